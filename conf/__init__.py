@@ -1,0 +1,1 @@
+"""Hydra's primary configs and presets, installed as `fsreg.conf`."""

@@ -1,0 +1,1 @@
+"""Learning with feature side-information."""

@@ -1,0 +1,1 @@
+"""The Hydra door: one file for each verb."""

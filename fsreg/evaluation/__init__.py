@@ -1,0 +1,1 @@
+"""Error estimates, baselines, controls and significance."""

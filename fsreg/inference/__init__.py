@@ -1,0 +1,1 @@
+"""The saved model, its predictors and their export. Nothing here imports torch."""

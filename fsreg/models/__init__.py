@@ -1,0 +1,1 @@
+"""Models: an input layer, then a head."""

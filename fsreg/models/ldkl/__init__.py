@@ -1,0 +1,1 @@
+"""Local deep kernel learning (Jose, Goyal, Aggrwal and Varma 2013)."""

@@ -1,0 +1,1 @@
+"""Regularisers, one in each file: a pure function under a thin class."""

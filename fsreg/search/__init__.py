@@ -1,0 +1,1 @@
+"""Turning each `auto` into candidates, and choosing among them."""

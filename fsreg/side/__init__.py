@@ -1,0 +1,1 @@
+"""Sources of side-information, matched to the features by name."""

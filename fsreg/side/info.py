@@ -1,0 +1,38 @@
+"""What one source knows about the features of one data set."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.dataset import Matrix
+
+
+@dataclass(frozen=True)
+class SideInfo:
+    """Every array has one row for each feature, in the data's order. A source fills in what it has."""
+
+    #: True for the features that the source describes. The others have empty rows below.
+    known: np.ndarray
+    #: d x c, float32.
+    vectors: np.ndarray | None = None
+    #: How `vectors` are compared: embeddings by angle, positions by distance.
+    metric: Literal["cosine", "euclidean"] = "cosine"
+    #: d x d, symmetric, non-negative, with an empty diagonal. A given graph is used as it is.
+    graph: sparse.csr_array | None = None
+    #: d x number of sets, 1 where the feature is a member.
+    sets: sparse.csr_array | None = None
+    set_names: tuple[str, ...] = ()
+
+
+class Source:
+    """A source of side-information. It reads its file at most once for the same names."""
+
+    def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
+        """What is known about the named features. `X` holds their values in the training rows."""
+        raise NotImplementedError
+
+    def words(self, limit: int) -> list[str]:
+        """At most `limit` words that the source knows, commonest first, to widen a text vocabulary."""
+        return []

@@ -1,0 +1,1 @@
+"""From side-information to a sparse graph over the features."""

@@ -1,0 +1,1 @@
+"""Fitting one fully specified candidate."""

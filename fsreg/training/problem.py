@@ -1,0 +1,81 @@
+"""What a solver is given, and what it returns."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.dataset import Matrix
+from fsreg.models.configs import ModelConfig
+from fsreg.regularisers.configs import RegConfig
+from fsreg.settings import Training
+from fsreg.similarity.prior import Prior
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Preprocessed float32 rows with encoded targets (see `Target.encode`) and weights whose mean is 1."""
+
+    X: Matrix
+    y: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+@dataclass(frozen=True)
+class Problem:
+    train: Examples
+    #: Rows on which to stop early. Without them a solver runs to `Spec.stop_at`.
+    validation: Examples | None
+    n_outputs: int
+    prior: Prior
+
+    @property
+    def is_regression(self) -> bool:
+        return self.train.y.ndim == 2
+
+    @functools.cached_property
+    def row_norm(self) -> float:
+        """The root mean square length of a training row."""
+        X = self.train.X
+        values = (X.data if isinstance(X, sparse.csr_array) else X).ravel()
+        return float(np.sqrt(np.einsum("i,i", values, values, dtype=np.float64) / X.shape[0])) or 1.0
+
+    @property
+    def unit(self) -> float:
+        """What a strength of 1 multiplies a quadratic penalty by, beside the mean loss.
+
+        It is the weight of a Gaussian prior under which outputs are of size 1, so that a strength
+        means the same whatever the number of rows, the number of features and their scale.
+        """
+        return self.row_norm**2 / len(self.train)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One candidate, with nothing left to choose."""
+
+    model: ModelConfig
+    reg: RegConfig
+    training: Training
+    #: The share of the schedule to run. A refit stops where validation was best.
+    stop_at: float = 1.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    #: As `Model.weights` gives them, with any prior folded in.
+    weights: dict[str, np.ndarray]
+    solver: str
+    #: The share of the schedule at which these weights were kept.
+    stopped_at: float = 1.0
+    #: The learning curve: `step`, `train_loss` and, where there are validation rows, `validation_loss`.
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+#: Told, now and then, the share of a fit that is done.
+Progress = Callable[[float], None]
