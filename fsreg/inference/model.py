@@ -1,0 +1,78 @@
+"""A trained model, from raw rows to predictions."""
+
+import dataclasses
+import functools
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.configs import DataConfig
+from fsreg.data.dataset import Matrix
+from fsreg.data.drift import Reference
+from fsreg.data.featurisers import Featuriser
+from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.target import Target, probabilities
+from fsreg.errors import FsregError
+
+Predictor = Callable[[Matrix], np.ndarray]
+
+
+def predictor_of(config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> Predictor:
+    """The function from preprocessed rows to outputs that a model's configuration names."""
+    return pkgutil.resolve_name(config.predictor)(config, weights, n_features, n_outputs)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """Everything that prediction needs. Rows are arrays, sparse matrices, data frames or a list of texts."""
+
+    featuriser: Featuriser
+    preprocessing: Preprocessing
+    #: The model's configuration object.
+    config: Any
+    weights: dict[str, np.ndarray]
+    target: Target
+    #: How the training file was read; None for a model that was given its rows in memory.
+    data: DataConfig | None = None
+    #: The training rows in brief, to notice a cohort on another scale.
+    reference: Reference | None = None
+    #: The settings that train this model again, with every choice made: a record that prediction never reads.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def _predictor(self) -> Predictor:
+        return predictor_of(self.config, self.weights, len(self.featuriser.names), self.target.n_outputs)
+
+    def folded(self) -> "SavedModel":
+        """The same model with its feature scaling inside the input layer, where that loses no precision."""
+        if "input.weight" not in self.weights:
+            return self
+        rest, weight, bias = self.preprocessing.fold_into(self.weights["input.weight"], self.weights["input.bias"])
+        weights = self.weights | {"input.weight": weight, "input.bias": bias}
+        return dataclasses.replace(self, preprocessing=rest, weights=weights)
+
+    def scores_of_features(self, features: Matrix) -> np.ndarray:
+        """Scores (rows, outputs) of rows that have been through the featuriser."""
+        outputs = self._predictor(self.preprocessing.transform(features))
+        return outputs * self.target.scale + self.target.offset
+
+    def scores(self, X: Any) -> np.ndarray:
+        """Calibrated logits, or values in the target's units, of shape (rows, outputs)."""
+        return self.scores_of_features(self.featuriser.transform(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """As `scores`, but of shape (rows,) where there is one output, as in scikit-learn."""
+        scores = self.scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.target.decode(self.scores(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """One column for each of the sorted labels."""
+        if self.target.labels is None:
+            raise FsregError("A regression model has no probabilities. Use predict.")
+        return probabilities(self.scores(X))

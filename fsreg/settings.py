@@ -1,0 +1,200 @@
+"""Everything that a training run can be told, as typed objects. Both doors build these."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from fsreg import registry
+from fsreg.data.configs import PreprocessConfig
+from fsreg.errors import FsregError
+from fsreg.registry import AUTO, Options
+
+LOSSES = ("logistic", "sigmoid", "hinge", "squared_hinge", "squared")
+METRICS = ("log_loss", "brier", "error", "auc", "macro_f1", "rmse", "mae")
+
+
+def _auto_or_positive(value: float | str) -> bool:
+    return value == AUTO if isinstance(value, str) else value > 0
+
+
+@dataclass
+class Optimiser(Options):
+    key = "optimiser"
+
+    #: `auto` takes an exact or cheaper solver where there is one, and Adam elsewhere.
+    name: str = AUTO
+    #: `auto` scales the input layer's rate by the length of a row; a number is used as it is.
+    lr: int | float | str = AUTO
+    schedule: str = "cosine"
+    #: With sparse rows, update only the rows of W that a step touches.
+    row_wise: bool = True
+
+    def __post_init__(self) -> None:
+        self.require_one_of("name", AUTO, "adam", "sgd", "lbfgs")
+        self.require("lr", _auto_or_positive(self.lr), "auto or a positive number")
+        self.require_one_of("schedule", "cosine", "constant", "inverse_sqrt")
+
+
+@dataclass
+class Validation(Options):
+    key = "validation"
+
+    #: The share of the training rows held out where one split stands in for folds.
+    share: float = 0.2
+    #: Steps between checks; `auto` makes 50 checks in a full schedule.
+    interval: int | str = AUTO
+    #: Checks without a new best, after which training stops.
+    patience: int = 10
+
+    def __post_init__(self) -> None:
+        self.require("share", 0 < self.share < 1, "between 0 and 1")
+        self.require("interval", _auto_or_positive(self.interval), "auto or a positive whole number")
+        self.require("patience", self.patience > 0, "positive")
+
+
+@dataclass
+class Search(Options):
+    key = "search"
+
+    #: Seconds after which no further candidate is started.
+    budget: float | None = None
+    #: Inner folds; 1 is a single validation split, and `auto` takes more where rows are few.
+    folds: int | str = AUTO
+    #: Fit the chosen candidate again on all training rows.
+    refit: bool = True
+
+    def __post_init__(self) -> None:
+        self.require("budget", self.budget is None or self.budget > 0, "a positive number of seconds")
+        self.require("folds", _auto_or_positive(self.folds), "auto or a positive whole number")
+
+
+@dataclass
+class Evaluation(Options):
+    key = "evaluation"
+
+    #: Outer folds where no test set is given; 1 is a single held-out split, and 0 makes no estimate.
+    folds: int | str = AUTO
+    repeats: int = 1
+
+    def __post_init__(self) -> None:
+        self.require("folds", self.folds == 0 or _auto_or_positive(self.folds), "auto or a whole number from 0 up")
+        self.require("repeats", self.repeats > 0, "positive")
+
+
+@dataclass
+class Training(Options):
+    """How one candidate is fitted."""
+
+    seed: int = 0
+    batch_size: int | str = AUTO
+    early_stopping: bool = True
+    loss: str = AUTO
+    optimiser: Optimiser = field(default_factory=Optimiser)
+    validation: Validation = field(default_factory=Validation)
+    #: Arguments for Lightning's Trainer. Any key here means that Lightning is the solver.
+    trainer: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.require("seed", 0 <= self.seed < 2**32, "between 0 and 2^32 - 1")
+        self.require("batch_size", _auto_or_positive(self.batch_size), "auto or a positive whole number")
+        self.require_one_of("loss", AUTO, *LOSSES)
+
+
+_SECTIONS: tuple[type[Options], ...] = (Optimiser, Validation, Search, Evaluation, PreprocessConfig)
+# The components that a run has unless it names others.
+DEFAULT_COMPONENTS = {"data": "synthetic", "side": "own", "similarity": "knn", "model": AUTO, "reg": AUTO}
+
+
+@dataclass
+class Settings(Training):
+    """A whole run. Build it with `from_dict` or `from_options`; `model` and `reg` are None for `auto`."""
+
+    task: str = AUTO
+    metric: str = AUTO
+    #: `balanced` gives every class the same total weight; a mapping gives each label its weight.
+    class_weight: Any = None
+    data: Any = None
+    side: Any = None
+    similarity: Any = None
+    model: Any = None
+    reg: Any = None
+    preprocess: PreprocessConfig = field(default_factory=PreprocessConfig)
+    search: Search = field(default_factory=Search)
+    evaluation: Evaluation = field(default_factory=Evaluation)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_one_of("task", AUTO, "classification", "regression")
+        self.require_one_of("metric", AUTO, *METRICS)
+        weights = self.class_weight
+        mapping = isinstance(weights, dict) and all(isinstance(w, int | float) and w >= 0 for w in weights.values())
+        self.require("class_weight", mapping or weights in (None, "balanced"), "balanced or {label: weight, ...}")
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        plain = dict(values)
+        parts: dict[str, Any] = {kind: _component(kind, _section(plain, kind)) for kind in DEFAULT_COMPONENTS}
+        parts |= {section.key: section.from_dict(_section(plain, section.key)) for section in _SECTIONS}
+        parts |= {"trainer": _section(plain, "trainer"), "class_weight": plain.pop("class_weight", None)}
+        return dataclasses.replace(super().from_dict(plain), **parts)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """From the command line's keys. A component is given by its name or its configuration object.
+
+        >>> Settings.from_options({"model": "mlp", "model.hidden": [50], "reg": "l2", "reg.also": "dropout"}).model
+        MLPConfig(hidden=[50], activation='tanh', init='scaled')
+        """
+        tree: dict[str, Any] = {}
+        for key in sorted(options, key=lambda key: key.count(".")):
+            *parents, last = key.split(".")
+            value, branch = options[key], tree
+            for parent in parents:
+                if branch.get(parent) is None:
+                    branch[parent] = {}
+                branch = branch[parent]
+                if not isinstance(branch, dict):
+                    raise FsregError(f"Unknown key {key}: {parent} has no keys of its own.")
+            names_component = isinstance(value, str) and (key in DEFAULT_COMPONENTS or last == "also")
+            branch[last] = {"name": value} if names_component else _plain(value)
+        return cls.from_dict(tree)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = super().to_dict()
+        return values | {kind: {"name": AUTO} for kind in DEFAULT_COMPONENTS if values[kind] is None}
+
+
+def _plain(value: Any) -> Any:
+    """Python's own types in place of NumPy's, which parameter grids are full of."""
+    if isinstance(value, Options):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _section(values: dict[str, Any], key: str) -> dict[str, Any]:
+    section = values.pop(key, None) or {}
+    if not isinstance(section, Mapping):
+        raise FsregError(f"{key} takes keys of its own, as in {key}.KEY=VALUE, not the value {section!r}.")
+    return dict(section)
+
+
+def _component(kind: str, values: dict[str, Any]) -> Any:
+    name = values.setdefault("name", DEFAULT_COMPONENTS[kind])
+    if name != AUTO or DEFAULT_COMPONENTS[kind] != AUTO:
+        return registry.create(kind, values)
+    for option, value in values.items():
+        if option != "name" and (option, value) != ("strength", AUTO):
+            raise key_under_auto(kind, option)
+    return None
+
+
+def key_under_auto(kind: str, option: str) -> FsregError:
+    owners = [name for name, config in registry.registered(kind).items() if option in config.__dataclass_fields__]
+    if not owners:
+        return FsregError(f"Unknown key {kind}.{option}: no {kind} has it. `fsreg {kind}=NAME --cfg job` shows the keys.")
+    return FsregError(f"{kind}.{option} cannot be set while {kind}=auto. Add {kind}={' or '.join(owners)}.")
