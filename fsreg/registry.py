@@ -140,7 +140,7 @@ def register(name: str, implementation: str) -> Callable[[type[C]], type[C]]:
 
 @functools.cache
 def _discover() -> None:
-    for module in KINDS.values():
+    for module in (*KINDS.values(), "fsreg.models.ldkl.configs"):
         importlib.import_module(module)
 
 

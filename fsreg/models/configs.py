@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 from fsreg.registry import Component, register
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "softplus", "gelu", "silu", "elu", "identity")
-DEEPEST_TREE = 14
 
 
 @dataclass
@@ -23,6 +22,10 @@ class ModelConfig(Component):
     def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
         """The settings that `model=auto` tries on data of this size."""
         return []
+
+    def variants(self, n_rows: int, n_features: int, n_outputs: int) -> list[Self]:
+        """This configuration with every `auto` filled in, in each way worth trying, cheapest first."""
+        return [self]
 
 
 @register("linear", "fsreg.models.linear:Linear")
@@ -52,21 +55,3 @@ class MLPConfig(ModelConfig):
         self.require("hidden", bool(self.hidden) and min(self.hidden) > 0, "a list of widths, such as [500,100]")
         self.require_one_of("activation", *ACTIVATIONS)
         self.require_one_of("init", "scaled", "glorot")
-
-
-@register("ldkl", "fsreg.models.ldkl.model:LDKL")
-class LDKLConfig(ModelConfig):
-    """Local deep kernel learning: a tree of gated linear models that predicts along one path."""
-
-    predictor = "fsreg.inference.ldkl:LDKLPredictor"
-
-    #: Edges from the root to a leaf.
-    depth: int = 3
-    sigma: float = 1.0
-    #: The routers' sharpness at the end of annealing, in units of their mean absolute value.
-    sharpness: float = 30.0
-
-    def __post_init__(self) -> None:
-        self.require("depth", 0 <= self.depth <= DEEPEST_TREE, f"between 0 and {DEEPEST_TREE}")
-        self.require("sigma", self.sigma > 0, "positive")
-        self.require("sharpness", self.sharpness >= 1, "at least 1")

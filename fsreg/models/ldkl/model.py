@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from fsreg.models.base import Model, Shape
-from fsreg.models.configs import LDKLConfig
 from fsreg.models.input_layer import InputLayer
+from fsreg.models.ldkl.configs import LDKLConfig
 
 # The share of the schedule after which routing is hard, so that w and v settle on the tree that predicts.
 HARD_FROM = 0.9
