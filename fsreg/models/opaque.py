@@ -14,14 +14,14 @@ class IdentityLayer(InputLayer):
     def __init__(self, n_features: int) -> None:
         nn.Module.__init__(self)
         self.n_features = n_features
-        # Empty, but it follows the module's device and precision.
-        self.register_buffer("blank", torch.empty(0), persistent=False)
+        # Unused, but it follows the module's device and precision.
+        self.register_buffer("bias", torch.zeros(()), persistent=False)
 
     def forward(self, x: Rows) -> Tensor:
         return x if isinstance(x, Tensor) else x.to_dense()
 
     def rows(self, features: Tensor) -> Tensor:
-        zeros = self.get_buffer("blank").new_zeros(*features.shape, self.n_features)
+        zeros = self.bias.new_zeros(*features.shape, self.n_features)
         return zeros.scatter_(-1, features.unsqueeze(-1), 1.0)
 
 

@@ -28,6 +28,11 @@ class RegConfig(Combinable):
         self.require("strength", number or self.strength == AUTO, "auto or a number from 0 up")
 
     @property
+    def is_active(self) -> bool:
+        """False where training goes as it would without it."""
+        return self.strength != 0
+
+    @property
     def uses_prior(self) -> bool:
         return self.needs is not None
 
@@ -47,6 +52,10 @@ class NoneConfig(RegConfig):
     """No regulariser but early stopping."""
 
     is_deterministic = True
+
+    @property
+    def is_active(self) -> bool:
+        return False
 
 
 @register("l2", "fsreg.regularisers.l2:L2")
@@ -122,3 +131,19 @@ class StochasticConfig(PairPenaltyConfig):
         super().__post_init__()
         self.require("p", self.p > 0, "positive")
         self.require("c", self.c > 0, "positive")
+
+
+@register("swap", "fsreg.regularisers.swap:Swap")
+class SwapConfig(RegConfig):
+    """Move a feature's whole value to a neighbour; the strength is the share of features moved."""
+
+    strengths = (0.1, 0.3, 0.6)
+    needs = "graph"
+
+    #: 0 trains on the swapped rows. Above 0, the weight of a penalty on the change in the output instead.
+    consistency: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("strength", isinstance(self.strength, str) or self.strength <= 1, "a share, at most 1")
+        self.require("consistency", self.consistency >= 0, "0 or more")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.dataset import Matrix
+from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.regularisers.configs import RegConfig
 from fsreg.settings import Training
@@ -25,6 +26,9 @@ class Examples:
     def __len__(self) -> int:
         return len(self.y)
 
+    def take(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.X[rows], self.y[rows], self.weights[rows])
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -37,6 +41,25 @@ class Problem:
     @property
     def is_regression(self) -> bool:
         return self.train.y.ndim == 2
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.train.X, sparse.csr_array)
+
+    @functools.cached_property
+    def targets(self) -> np.ndarray:
+        """(rows, outputs): standardised values or, for classes, +1 for the row's own and -1 for the others."""
+        y = self.train.y
+        if self.is_regression:
+            return y
+        return 2.0 * (y[:, None] == (1 if self.n_outputs == 1 else np.arange(self.n_outputs))) - 1
+
+    @functools.cached_property
+    def residuals(self) -> np.ndarray:
+        """(rows, outputs): the weighted errors of the best constant, for classes on the scale of probabilities."""
+        weights = self.train.weights
+        centred = self.targets - np.average(self.targets, axis=0, weights=weights)
+        return weights[:, None] * centred * (2.0 if self.is_regression else 0.5)
 
     @functools.cached_property
     def row_norm(self) -> float:
@@ -75,6 +98,10 @@ class Fitted:
     stopped_at: float = 1.0
     #: The learning curve: `step`, `train_loss` and, where there are validation rows, `validation_loss`.
     history: list[dict[str, float]] = field(default_factory=list)
+
+
+class Diverged(FsregError):
+    """A fit whose loss is no longer finite. The search drops such a candidate and goes on."""
 
 
 #: Told, now and then, the share of a fit that is done.

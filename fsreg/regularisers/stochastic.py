@@ -1,0 +1,50 @@
+"""The stochastic penalty (Mollaysa et al. 2017, eq. 10).
+
+The input layer of x + l_i e_i + l_j e_j is a + l_i w_i + l_j w_j, so only the head runs again.
+"""
+
+import torch
+from torch import Tensor
+
+from fsreg.models.base import Model
+from fsreg.models.input_layer import InputLayer, Rows
+from fsreg.regularisers.base import Context
+from fsreg.regularisers.configs import StochasticConfig
+from fsreg.regularisers.pairs import Head, PairPenalty, Pairs
+
+
+def draw_steps(like: Tensor, p: int, c: float) -> Tensor:
+    """(rows, p, 2, 2): [[l_i, l_j], [l'_i, l'_j]] with equal sums (eq. 1), and l_i, l_j, l'_i uniform in [-c, c]."""
+    l_i, l_j, other = like.new_empty(3, len(like), p).uniform_(-c, c)
+    return torch.stack([l_i, l_j, other, l_i + l_j - other], dim=2).unflatten(2, (2, 2))
+
+
+def mean_squared_move(c: float) -> float:
+    """E (l_i - l'_i)^2: the factor between this penalty and the analytical one as c shrinks."""
+    return 2 * c**2 / 3
+
+
+def squared_changes(head: Head, a: Tensor, layer: InputLayer, ends: Tensor, steps: Tensor) -> Tensor:
+    """(rows, p): |f(x + l_i e_i + l_j e_j) - f(x + l'_i e_i + l'_j e_j)|^2 for the pairs `ends` (rows, p, 2)."""
+    moved = a[:, None, None] + steps @ layer.rows(ends)
+    first, second = head(moved.flatten(0, 2)).unflatten(0, moved.shape[:3]).unbind(dim=2)
+    return (first - second).square().sum(dim=2)
+
+
+def stochastic_penalty(head: Head, a: Tensor, layer: InputLayer, pairs: Pairs, p: int, c: float) -> Tensor:
+    """An unbiased estimate of the mean over rows of the sum over pairs in eq. 10, from p pairs for each row."""
+    ends = pairs.draw(len(a), p)
+    steps = draw_steps(a, p, c) * pairs.scale[ends].unsqueeze(2).to(a.dtype)
+    return squared_changes(head, a, layer, ends, steps).mean() * pairs.total
+
+
+class Stochastic(PairPenalty):
+    def __init__(self, config: StochasticConfig, context: Context) -> None:
+        super().__init__(config, context)
+        self.p, self.c = config.p, config.c
+        if config.relative:
+            self.c *= context.typical_value
+            self.weight /= mean_squared_move(self.c)
+
+    def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor:
+        return stochastic_penalty(self.head(model), a, model.input, self.pairs, self.p, self.c) * self.weight

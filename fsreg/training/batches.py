@@ -1,0 +1,55 @@
+"""Batches sliced from memory. A DataLoader would cost as much as a small model's whole step."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fsreg.models.input_layer import Rows, SparseRows, as_rows
+from fsreg.training.problem import Examples
+
+
+class Batch(NamedTuple):
+    x: Rows
+    y: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, examples: Examples, dtype: torch.dtype, device: torch.device) -> "Batch":
+        y = torch.tensor(examples.y, dtype=dtype if examples.y.ndim == 2 else torch.int64, device=device)
+        return cls(as_rows(examples.X, dtype, device), y, torch.tensor(examples.weights, dtype=dtype, device=device))
+
+    def slice(self, start: int, stop: int) -> "Batch":
+        x: Rows
+        if isinstance(self.x, Tensor):
+            x = self.x[start:stop]
+        else:
+            offsets = self.x.offsets[start : stop + 1]
+            first, last = int(offsets[0]), int(offsets[-1])
+            x = SparseRows(self.x.columns[first:last], offsets - first, self.x.values[first:last], self.x.width)
+        return Batch(x, self.y[start:stop], self.weights[start:stop])
+
+
+class Batches:
+    """Each epoch's order follows from the seed and the epoch's number, so a resumed fit sees the same batches."""
+
+    # Batches gathered from the shuffled rows at a time.
+    BLOCK = 64
+
+    def __init__(self, examples: Examples, size: int, seed: int) -> None:
+        self.examples, self.size, self.seed = examples, size, seed
+        self._order: tuple[int, np.ndarray] | None = None
+        self._block: tuple[tuple[int, int], Batch] | None = None
+
+    def __len__(self) -> int:
+        return -(-len(self.examples) // self.size)
+
+    def get(self, epoch: int, index: int, dtype: torch.dtype, device: torch.device) -> Batch:
+        block, within = divmod(index, self.BLOCK)
+        if self._order is None or self._order[0] != epoch:
+            self._order = epoch, np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+        if self._block is None or self._block[0] != (epoch, block):
+            rows = self._order[1][block * self.BLOCK * self.size :][: self.BLOCK * self.size]
+            self._block = (epoch, block), Batch.of(self.examples.take(rows), dtype, device)
+        return self._block[1].slice(within * self.size, (within + 1) * self.size)

@@ -1,0 +1,95 @@
+"""The solver that can fit every candidate: a Lightning Trainer around `FSRegModule`."""
+
+import contextlib
+import inspect
+import logging
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+
+from fsreg.errors import FsregError, suggest
+from fsreg.training.module import FSRegModule
+from fsreg.training.objective import seeded
+from fsreg.training.problem import Fitted, Problem, Progress, Spec
+
+SECONDS_BETWEEN_CHECKPOINTS = 20.0
+DEFAULTS = {
+    "accelerator": "cpu",
+    "devices": 1,
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "max_epochs": -1,
+}
+
+
+class Checkpoint(pl.Callback):
+    """Keeps one file from which an interrupted fit goes on, and lets an interrupt through to the caller."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path, self.saved_at = path, time.monotonic()
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        due = time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+        if self.path and due and not trainer.should_stop and trainer.global_step < trainer.max_steps:
+            draft = self.path.with_suffix(".draft")
+            trainer.save_checkpoint(draft)
+            draft.replace(self.path)
+            self.saved_at = time.monotonic()
+
+    def on_exception(self, trainer: pl.Trainer, module: pl.LightningModule, exception: BaseException) -> None:
+        # Lightning would end the process, which a notebook or a sweep does not want.
+        if isinstance(exception, KeyboardInterrupt):
+            raise exception
+
+
+def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | None = None) -> Fitted:
+    with seeded(spec.training.seed), _quiet():
+        module = FSRegModule(spec, problem, progress)
+        trainer = _trainer(spec.training.trainer | {"max_steps": module.last_step}, Checkpoint(checkpoint))
+        resumed = checkpoint if checkpoint and checkpoint.exists() else None
+        trainer.fit(module, ckpt_path=resumed, weights_only=True)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    stopped = module.global_step
+    if module.best["weights"] is not None:
+        module.objective.model.load_state_dict(module.best["weights"])
+        stopped = module.best["step"]
+    return Fitted(module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, module.history)
+
+
+def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
+    known = inspect.signature(pl.Trainer).parameters
+    for key in arguments:
+        if key not in known:
+            raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
+    try:
+        return pl.Trainer(**DEFAULTS | arguments | {"callbacks": [*arguments.get("callbacks", []), checkpoint]})
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        raise FsregError(f"Lightning refuses the trainer.* keys: {error}") from None
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Without Lightning's banners and advice, and with the caller's handling of Ctrl-C put back afterwards."""
+    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels, on_interrupt = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+        if on_interrupt is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)

@@ -1,0 +1,71 @@
+"""A model with its regularisers and loss: what every PyTorch solver minimises."""
+
+import contextlib
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+from fsreg.errors import FsregError
+from fsreg.models.base import Shape
+from fsreg.models.opaque import Opaque, build_model
+from fsreg.registry import AUTO
+from fsreg.regularisers.base import Combination, Context
+from fsreg.training.batches import Batch
+from fsreg.training.losses import row_losses
+from fsreg.training.problem import Problem, Spec
+
+# Rows at a time where no gradient is needed.
+EVALUATION_BLOCK = 4096
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch, and give the caller's random state back afterwards."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+        torch.manual_seed(seed)
+        yield
+
+
+class Objective(nn.Module):
+    def __init__(self, spec: Spec, problem: Problem) -> None:
+        super().__init__()
+        self.loss = "logistic" if spec.training.loss == AUTO else spec.training.loss
+        self.model = build_model(spec.model, Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm))
+        for part in spec.reg.parts():
+            if part.needs_seam and isinstance(self.model, Opaque):
+                raise FsregError(f"reg={part.name} needs an input layer, and model={spec.model.name} has none.")
+        context = Context(problem.prior, problem.train.X, problem.residuals, problem.unit)
+        self.regularisers = Combination(spec.reg.parts(), context)
+        self.regularisers.parametrise(self.model)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The mean loss of a batch, and that loss with every penalty."""
+        with parametrize.cached():
+            x = self.regularisers.augment(batch.x)
+            a = self.model.input(x)
+            loss = row_losses(self.loss, self.model.head(a), batch.y) @ batch.weights / len(a)
+            return loss, loss + self.regularisers.penalty(self.model, x, a) + self.model.own_penalty()
+
+    @torch.no_grad()
+    def held_out_loss(self, rows: Batch) -> float:
+        self.model.eval()
+        with parametrize.cached():
+            blocks = (rows.slice(start, start + EVALUATION_BLOCK) for start in range(0, len(rows.y), EVALUATION_BLOCK))
+            total = sum(row_losses(self.loss, self.model(block.x), block.y) @ block.weights for block in blocks)
+        self.model.train()
+        return float(total) / len(rows.y)
+
+    def snapshot(self) -> dict[str, Tensor]:
+        return copy.deepcopy(self.model.state_dict())
+
+    def folded_weights(self) -> dict[str, np.ndarray]:
+        """The plain model's weights, with every parametrisation folded in. Training cannot go on afterwards."""
+        self.model.eval()
+        for module in list(self.model.modules()):
+            for name in list(getattr(module, "parametrizations", ())):
+                parametrize.remove_parametrizations(module, name)
+        return self.model.float().weights()
