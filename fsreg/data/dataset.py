@@ -36,6 +36,8 @@ class Dataset:
     unlabelled: tuple[str, ...] = ()
     #: Columns that no prior and no penalty touches.
     covariates: tuple[str, ...] = ()
+    #: The options that the reader worked out for itself, which later files must be read with too.
+    settled: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

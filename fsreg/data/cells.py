@@ -1,0 +1,116 @@
+"""What the text of a cell means: a name, a number, or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fsreg.errors import FsregError, suggest
+
+#: How programs write "no value".
+NOT_AVAILABLE = frozenset(
+    {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "."}
+)
+#: Among numbers `None` is a gap too; among words it is often a category.
+NOT_A_NUMBER = NOT_AVAILABLE | {"None", "none"}
+
+_WORDS = {"true": 1.0, "false": 0.0} | {word.lower(): np.nan for word in NOT_A_NUMBER}
+_COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")  # noqa: RUF001
+_POINT_NUMBER = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")  # noqa: RUF001
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # noqa: RUF001
+
+
+def clean(cell: str) -> str:
+    """A name without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def as_text(value: Any) -> str:
+    """A typed cell, from a spreadsheet or a data frame, as a text file would hold it."""
+    if value is None or (isinstance(value, float) and value != value):
+        return ""
+    return str(value)
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """The cell's value: NaN where it is empty, and None where it is no number.
+
+    >>> number("1,5", ","), number("1,5"), number("TRUE"), number(" NA")
+    (1.5, None, 1.0, nan)
+    """
+    # Python reads 1_000 as a number, and 1.000 is a thousand where decimals follow a comma.
+    if "_" not in cell and (decimal == "." or "." not in cell):
+        try:
+            return float(cell.replace(decimal, ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            pass
+    return _WORDS.get(cell.strip().lower())
+
+
+def numbers(cells: np.ndarray, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
+    """`number` over an array: the values, and a mask of the cells that are no number."""
+    flat = cells.ravel().tolist()
+    values = [number(cell, decimal) for cell in flat]
+    words = np.array([value is None for value in values], dtype=bool)
+    return np.array(values, dtype=np.float64).reshape(cells.shape), words.reshape(cells.shape)
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The mark that these cells use. 1,234 alone proves nothing, except where semicolons separate cells.
+
+    >>> decimal_mark(["0,5", "3"], "\\t"), decimal_mark(["1,234"], "\\t"), decimal_mark(["1,234"], ";")
+    (',', '.', ',')
+    """
+    distinct = {cell.strip() for cell in cells}
+    commas = [cell for cell in distinct if _COMMA_NUMBER.fullmatch(cell)]
+    points = [cell for cell in distinct if _POINT_NUMBER.fullmatch(cell)]
+    sure_commas, sure_points = (sum(not _THOUSANDS.fullmatch(c) for c in found) for found in (commas, points))
+    if sure_commas != sure_points:
+        return "," if sure_commas > sure_points else "."
+    return "," if separator == ";" and (commas or not points) else "."
+
+
+def find_column(name: str, columns: Sequence[str]) -> str | None:
+    """The column of this name or, failing that, the only one that differs in case or spaces."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if folded(column) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_column(name: str, columns: Sequence[str], key: str, path: str) -> str:
+    found = find_column(name, columns)
+    if found is None:
+        known = suggest(name, [shortened(column) for column in columns if column], most=12)
+        raise FsregError(f"{path} has no column {name!r} for {key}. {known}")
+    return found
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def require_distinct(names: Sequence[str], what: str, place: str) -> None:
+    """Refuse repeated names: a suffix would depend on their order, and could swap their side-information."""
+    if len(set(names)) == len(names):
+        return
+    seen: set[str] = set()
+    repeated = dict.fromkeys(name for name in names if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+    raise FsregError(f"{place} has more than one {what} {examples(repeated)}. Rename or remove the repeats.")
+
+
+def shortened(cell: str) -> str:
+    return cell if len(cell) <= 40 else f"{cell[:37]}..."
+
+
+def examples(names: Iterable[Any], most: int = 5) -> str:
+    """A few names for a message.
+
+    >>> examples("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    every = list(names)
+    shown = ", ".join(repr(shortened(str(name))) for name in every[:most])
+    return f"{shown} and {len(every) - most:,} more" if len(every) > most else shown

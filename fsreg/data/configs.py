@@ -1,0 +1,282 @@
+"""The options of each kind of data, and of preprocessing."""
+
+import codecs
+import dataclasses
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fsreg.errors import FsregError
+from fsreg.registry import AUTO, Component, Options, register
+
+if TYPE_CHECKING:
+    from fsreg.data.dataset import Dataset
+
+# The most cells of any dense matrix that is made from a file or from options: 8 GB in float32.
+MOST_DENSE_CELLS = 2_000_000_000
+MOST_FEATURES = 20_000_000
+
+
+def listed(value: Any) -> list[str]:
+    """An option that takes one name or several, as a list of names.
+
+    >>> listed(None), listed(2024), listed(["fat", "water"])
+    ([], ['2024'], ['fat', 'water'])
+    """
+    if value is None:
+        return []
+    return [str(value)] if isinstance(value, str | int | float) else [str(name) for name in value]
+
+
+@dataclass
+class DataConfig(Component):
+    """`build(seed)` gives the `Dataset`."""
+
+    key: ClassVar[str] = "data"
+    #: The options whose values are paths or column names, and so always text; and those that are paths.
+    literal: ClassVar[tuple[str, ...]] = ()
+    paths: ClassVar[tuple[str, ...]] = ()
+
+    def for_prediction(self, data: "Dataset") -> "DataConfig":
+        """How a model that was trained on `data` reads new files: as tables, unless a subclass says otherwise."""
+        return TableConfig(target=list(data.target_names) or None).for_prediction(data)
+
+
+@register("synthetic", "fsreg.data.builtin:synthetic")
+class SyntheticConfig(DataConfig):
+    """The sets A1, A2 and A3 of Mollaysa et al. (2017), with the graph of their feature clusters."""
+
+    variant: str = "A1"
+    n_rows: int = 5000
+    n_features: int = 3000
+    n_classes: int = 5
+
+    def __post_init__(self) -> None:
+        self.require_one_of("variant", "A1", "A2", "A3")
+        self.require("n_rows", self.n_rows >= 5, "at least 5")
+        self.require("n_features", self.n_features >= 8, "at least 8")
+        self.require("n_classes", 2 <= self.n_classes <= self.n_rows, "between 2 and data.n_rows")
+        most = MOST_DENSE_CELLS // max(self.n_features, self.n_classes)
+        self.require("n_rows", self.n_rows <= most, f"at most {most:,} at this width")
+
+
+@register("digits", "fsreg.data.builtin:digits")
+class DigitsConfig(DataConfig):
+    """scikit-learn's 8 x 8 handwritten digits, with the positions of their pixels."""
+
+
+@dataclass
+class FileConfig(DataConfig):
+    """Data that come from a file, and that a saved model can read again in batches."""
+
+    literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "no_label")
+    paths: ClassVar[tuple[str, ...]] = ("path", "test_path")
+    #: `"module:function"`, which takes these options, a featuriser and a number of rows, and yields data sets.
+    streamer: ClassVar[str]
+    #: Options that describe the training files alone, and so go back to their defaults for prediction.
+    forgotten: ClassVar[tuple[str, ...]] = ("test_path",)
+
+    path: str | None = None
+    test_path: str | None = None
+    #: Whether labels are `text`, kept as written, or a `number`.
+    label_type: str = AUTO
+    #: Labels that mean "not labelled", besides an empty cell.
+    no_label: Any = None
+
+    def __post_init__(self) -> None:
+        self.require_one_of("label_type", AUTO, "text", "number")
+
+    @property
+    def file(self) -> str:
+        if not self.path:
+            raise FsregError(f"data={self.name} needs a file: set data.path=FILE.")
+        return self.path
+
+    def for_prediction(self, data: "Dataset") -> "DataConfig":
+        from fsreg.data.labels import settled_labels
+
+        defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.forgotten}
+        settled: dict[str, Any] = {**data.settled, **settled_labels(data.y, self), **defaults}
+        return dataclasses.replace(self, **settled)
+
+
+@dataclass
+class ColumnsConfig(FileConfig):
+    """Data whose rows have named columns, some of which play a part other than that of a feature."""
+
+    literal: ClassVar[tuple[str, ...]] = (
+        *FileConfig.literal,
+        *("target", "id", "group", "weight", "split", "labels_path"),
+    )
+    paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
+    forgotten: ClassVar[tuple[str, ...]] = (*FileConfig.forgotten, "labels_path")
+
+    #: One column or, for regression, several. By default the one called label, target, class or y.
+    target: Any = None
+    id: str | None = None
+    #: Rows with the same value here are never split between training and testing.
+    group: str | None = None
+    weight: str | None = None
+    #: A column of `train` and `test`.
+    split: str | None = None
+    #: A second table with the target, and maybe group, weight and split, joined by id.
+    labels_path: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.split and self.test_path:
+            raise FsregError("data.split and data.test_path both name the test rows. Set only one.")
+
+
+@dataclass
+class TabularConfig(ColumnsConfig):
+    """Data in a table, with what cannot always be told from the file itself."""
+
+    literal: ClassVar[tuple[str, ...]] = (*ColumnsConfig.literal, "ignore", "separator", "decimal", "sheet")
+    forgotten: ClassVar[tuple[str, ...]] = (
+        *ColumnsConfig.forgotten,
+        *("separator", "decimal", "encoding", "sheet"),
+    )
+
+    ignore: Any = None
+    #: One character, or `tab`, `comma`, `semicolon` or `space`.
+    separator: str | None = None
+    #: `point` or `comma`.
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    #: Without a header the columns are called x0, x1 and so on.
+    header: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\n\r'):
+            self.require_one_of("separator", "tab", "comma", "semicolon", "space")
+        if self.decimal not in (None, ".", ","):
+            self.require_one_of("decimal", "point", "comma")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            self.require("encoding", False, "the name of an encoding, such as cp1251 or shift_jis")
+
+
+@register("table", "fsreg.data.tabular:read")
+class TableConfig(TabularConfig):
+    """A table of numbers and categories: CSV, TSV, xlsx, Parquet or JSON Lines."""
+
+    literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "covariates", "categorical")
+    streamer: ClassVar[str] = "fsreg.data.tabular:batches"
+
+    #: Features that no prior and no penalty touches.
+    covariates: Any = None
+    #: Columns that are categories, whatever their cells look like.
+    categorical: Any = None
+    #: The file has a row for each feature and a column for each sample.
+    features_in_rows: bool = False
+
+
+@register("text", "fsreg.data.text:read")
+class TextConfig(TabularConfig):
+    """Documents in a column of a table or of JSON Lines, or in a folder for each class."""
+
+    literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "text", "unlabelled")
+    paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "unlabelled")
+    streamer: ClassVar[str] = "fsreg.data.text:batches"
+    forgotten: ClassVar[tuple[str, ...]] = (*TabularConfig.forgotten, "unlabelled")
+
+    #: One column, or several to be joined. By default the one called text, or the only one left.
+    text: Any = None
+    #: More documents, whose words widen the vocabulary.
+    unlabelled: str | None = None
+
+
+@register("libsvm", "fsreg.data.libsvm:read")
+class LibsvmConfig(FileConfig):
+    """Sparse rows in LIBSVM (svmlight) format. Features are named by their indices."""
+
+    streamer: ClassVar[str] = "fsreg.data.libsvm:batches"
+
+    #: The first feature's index. By default 0 if the training file uses it, else 1.
+    base: int | None = None
+    n_features: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("base", self.base in (None, 0, 1), "0 or 1")
+        fits = self.n_features is None or 1 <= self.n_features <= MOST_FEATURES
+        self.require("n_features", fits, f"between 1 and {MOST_FEATURES:,}")
+
+
+@register("anndata", "fsreg.data.h5ad:read")
+class AnnDataConfig(ColumnsConfig):
+    """An .h5ad file, with the target and the other named columns in its `obs`."""
+
+    literal: ClassVar[tuple[str, ...]] = (*ColumnsConfig.literal, "layer", "names", "ignore", "covariates")
+    streamer: ClassVar[str] = "fsreg.data.h5ad:batches"
+
+    #: `X`, `raw` or the name of a layer.
+    layer: str = "X"
+    #: The column of `var` that names the features. By default its index.
+    names: str | None = None
+    #: Features to leave out, and features that no prior and no penalty touches.
+    ignore: Any = None
+    covariates: Any = None
+
+
+@dataclass
+class PreprocessConfig(Options):
+    """What is done to the features before the model sees them, in this order."""
+
+    key: ClassVar[str] = "preprocess"
+    literal: ClassVar[tuple[str, ...]] = ("stop_words", "token_pattern")
+    paths: ClassVar[tuple[str, ...]] = ("stop_words",)
+
+    log: bool | str = AUTO
+    tfidf: bool | str = AUTO
+    #: Scatter correction of spectra: `none`, `snv` or `msc`.
+    scatter: str = AUTO
+    #: The order of a Savitzky-Golay derivative, and the odd number of columns that it spans.
+    derivative: int | str = AUTO
+    window: int | str = AUTO
+    #: `standard`, `shared` (each column centred, one scale for all) or `none`.
+    scale: str = AUTO
+
+    #: Training words that occur less often are dropped.
+    min_count: int = 1
+    #: Words that training never saw are added until the vocabulary has this size.
+    max_words: int = 50_000
+    #: A file of words to drop.
+    stop_words: str | None = None
+    token_pattern: str = r"(?u)\b\w\w+\b"
+    lower_case: bool = True
+
+    def __post_init__(self) -> None:
+        for option in ("log", "tfidf"):
+            self.require(option, getattr(self, option) in (AUTO, True, False), "true, false or auto")
+        self.require_one_of("scatter", AUTO, "none", "snv", "msc")
+        self.require("derivative", self.derivative in (AUTO, 0, 1, 2), "0, 1, 2 or auto")
+        odd = isinstance(self.window, int) and self.window >= 3 and self.window % 2 == 1
+        self.require("window", self.window == AUTO or odd, "an odd number from 3 up, or auto")
+        self.require_one_of("scale", AUTO, "standard", "shared", "none")
+        self.require("min_count", self.min_count >= 1, "at least 1")
+        self.require("max_words", 0 <= self.max_words <= MOST_FEATURES, f"between 0 and {MOST_FEATURES:,}")
+        try:
+            groups = re.compile(self.token_pattern).groups
+        except re.error as error:
+            self.require("token_pattern", False, f"a regular expression ({error})")
+        self.require("token_pattern", groups <= 1, "a pattern with at most one capturing group")
+
+    def describe(self) -> str:
+        """The steps in a few words.
+
+        >>> PreprocessConfig(log=True, derivative=2, scale="standard").describe()
+        'log, derivative 2, standard scale'
+        """
+        steps = {
+            "log": self.log is True,
+            "tf-idf": self.tfidf is True,
+            self.scatter: self.scatter in ("snv", "msc"),
+            f"derivative {self.derivative}": self.derivative in (1, 2),
+            f"{self.scale} scale": self.scale in ("standard", "shared"),
+        }
+        return ", ".join(step for step, used in steps.items() if used) or "none"
