@@ -24,10 +24,19 @@ class SideInfo:
     #: d x number of sets, 1 where the feature is a member.
     sets: sparse.csr_array | None = None
     set_names: tuple[str, ...] = ()
+    #: Whether the mean vector is taken off before cosines, as embeddings need.
+    centre: bool = True
+    #: The features' names. They settle ties among features described alike, so that order does not.
+    names: tuple[str, ...] = ()
+    #: The source's name, for messages.
+    source: str = ""
 
 
 class Source:
     """A source of side-information. It reads its file at most once for the same names."""
+
+    #: Set to False before the first call, and the source writes no files.
+    use_cache = True
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         """What is known about the named features. `X` holds their values in the training rows."""

@@ -1,0 +1,73 @@
+"""`side=attributes`: a table of numbers and categories about each feature."""
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.cells import NOT_AVAILABLE, examples
+from fsreg.errors import FsregError
+from fsreg.side.configs import AttributesConfig
+from fsreg.side.feature_table import FeatureTable, TableSource
+from fsreg.side.headings import mostly_words
+from fsreg.side.info import SideInfo
+from fsreg.side.matching import indicator, matched
+
+
+class AttributeSource(TableSource[AttributesConfig]):
+    def look_up(self, names: tuple[str, ...]) -> SideInfo:
+        table, links = self.table(names), self.links(names)
+        self.coverage.report(names, matched(links), table.labels)
+        ignored = {table.column(name, "side.ignore") for name in self.config.ignore}
+        forced = {table.column(name, "side.categorical") for name in self.config.categorical}
+        columns = sorted(table.columns.keys() - ignored)
+        categorical = [c for c in columns if c in forced or mostly_words(table.columns[c], table.decimal)]
+        numeric = [c for c in columns if c not in categorical]
+        self.coverage.note(
+            f"categories: {examples(categorical) or 'none'}; numbers: {examples(numeric) or 'none'}."
+        )
+
+        sets, set_names = _categories(table, links, categorical)
+        vectors, has_numbers = _standardised(table, links, numeric)
+        known = matched(sets) | has_numbers
+        if not known.any():
+            raise FsregError(f"No column of {table.path} tells one feature from another.")
+        return SideInfo(
+            known,
+            vectors if vectors.shape[1] else None,
+            "euclidean",
+            sets=sets if set_names else None,
+            set_names=set_names,
+        )
+
+
+def _categories(
+    table: FeatureTable, links: sparse.csr_array, columns: list[str]
+) -> tuple[sparse.csr_array, tuple[str, ...]]:
+    """A set for each value of each column, named `column=value`."""
+    members = [
+        (row, f"{column}={cell}")
+        for column in columns
+        for row, cell in enumerate(table.columns[column])
+        if cell not in NOT_AVAILABLE
+    ]
+    set_names, which = np.unique(np.array([name for _, name in members], dtype=object), return_inverse=True)
+    sets = (links @ indicator([row for row, _ in members], which, (len(table.labels), len(set_names)))).sign()
+    used = np.unique(sets.indices)
+    return sets[:, used].sorted_indices(), tuple(set_names[used])
+
+
+def _standardised(
+    table: FeatureTable, links: sparse.csr_array, columns: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that vary, with the mean where a value is missing; and the features that have any."""
+    standardised, has_numbers = [np.empty((links.shape[0], 0))], np.zeros(links.shape[0], dtype=bool)
+    for column in columns:
+        values = table.numbers(column, "Mend the cell, or name the column in side.categorical or side.ignore")
+        counts = links @ ~np.isnan(values)
+        given = counts > 0
+        values = (links @ np.nan_to_num(values)) / np.maximum(counts, 1)
+        # Sorted, so that the features' order does not reach the rounding.
+        present = np.sort(values[given])
+        if len(present) and present[0] < present[-1]:
+            standardised.append(given * (values - present.mean()) / present.std())
+            has_numbers |= given
+    return np.column_stack(standardised).astype(np.float32), has_numbers

@@ -1,0 +1,162 @@
+"""Telling the user how many features a source knows, and why it may know so few."""
+
+import collections
+import logging
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from fsreg.data.cells import examples
+from fsreg.errors import FsregError, FsregWarning
+from fsreg.side.configs import FileConfig
+from fsreg.side.matching import FOLDS, Matcher
+
+log = logging.getLogger(__name__)
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(
+    rf"\d\d?[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}-\d\d?|\d{{4}}-\d\d-\d\d(?:[ T].*)?|\d\d?[/.]\d\d?[/.]\d{{2,4}}",
+    re.I,
+)
+READS_AS_DATE = re.compile(r"(?:MARCH?|SEPT?|DEC|OCT|NOV|APR|FEB)-?\d\d?", re.I)
+# The first that fits a name is its kind.
+KINDS = {
+    "Ensembl gene ids": re.compile(r"ENS[A-Z]*G\d{6,}(?:\.\d+)?"),
+    "Ensembl transcript ids": re.compile(r"ENS[A-Z]*T\d{6,}(?:\.\d+)?"),
+    "Ensembl protein ids": re.compile(r"(?:\d+\.)?ENS[A-Z]*P\d{6,}(?:\.\d+)?"),
+    "numbers (Entrez ids?)": re.compile(r"\d+(?:\.0)?"),
+    "column numbers": re.compile(r"[xXVf]\d+"),
+    "symbols or words": re.compile(r".*", re.S),
+}
+FOLDED = {
+    "drop_versions": "a suffix such as .1",
+    "fold_punctuation": "punctuation",
+    "fold_case": "letter case",
+}
+# A looser match is worth a warning where it would add this share of the features.
+WORTH_MENDING = 0.1
+
+
+class Coverage:
+    """Says each thing once, though every fold asks the source again."""
+
+    def __init__(self, where: str, matcher: Matcher | None = None, low: float = 0.5) -> None:
+        # Without a matcher the side-information is in memory, and no `side.` key can mend its names.
+        self.options = matcher is not None
+        self.where, self.matcher, self.low = where, matcher or Matcher(FileConfig()), low
+        self._said: set[str] = set()
+
+    def note(self, text: str, topic: str = "") -> None:
+        if self._is_new(topic or text):
+            log.info("%s: %s", self.where, text)
+
+    def warn(self, text: str, topic: str = "") -> None:
+        if self._is_new(topic or text):
+            warnings.warn(f"{self.where}: {text}", FsregWarning, stacklevel=2)
+
+    def _is_new(self, topic: str) -> bool:
+        new = topic not in self._said
+        self._said.add(topic)
+        return new
+
+    def summarise(self, known: np.ndarray) -> None:
+        self.note(_summary(known), "coverage")
+
+    def report(self, names: Sequence[str], known: np.ndarray, labels: Sequence[str]) -> None:
+        """`labels` are the source's names or, for a huge file, the first of them."""
+        count, d = int(known.sum()), len(names)
+        if count and "coverage" in self._said:
+            return
+        if count == d:
+            self.summarise(known)
+            return
+        aliases = self.matcher.aliases(names)
+        keys = self.matcher.keys(names)
+        ours = [each[0] for each, found in zip(aliases, known, strict=True) if not found]
+        theirs = [label for label in labels if self.matcher.key(label) not in keys]
+        cause = self._fold(ours, theirs, max(WORTH_MENDING * d, count / 2) if count else 1) or _dates(
+            ours, theirs
+        )
+        unmatched = f"Unmatched in the data: {_some(ours)}; in the side-information: {_some(theirs)}."
+        if not count:
+            cause = cause or self._kinds(ours, theirs)
+            raise FsregError(f"{self.where} describes none of the {d:,} features. {unmatched} {cause}")
+        self.summarise(known)
+        # A file that is about few features, and whose names nearly all match, is small and not wrong.
+        if cause or (count < self.low * d and len(theirs) > len(labels) / 2):
+            self.warn(f"only {_summary(known)} {unmatched} {cause or self._kinds(ours, theirs)}")
+
+    def report_others(self, names: Sequence[str], known: np.ndarray, why: str) -> None:
+        """For a spectrum or an image, beside which any other column is suspect."""
+        self.summarise(known)
+        if others := [name for name, found in zip(names, known, strict=True) if not found]:
+            self.warn(
+                f"the columns {examples(others, 10)} {why}, so they stay as features with no prior. "
+                "If they are other targets, leave them out with data.ignore."
+            )
+
+    def _fold(self, ours: list[str], theirs: list[str], enough: float) -> str:
+        """The fewest options that match about as many names as all of them together."""
+
+        def gain(options: list[str]) -> int:
+            def key(name: str) -> str:
+                name = name.strip()
+                for option in FOLDS:
+                    if option in options or getattr(self.matcher.config, option):
+                        name = FOLDS[option](name)
+                return name
+
+            keys = set(map(key, theirs))
+            return sum(key(name) in keys for name in ours)
+
+        options = [option for option in FOLDS if not getattr(self.matcher.config, option)]
+        if (most := gain(options)) < enough:
+            return ""
+        for option in list(options):
+            fewer = [other for other in options if other != option]
+            if gain(fewer) > 0.9 * most:
+                options = fewer
+        mend = (
+            "add " + " ".join(f"side.{option}=true" for option in options) if self.options else "rename them"
+        )
+        return (
+            f"{gain(options):,} differ only in {' and '.join(FOLDED[option] for option in options)}: {mend}."
+        )
+
+    def _kinds(self, ours: list[str], theirs: list[str]) -> str:
+        if not self.options:
+            mend = "Index it by the columns of X, or give an array in their order."
+        elif self.matcher.config.mapping:
+            mend = "Check side.mapping, side.mapping_from and side.mapping_to."
+        else:
+            mend = "If they name the same things, pair them in a table: side.mapping=FILE."
+        if theirs and _kind(ours) != _kind(theirs):
+            return f"The data has {_kind(ours)}, the side-information {_kind(theirs)}. {mend}"
+        return mend
+
+
+def _summary(known: np.ndarray) -> str:
+    return f"side-information for {known.sum():,} of {len(known):,} features ({known.mean():.0%})."
+
+
+def _dates(ours: list[str], theirs: list[str]) -> str:
+    for spoilt, intact in ((ours, theirs), (theirs, ours)):
+        genes = list(filter(READS_AS_DATE.fullmatch, intact))
+        if genes and (dates := list(filter(DATE.fullmatch, spoilt))):
+            return (
+                f"A spreadsheet seems to have turned symbols such as {genes[0]!r} into dates such as "
+                f"{dates[0]!r}: restore them from the original file."
+            )
+    return ""
+
+
+def _kind(names: list[str]) -> str:
+    kinds = (next(kind for kind, form in KINDS.items() if form.fullmatch(name)) for name in names[:1000])
+    return collections.Counter(kinds).most_common(1)[0][0]
+
+
+def _some(names: list[str]) -> str:
+    spread = names[len(names) // 6 :: max(len(names) // 3, 1)][:3]
+    return ", ".join(repr(name[:40]) for name in spread) or "none"

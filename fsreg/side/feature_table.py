@@ -1,0 +1,102 @@
+"""A table with one row for each feature: attributes, positions or descriptions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.cells import numbers, require_column, require_distinct, shortened
+from fsreg.data.records import Dialect
+from fsreg.data.tables import open_table, read_cells
+from fsreg.errors import FsregError
+from fsreg.side.configs import TableConfig
+from fsreg.side.headings import counts_up, heads_names
+from fsreg.side.matching import Matcher
+from fsreg.side.named import NamedSource
+
+Config = TypeVar("Config", bound=TableConfig)
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    path: str
+    #: The names, sorted, so that the order of the file's rows reaches nothing.
+    labels: list[str]
+    lines: np.ndarray
+    #: The other columns, as text.
+    columns: dict[str, np.ndarray]
+    decimal: str
+
+    def column(self, name: str, key: str) -> str:
+        return require_column(name, list(self.columns), key, self.path)
+
+    def one_column(self, name: str | None, candidates: list[str], what: str) -> str:
+        """The column that `side.column` names, or else the only candidate."""
+        if name:
+            return self.column(name, "side.column")
+        if len(candidates) != 1:
+            raise FsregError(
+                f"Name the column of {what} in {self.path} with side.column: {', '.join(self.columns)}."
+            )
+        return candidates[0]
+
+    def numbers(self, column: str, mend: str = "Mend the cell") -> np.ndarray:
+        """NaN where a cell is empty."""
+        values, words = numbers(self.columns[column], self.decimal)
+        for row in np.flatnonzero(words | np.isinf(values))[:1]:
+            cell = shortened(self.columns[column][row])
+            raise FsregError(
+                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no finite number. {mend}."
+            )
+        return values
+
+
+def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[str]) -> FeatureTable:
+    """`names` are the features, by which a missing header and the column of names are recognised."""
+    path, keys = config.file, matcher.keys(names)
+    expected = (config.id,) if config.id else ()
+    first = open_table(path, Dialect(expected=expected)).header[0]
+    has_header = bool(config.id) or heads_names(first) or matcher.key(first) not in keys
+    frame = read_cells(path, header=has_header, expected=expected)
+    columns = {name if has_header else f"column {name + 1}": frame[name].to_numpy() for name in frame.columns}
+    if len(columns) < 2 or frame.empty:
+        raise FsregError(f"{path} needs a row for each feature: its name, then at least one more column.")
+
+    if config.id:
+        id_column = require_column(config.id, list(columns), "side.id", path)
+    else:
+        ranked = sorted(columns, key=lambda name: name == "" and counts_up(columns[name].tolist()))
+        id_column = next((c for c in ranked if not keys.isdisjoint(map(matcher.key, columns[c]))), ranked[0])
+    labels = columns.pop(id_column)
+    columns.pop("", None)
+
+    # A row that is repeated whole says nothing new.
+    rows = {
+        (label, *cells): row
+        for row, (label, *cells) in enumerate(zip(labels, *columns.values(), strict=True))
+    }
+    order = [rows[content] for content in sorted(rows) if content[0]]
+    columns = {name: cells[order] for name, cells in columns.items()}
+    return FeatureTable(
+        path, labels[order].tolist(), frame.index.to_numpy()[order], columns, frame.attrs["decimal"]
+    )
+
+
+class TableSource(NamedSource[Config]):
+    """A source that reads such a table, once."""
+
+    _table: FeatureTable | None = None
+
+    def table(self, names: Sequence[str]) -> FeatureTable:
+        if self._table is None:
+            self._table = read_feature_table(self.config, self.matcher, names)
+        return self._table
+
+    def links(self, names: Sequence[str]) -> sparse.csr_array:
+        """features x the table's rows."""
+        labels = self.table(names).labels
+        links = self.matcher.links(names, labels, exact_first=True)
+        require_distinct([labels[row] for row in np.unique(links.indices)], "row named", self.config.file)
+        return links

@@ -1,0 +1,152 @@
+"""Side-information that is already in memory: a data set's own, or an estimator's argument."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.cells import clean, require_distinct
+from fsreg.data.dataset import Matrix
+from fsreg.data.files import kind_of
+from fsreg.errors import FsregError
+from fsreg.side.configs import FileConfig, GraphConfig, SetsConfig, SideConfig, VectorsConfig
+from fsreg.side.coverage import Coverage
+from fsreg.side.info import SideInfo, Source
+from fsreg.side.vectors import vector_info
+from fsreg.side.word2vec import layout_of
+
+_BY_SUFFIX: dict[str, type[FileConfig]] = {
+    **dict.fromkeys((".bin", ".vec", ".w2v", ".emb"), VectorsConfig),
+    **dict.fromkeys((".edges", ".edgelist", ".sif"), GraphConfig),
+    ".gmt": SetsConfig,
+}
+
+
+def source_of(side: Any) -> Source:
+    """The source for an estimator's `side`, which writes no files.
+
+    `side` is None, a d x c array, a data frame indexed by feature name, a d x d sparse graph, a file
+    or a configuration.
+    """
+    if side is None:
+        return NoSource()
+    if isinstance(side, str | os.PathLike):
+        side = config_for_file(side)
+    if isinstance(side, SideConfig):
+        source: Source = side.build(None)
+        source.use_cache = False
+        return source
+    if sparse.issparse(side):
+        return InOrder(_graph_info(side))
+    return ByName(side) if hasattr(side, "iloc") else InOrder(_vectors_info(side))
+
+
+def config_for_file(path: str | os.PathLike[str]) -> SideConfig:
+    """The source that reads this file, where its suffix or its first lines leave no doubt."""
+    path = os.fspath(path)
+    if config := _BY_SUFFIX.get(kind_of(path)):
+        return config(path=path)
+    # An edge list of numeric ids looks like short vectors.
+    if (layout := layout_of(path)) and (layout.count or layout.width > 3) and kind_of(path) == ".txt":
+        return VectorsConfig(path=path)
+    raise FsregError(
+        f"{Path(path).name} could hold vectors, edges or attributes. Say which: side=vectors, side=graph or "
+        "side=attributes, or in Python VectorsConfig(path=...) and the like, from fsreg.side.configs."
+    )
+
+
+class NoSource(Source):
+    def __init__(self, config: SideConfig | None = None, own: Matrix | None = None) -> None:
+        pass
+
+    def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
+        return SideInfo(np.zeros(len(names), dtype=bool))
+
+
+def own_source(config: SideConfig, own: Matrix | None) -> Source:
+    if own is None:
+        return NoSource()
+    info = _graph_info(own) if sparse.issparse(own) else _vectors_info(own, "euclidean")
+    return InOrder(dataclasses.replace(info, source=config.name))
+
+
+class InOrder(Source):
+    """One row for each feature, in the data's order."""
+
+    def __init__(self, info: SideInfo) -> None:
+        self.info = info
+        self.coverage = Coverage("side")
+
+    def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
+        rows = len(self.info.known)
+        if rows != len(names):
+            raise FsregError(
+                f"side has {rows:,} rows, but the data has {len(names):,} features. Give one row for each, "
+                "in the order of the columns, or a data frame indexed by feature name."
+            )
+        self.coverage.summarise(self.info.known)
+        return dataclasses.replace(self.info, names=tuple(names))
+
+
+class ByName(Source):
+    """The vectors in a data frame, whose index holds the names."""
+
+    def __init__(self, frame: Any) -> None:
+        self.labels = [clean(str(label)) for label in frame.index]
+        require_distinct(self.labels, "row named", "side")
+        self.vectors = _numbers(frame)
+        self.coverage = Coverage("side", low=0.1)
+
+    def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
+        info = vector_info(self.coverage.matcher.links(names, self.labels), self.vectors)
+        self.coverage.report(names, info.known, self.labels)
+        return dataclasses.replace(info, names=tuple(names))
+
+
+def _numbers(side: Any) -> np.ndarray:
+    try:
+        with np.errstate(over="ignore"):
+            vectors = (
+                side.to_numpy(np.float32, na_value=np.nan)
+                if hasattr(side, "iloc")
+                else np.asarray(side, np.float32)
+            )
+    except (TypeError, ValueError) as error:
+        raise FsregError(
+            f"side must hold numbers alone ({error}). Put names in a data frame's index."
+        ) from None
+    if vectors.ndim not in (1, 2) or not vectors.size:
+        raise FsregError(
+            f"side must have one row of numbers for each feature, not the shape {vectors.shape}."
+        )
+    vectors = vectors.reshape(len(vectors), -1)
+    for row in np.flatnonzero(~np.isfinite(vectors).all(axis=1) & ~np.isnan(vectors).all(axis=1))[:1]:
+        raise FsregError(
+            f"Row {row} of side has NaN or infinity. For an unknown feature make the whole row NaN."
+        )
+    return vectors
+
+
+def _vectors_info(side: Any, metric: str = "auto") -> SideInfo:
+    vectors = _numbers(side)
+    info = vector_info(sparse.eye_array(len(vectors), dtype=np.float32, format="csr"), vectors, metric)
+    if not info.known.any():
+        raise FsregError("side describes no feature: every row is zeros or NaN.")
+    return info
+
+
+def _graph_info(side: Any) -> SideInfo:
+    """An edge that is given in one direction, or twice, has the greater weight in both."""
+    if side.ndim != 2 or side.shape[0] != side.shape[1]:
+        raise FsregError(f"A sparse side is a d x d graph, not {side.shape}. Give vectors as a dense array.")
+    graph = sparse.csr_array(side, dtype=np.float32, copy=True)
+    if not (np.isfinite(graph.data) & (graph.data >= 0)).all():
+        raise FsregError(
+            "The graph in side has negative or missing weights. Drop those edges, or use abs(side)."
+        )
+    upper = sparse.triu(graph.maximum(graph.T), k=1, format="csr")
+    graph = upper + upper.T
+    return SideInfo(np.diff(graph.indptr) > 0, graph=graph)

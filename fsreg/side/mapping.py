@@ -1,0 +1,52 @@
+"""A table that says what the data's features are called in a file of side-information."""
+
+import collections
+from collections.abc import Callable
+
+from fsreg.data.cells import require_column
+from fsreg.data.tables import read_cells
+from fsreg.errors import FsregError
+from fsreg.side.configs import FileConfig
+from fsreg.side.headings import counts_up
+
+
+def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    """The other names of each key. `features` are the keys of the data's names."""
+    path, named = str(config.mapping), [name for name in (config.mapping_from, config.mapping_to) if name]
+    # Unless columns are named, a header is one more pair, which matches nothing.
+    table = read_cells(path, header=bool(named), expected=named)
+    columns = [
+        column for column in table.columns if column != "" and not _is_row_index(table[column].tolist())
+    ]
+    if len(columns) < 2:
+        raise FsregError(f"{path} needs two columns for side.mapping: the data's names, and the other names.")
+
+    def column(option: str) -> str | None:
+        name = getattr(config, option)
+        return name and require_column(name, list(table.columns), f"side.{option}", path)
+
+    ours, theirs = column("mapping_from"), column("mapping_to")
+    if ours is None:
+        hits = {c: len(features.intersection(map(key, table[c]))) for c in columns if c != theirs}
+        ours = max(hits, key=hits.__getitem__)
+        if not hits[ours]:
+            raise FsregError(
+                f"No column of {path} holds the data's feature names, so it cannot be side.mapping."
+            )
+        if ours != next(iter(hits)) and next(iter(hits.values())):
+            raise FsregError(
+                f"Several columns of {path} hold feature names. Name one with side.mapping_from."
+            )
+    if theirs is None:
+        theirs = next(other for other in columns if other != ours)
+
+    mapping = collections.defaultdict(set)
+    for name, other in zip(table[ours], table[theirs], strict=True):
+        if name and other:
+            mapping[key(name)].add(other)
+    return {name: sorted(others) for name, others in mapping.items()}
+
+
+def _is_row_index(cells: list[str]) -> bool:
+    """As pandas and R write it: unnamed, and counting."""
+    return cells[:1] == [""] and counts_up(cells[1:])

@@ -1,0 +1,53 @@
+"""`side=vectors`: a vector for each feature, from a file."""
+
+import functools
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.side.configs import VectorsConfig
+from fsreg.side.info import SideInfo
+from fsreg.side.matching import matched, mean_rows
+from fsreg.side.named import NamedSource
+from fsreg.side.vector_file import VectorFile
+
+
+def vector_info(links: sparse.csr_array, vectors: np.ndarray, metric: str = "auto") -> SideInfo:
+    """Each feature's vector, given the rows that it matches. A row of NaN says nothing."""
+    # Angles say little in few dimensions, and so few numbers are nearly always a position.
+    by_distance = metric == "euclidean" or (metric == "auto" and vectors.shape[1] <= 3)
+    usable = ~np.isnan(vectors).any(axis=1)
+    if not by_distance:
+        usable &= vectors.any(axis=1)
+    if not usable.all():
+        links, vectors = links[:, usable], vectors[usable]
+    return SideInfo(matched(links), mean_rows(links, vectors), "euclidean" if by_distance else "cosine")
+
+
+class VectorSource(NamedSource[VectorsConfig]):
+    # Most of a text's distinct words are rare, so a vector file that knows a third of them is doing well.
+    low_coverage = 0.1
+
+    @functools.cached_property
+    def file(self) -> VectorFile:
+        return VectorFile(self.config.file, self.matcher.key, self.config.id)
+
+    @functools.cached_property
+    def _heads(self) -> dict[int, list[str]]:
+        return {}
+
+    def look_up(self, names: tuple[str, ...]) -> SideInfo:
+        labels, vectors = self.file.fetch(self.matcher.keys(names))
+        info = vector_info(self.matcher.links(names, labels, exact_first=True), vectors, self.config.metric)
+        if self.file.bad_tokens:
+            self.coverage.note(f"{self.file.bad_tokens:,} tokens are empty or not UTF-8, and were skipped.")
+        self.coverage.report(names, info.known, self.file.head)
+        return info
+
+    def words(self, limit: int) -> list[str]:
+        # With a mapping, the file's names are not the data's words.
+        if self.config.mapping:
+            return []
+        if limit not in self._heads:
+            self._heads[limit] = self.file.words(limit)
+        return list(self._heads[limit])

@@ -1,0 +1,72 @@
+"""The options of the built-in similarities."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fsreg.registry import Component, register
+
+
+@dataclass
+class SimilarityConfig(Component):
+    """`build(info)` gives the d x d graph of a `SideInfo` that has no graph of its own."""
+
+    key: ClassVar[str] = "similarity"
+    #: The fields of `SideInfo` that it can work from. One is enough.
+    needs: ClassVar[tuple[str, ...]] = ("vectors", "sets")
+    #: Whether a text vocabulary may take in words that no training document has.
+    widens_vocabulary: ClassVar[bool] = True
+
+
+@dataclass
+class NeighboursConfig(SimilarityConfig):
+    """A similarity that links each feature to those most like it."""
+
+    #: Neighbours for each feature. Those tied with the last are kept too, up to three times as many.
+    k: int = 10
+    #: Less similar pairs are never linked.
+    threshold: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.require("k", 1 <= self.k <= 1000, "between 1 and 1000")
+        self.require("threshold", 0 <= self.threshold <= 1, "between 0 and 1")
+
+
+@register("knn", "fsreg.similarity.knn:knn")
+class KnnConfig(NeighboursConfig):
+    """Each feature's nearest neighbours, weighted by how alike they are."""
+
+    #: With more distinct vectors than this the search is approximate, if `fsreg[ann]` is installed.
+    exact_up_to: int = 60_000
+
+
+@register("cosine", "fsreg.similarity.knn:knn")
+class CosineConfig(KnnConfig):
+    """The pairs whose cosine reaches a threshold, up to k for each feature."""
+
+    k: int = 50
+    threshold: float = 0.3
+
+
+@register("heat", "fsreg.similarity.heat:heat")
+class HeatConfig(SimilarityConfig):
+    """The heat kernel of Mollaysa et al., with the most similar fifth of all pairs kept."""
+
+    needs = ("vectors",)
+    widens_vocabulary = False
+
+    #: The bandwidth puts this share of the pairs in [level, 1], and those are kept.
+    share: float = 0.2
+    level: float = 0.8
+    #: Time and memory grow with the square of the number of features that have a vector.
+    max_features: int = 20_000
+
+    def __post_init__(self) -> None:
+        self.require("share", 0 < self.share <= 1, "above 0 and at most 1")
+        self.require("level", 0 < self.level < 1, "between 0 and 1")
+
+
+@register("jaccard", "fsreg.similarity.knn:jaccard")
+class JaccardConfig(NeighboursConfig):
+    """Nearest neighbours by the share of their sets that two features have in common."""
+
+    needs = ("sets",)

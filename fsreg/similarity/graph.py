@@ -1,0 +1,48 @@
+"""The graph over the features that a source and a similarity give together."""
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.errors import FsregError
+from fsreg.registry import registered
+from fsreg.side import cache as disk
+from fsreg.side.info import SideInfo
+from fsreg.similarity.configs import SimilarityConfig
+
+# A smaller graph is built about as quickly as it is read.
+CACHE_FROM = 3000
+
+
+def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) -> sparse.csr_array:
+    """S: d x d, float32, symmetric, non-negative, with an empty diagonal and unknown features isolated."""
+    d = len(info.known)
+    if info.graph is not None:
+        return sparse.csr_array(info.graph, dtype=np.float32)
+    if not info.known.any():
+        return sparse.csr_array((d, d), dtype=np.float32)
+    check_pairing(config, info)
+    # A plugin's code may change while its options stay the same.
+    if not cache or info.known.sum() < CACHE_FROM or config.origin() != "fsreg":
+        return sparse.csr_array(config.build(info), dtype=np.float32)
+
+    members = () if info.sets is None else (info.sets.indptr, info.sets.indices)
+    content = (info.known, info.vectors, info.metric, info.centre, info.names, *members)
+    entry = f"graph-{disk.digest(config.to_dict(), *content)}"
+    if stored := disk.load(entry, "data", "indices", "indptr"):
+        return sparse.csr_array(tuple(stored), shape=(d, d))
+    graph = feature_graph(config, info, cache=False)
+    disk.save(entry, data=graph.data, indices=graph.indices, indptr=graph.indptr)
+    return graph
+
+
+def check_pairing(config: SimilarityConfig, info: SideInfo) -> None:
+    """Refuse a similarity that cannot work from what the source supplies."""
+    supplied = {field for field in ("vectors", "sets") if getattr(info, field) is not None}
+    if supplied.isdisjoint(config.needs):
+        source = f"side={info.source}" if info.source else "the side-information"
+        usable = [name for name, other in registered("similarity").items() if supplied & set(other.needs)]
+        mend = f" Use one of similarity={', '.join(usable)}." if usable else ""
+        raise FsregError(
+            f"similarity={config.name} needs {' or '.join(config.needs)}, "
+            f"but {source} gives {' and '.join(sorted(supplied)) or 'neither'}.{mend}"
+        )
