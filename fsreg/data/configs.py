@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # The most cells of any dense matrix that is made from a file or from options: 8 GB in float32.
 MOST_DENSE_CELLS = 2_000_000_000
-MOST_FEATURES = 20_000_000
+MOST_FEATURES = 10_000_000
 
 
 def listed(value: Any) -> list[str]:

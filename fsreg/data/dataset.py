@@ -54,3 +54,28 @@ class Dataset:
         }
         X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
         return dataclasses.replace(self, X=X, **taken)
+
+
+def default_names(n_features: int) -> tuple[str, ...]:
+    """The names of columns that were given none."""
+    return tuple(f"x{i}" for i in range(n_features))
+
+
+def concatenated(parts: "list[Dataset]") -> Dataset:
+    """The rows of all parts, in order. What not every part has is left out."""
+
+    def joined(name: str) -> Any:
+        values = [getattr(part, name) for part in parts]
+        if any(value is None for value in values):
+            return None
+        if hasattr(values[0], "iloc"):
+            import pandas as pd
+
+            return pd.concat(values, ignore_index=True)
+        return sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.concatenate(values)
+
+    if len(parts) == 1:
+        return parts[0]
+    return dataclasses.replace(
+        parts[0], **{n: joined(n) for n in ("X", "y", "ids", "groups", "weights", "is_test")}
+    )

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -99,6 +99,10 @@ class Table:
 
     def place(self, row: int, column: str) -> str:
         return f"{self.path}, {self.unit} {row}, column {column!r}"
+
+    def places(self, rows: np.ndarray) -> Callable[[int, str], str]:
+        """`place` by position among these rows."""
+        return lambda i, column: self.place(rows[i], column)
 
     def not_a_number(self, row: int, column: str, cell: str) -> FsregError:
         other, name = (",", "comma") if self.decimal == "." else (".", "point")

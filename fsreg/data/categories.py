@@ -1,0 +1,34 @@
+"""Telling a column of categories from a column of numbers that has a fault."""
+
+import re
+from typing import Any, Literal
+
+import numpy as np
+
+from fsreg.data.cells import NOT_AVAILABLE, as_text, clean, numbers
+
+# More distinct values than this are names or free text, and would each become a feature.
+MOST_CATEGORIES = 1000
+# A number that is dressed up: 1,234.5, $5, 12 kg, 40%, (3), <0.1.
+_AMOUNT = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*[^\d\s]{0,5}")
+
+
+def category(value: Any) -> str | None:
+    """A cell as a category's name, the same from a file and from a data frame; None where it is empty."""
+    text = clean(as_text(int(value) if isinstance(value, float) and value.is_integer() else value))
+    return None if text in NOT_AVAILABLE else text
+
+
+def kind_of_column(cells: np.ndarray, decimal: str = ".") -> Literal["numbers", "categories", "names"]:
+    """`numbers` where most cells are meant as numbers, so that the others are faults to be reported."""
+    values, is_word = numbers(cells, decimal)
+    words = [clean(cell) for cell in cells[is_word]]
+    distinct = set(words)
+    filled = len(words) + np.count_nonzero(~np.isnan(values))
+    # A few recurring doses or grades, such as 5 mg and 10 mg, are categories.
+    varied = len(distinct) > min(20, len(words) / 2)
+    plain_words = sum(not _AMOUNT.fullmatch(word) for word in words) if varied else len(words)
+    if 2 * plain_words <= filled:
+        return "numbers"
+    all_differ = len(distinct) == len(words) == len(cells) > 5
+    return "names" if all_differ or len(distinct) > MOST_CATEGORIES else "categories"

@@ -1,0 +1,138 @@
+"""From the cells of a target column to labels, which come back as they were written."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fsreg.data.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
+from fsreg.data.configs import listed
+from fsreg.data.target import guess_task
+from fsreg.errors import FsregError, FsregWarning
+
+if TYPE_CHECKING:
+    from fsreg.data.configs import FileConfig
+
+_CODE = re.compile(r"0\d+")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
+
+
+def is_missing(y: np.ndarray) -> np.ndarray:
+    """True for the rows that lack a label, or one of several."""
+    if y.dtype.kind == "f":
+        gaps = np.isnan(y)
+    elif y.dtype.kind == "O":
+        gaps = np.array([v is None or (v != v) is not False for v in y.ravel().tolist()], dtype=bool)
+    else:
+        gaps = np.zeros(y.shape, dtype=bool)
+    return gaps.reshape(y.shape).any(axis=1) if y.ndim == 2 else gaps
+
+
+def settled_labels(y: np.ndarray | None, config: "FileConfig") -> dict[str, Any]:
+    """The options under which any few rows of another file give labels that compare with these."""
+    if y is None:
+        return {}
+    seen = set(y[~is_missing(y)].ravel().tolist())
+    if not any(isinstance(label, str) for label in seen):
+        return {"label_type": "number"}
+    return {"label_type": "text", "no_label": sorted({*listed(config.no_label), *NOT_A_NUMBER} - seen - {""})}
+
+
+def read_labels(
+    cells: Iterable[str],
+    config: "FileConfig",
+    place: Callable[[int], str],
+    decimal: str = ".",
+    amounts: bool = False,
+) -> np.ndarray:
+    """Numbers where they are amounts or print as they were written, and text otherwise.
+
+    `place` names the cell at a position, and `amounts` says that the column cannot hold classes.
+    """
+    index: dict[str, int] = {}
+    codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.intp)
+    blank = set(listed(config.no_label))
+    spellings = ["" if (text := clean(cell)) in blank else text for cell in index]
+    if config.label_type == "text":
+        return _array([text or None for text in spellings])[codes]
+
+    def where(i: int) -> str:
+        return f"{place(int(np.argmax(codes == i)))}: {shortened(spellings[i])!r}"
+
+    parsed = [number(text, decimal) for text in spellings]
+    values = np.array(parsed, dtype=np.float64)
+    words = [i for i, value in enumerate(parsed) if value is None or np.isinf(value)]
+    values[words] = np.nan
+    if config.label_type == "number":
+        if words:
+            _warn(f"{where(words[0])} is not a number, so rows like this one count as unlabelled.")
+        return _numbers(spellings, values)[codes]
+    known = values[codes][~np.isnan(values[codes])]
+    is_code = any(_CODE.fullmatch(text) for text in spellings)
+    amounts = amounts or (len(known) > 0 and not is_code and guess_task(known) == "regression")
+    if amounts and not words:
+        return _numbers(spellings, values)[codes]
+    if amounts and (len(known) > np.isin(codes, words).sum() or not len(known)):
+        raise FsregError(
+            f"{where(words[0])} is not a finite number. Mend it, or set data.no_label to it if it means "
+            "no label. If these are classes, set data.label_type=text."
+        )
+    counts = np.bincount(codes, minlength=len(spellings))
+    if words or not len(known):
+        return _array(_word_classes(spellings, place(0).partition(", ")[0]))[codes]
+    return _number_classes(spellings, values, counts, is_code)[codes]
+
+
+def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:
+    gaps = np.isnan(values)
+    if all(gap or _WHOLE.fullmatch(text) for text, gap in zip(spellings, gaps, strict=True)):
+        return _array([None if gap else int(text) for text, gap in zip(spellings, gaps, strict=True)])
+    return values
+
+
+def _word_classes(spellings: list[str], path: str) -> list[str | None]:
+    classes = sorted(set(spellings) - {""})
+    if doubtful := [text for text in classes if text in NOT_A_NUMBER and text.lower() != "none"]:
+        _warn(
+            f"In {path} the label {examples(doubtful)} is a class. If it means no label, name it in data.no_label."
+        )
+    alike = Counter(folded(text) for text in classes)
+    if twins := [text for text in classes if alike[folded(text)] > 1]:
+        _warn(
+            f"In {path} the labels {examples(twins)} differ only in case or spacing, and are separate classes."
+        )
+    return [text or None for text in spellings]
+
+
+def _number_classes(
+    spellings: list[str], values: np.ndarray, counts: np.ndarray, is_code: bool
+) -> np.ndarray:
+    """Each number under its commonest spelling. Codes such as 007 and 07 stay apart."""
+    usual = {
+        values[i]: spellings[i] for i in sorted(range(len(values)), key=lambda i: (counts[i], spellings[i]))
+    }
+    written = [
+        "" if np.isnan(value) else text if is_code else usual[value]
+        for text, value in zip(spellings, values, strict=True)
+    ]
+    if merged := [
+        f"{old} as {new}" for old, new in zip(spellings, written, strict=True) if new and old != new
+    ]:
+        _warn(
+            f"Labels that spell one number are one class: {examples(merged)}. data.label_type=text parts them."
+        )
+    typed = _numbers(written, values)
+    if all(not text or text == str(value) for text, value in zip(written, typed.tolist(), strict=True)):
+        return typed
+    return _array([text or None for text in written])
+
+
+def _array(labels: list[Any]) -> np.ndarray:
+    return np.array(labels, dtype=object if None in labels else None)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FsregWarning, stacklevel=3)

@@ -1,0 +1,148 @@
+"""The steps of preprocessing. Each holds plain arrays, keeps the width, and changes rows in place.
+
+A dense step takes a float64 array. `columns` holds the positions, in order, that a step works on.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+class Step:
+    def dense(self, X: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def sparse(self, X: csr_array) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Impute(Step):
+    """x = values[j] where x is NaN."""
+
+    values: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        np.copyto(X, self.values, where=np.isnan(X))
+
+
+@dataclass(frozen=True)
+class Log(Step):
+    """x = log(1 + max(x, 0) / offset), which keeps zeros."""
+
+    columns: np.ndarray
+    #: One value.
+    offset: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        X[:, at] = np.log1p(np.maximum(X[:, at], 0) / self.offset)
+
+    def sparse(self, X: csr_array) -> None:
+        at = np.isin(X.indices, self.columns, kind="table")
+        X.data[at] = np.log1p(np.maximum(X.data[at], 0) / self.offset)
+
+
+@dataclass(frozen=True)
+class TfIdf(Step):
+    """x = (x if x < 1 else 1 + log x) * idf[j]; then each row is divided by its length, unless that is 0."""
+
+    idf: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        X[:] = _sublinear(X) * self.idf
+        X /= _nonzero(np.linalg.norm(X, axis=1, keepdims=True))
+
+    def sparse(self, X: csr_array) -> None:
+        values, counts = _sublinear(X.data) * self.idf[X.indices], np.diff(X.indptr)
+        rows = np.repeat(np.arange(X.shape[0]), counts)
+        X.data[:] = values / _nonzero(np.sqrt(np.bincount(rows, values**2, X.shape[0])))[rows]
+
+
+@dataclass(frozen=True)
+class Snv(Step):
+    """Each spectrum less its mean, divided by its standard deviation (over n) unless that is 0."""
+
+    columns: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        spectra = X[:, at]
+        X[:, at] = (spectra - spectra.mean(axis=1, keepdims=True)) / _nonzero(
+            spectra.std(axis=1, keepdims=True)
+        )
+
+
+@dataclass(frozen=True)
+class Msc(Step):
+    """Each spectrum is fitted as a + b * reference by least squares, and becomes (x - a) / b; b = 1 if it is 0."""
+
+    columns: np.ndarray
+    reference: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        level = self.reference.mean()
+        shape, centred = self.reference - level, X[:, at] - X[:, at].mean(axis=1, keepdims=True)
+        X[:, at] = centred / _nonzero(centred @ shape / _nonzero(shape @ shape))[:, None] + level
+
+
+@dataclass(frozen=True)
+class Derivative(Step):
+    """x[columns[j]] = sum over k of weights[j, k] * x[columns[starts[j] + k]], all from the old values."""
+
+    columns: np.ndarray
+    starts: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def savitzky_golay(cls, columns: np.ndarray, order: int, window: int) -> "Derivative":
+        """The derivative of a parabola fitted around each column; near the ends, to the outermost window."""
+        positions = np.arange(len(columns))
+        starts = np.clip(positions - window // 2, 0, len(columns) - window)
+        coefficients = np.linalg.pinv(np.vander(np.arange(window), 3, increasing=True))
+        at = (positions - starts)[:, None]
+        terms = (
+            math.perm(power, order) * at ** (power - order) * coefficients[power] for power in range(order, 3)
+        )
+        return cls(columns, starts, np.sum(list(terms), axis=0))
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        spectra = X[:, at]
+        X[:, at] = sum(spectra[:, self.starts + k] * weight for k, weight in enumerate(self.weights.T))
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    """x = (x - centre[j]) / scale[j]. For sparse rows the centre is 0."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        X -= self.centre
+        X /= self.scale
+
+    def sparse(self, X: csr_array) -> None:
+        X.data /= self.scale[X.indices]
+
+
+STEPS: dict[str, type[Step]] = {
+    step.__name__.lower(): step for step in (Impute, Log, TfIdf, Snv, Msc, Derivative, Scale)
+}
+
+
+def selector(columns: np.ndarray, X: np.ndarray) -> np.ndarray | slice:
+    """A slice where every column is meant, which spares a copy."""
+    return slice(None) if len(columns) == X.shape[1] else columns
+
+
+def _sublinear(counts: np.ndarray) -> np.ndarray:
+    return np.minimum(counts, 1) + np.log(np.maximum(counts, 1))
+
+
+def _nonzero(divisor: np.ndarray) -> np.ndarray:
+    return np.where(divisor == 0, 1.0, divisor)
