@@ -11,6 +11,7 @@ from fsreg.data.cells import NOT_AVAILABLE, as_text, clean, numbers
 MOST_CATEGORIES = 1000
 # A number that is dressed up: 1,234.5, $5, 12 kg, 40%, (3), <0.1.
 _AMOUNT = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*[^\d\s]{0,5}")
+_DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*")
 
 
 def category(value: Any) -> str | None:
@@ -27,8 +28,10 @@ def kind_of_column(cells: np.ndarray, decimal: str = ".") -> Literal["numbers", 
     filled = len(words) + np.count_nonzero(~np.isnan(values))
     # A few recurring doses or grades, such as 5 mg and 10 mg, are categories.
     varied = len(distinct) > min(20, len(words) / 2)
-    plain_words = sum(not _AMOUNT.fullmatch(word) for word in words) if varied else len(words)
+    pattern = _AMOUNT if varied else _DIGITS
+    plain_words = sum(not pattern.fullmatch(word) for word in words)
     if 2 * plain_words <= filled:
         return "numbers"
     all_differ = len(distinct) == len(words) == len(cells) > 5
-    return "names" if all_differ or len(distinct) > MOST_CATEGORIES else "categories"
+    too_many = len(distinct) > min(MOST_CATEGORIES, max(len(words) / 2, 20))
+    return "names" if all_differ or too_many else "categories"

@@ -1,7 +1,9 @@
 """What the text of a cell means: a name, a number, or nothing."""
 
+import contextlib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -52,6 +54,9 @@ def number(cell: str, decimal: str = ".") -> float | None:
 def numbers(cells: np.ndarray, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     """`number` over an array: the values, and a mask of the cells that are no number."""
     flat = cells.ravel().tolist()
+    if decimal == "." and "_" not in "".join(flat):
+        with contextlib.suppress(ValueError):
+            return cells.astype(np.float64), np.zeros(cells.shape, dtype=bool)
     values = [number(cell, decimal) for cell in flat]
     words = np.array([value is None for value in values], dtype=bool)
     return np.array(values, dtype=np.float64).reshape(cells.shape), words.reshape(cells.shape)
@@ -96,8 +101,7 @@ def require_distinct(names: Sequence[str], what: str, place: str) -> None:
     """Refuse repeated names: a suffix would depend on their order, and could swap their side-information."""
     if len(set(names)) == len(names):
         return
-    seen: set[str] = set()
-    repeated = dict.fromkeys(name for name in names if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
     raise FsregError(f"{place} has more than one {what} {examples(repeated)}. Rename or remove the repeats.")
 
 

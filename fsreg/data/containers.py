@@ -78,6 +78,8 @@ class Parquet(Table):
         index = [n for n in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(n, str)]
         self.order = sorted(range(len(schema.names)), key=lambda i: schema.names[i] not in index)
         self.header = [clean(schema.names[i]) for i in self.order]
+        if len(index) == 1 and not dialect.recognises(index):
+            self.header[0] = ""
         self.decimal = dialect.decimal or "."
 
     @contextlib.contextmanager

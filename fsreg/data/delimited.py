@@ -11,6 +11,7 @@ from typing import TextIO
 import numpy as np
 
 from fsreg.data.files import open_text
+from fsreg.data.quick import parse_lines
 from fsreg.data.records import (
     BLOCK_CHARACTERS,
     HEAD_ROWS,
@@ -125,42 +126,16 @@ class Delimited(Grid):
         return _split(line, self.separator)
 
     def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
+        layout = (self.separator, self.decimal, len(self.header), numeric, literal)
         with self._lines() as lines:
             while taken := lines.take(self.block_rows(rows)):
                 last = lines.count
-                block = self._clean_block(taken, last, numeric, literal) if numeric else None
-                if block is None:
-                    lines.put_back(taken)
-                    records = list(self._records(lines, last))
-                    block = self.block(records, numeric, literal) if records else None
-                if block is not None:
-                    yield block
-
-    def _clean_block(
-        self, lines: list[str], last: int, numeric: list[int], literal: list[int]
-    ) -> Block | None:
-        """NumPy's parser, which makes no object for a number. None unless each line is one faultless row."""
-        if self.decimal != "." or self.separator in " \n" or lines[-1].count('"') % 2 or not lines[0].strip():
-            return None
-        is_numeric = np.zeros(len(self.header), dtype=bool)
-        is_numeric[numeric] = True
-        runs = [(bool(kind), len(list(run))) for kind, run in itertools.groupby(is_numeric)]
-        dtype = np.dtype([(f"f{i}", float if kind else object, (n,)) for i, (kind, n) in enumerate(runs)])
-        try:
-            parsed = np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, quotechar='"', ndmin=1)
-        except ValueError:
-            return None
-
-        def columns(kind: bool, positions: list[int]) -> np.ndarray:
-            parts = [parsed[f"f{i}"] for i, run in enumerate(runs) if run[0] == kind]
-            whole = np.hstack(parts) if parts else np.empty((len(parsed), 0), dtype=object)
-            order = (np.cumsum(is_numeric == kind) - 1)[positions]
-            return whole if np.array_equal(order, np.arange(whole.shape[1])) else whole[:, order]
-
-        values, cells = columns(True, numeric), columns(False, literal)
-        if len(parsed) != len(lines) or np.isinf(values).any() or '"' in "".join(cells.ravel()):
-            return None
-        return Block(np.arange(last - len(lines), last) + 1, values, cells)
+                if numeric and (parsed := parse_lines("".join(taken), *layout)):
+                    yield Block(np.arange(last - len(taken), last) + 1, *parsed)
+                    continue
+                lines.put_back(taken)
+                if records := list(self._records(lines, last)):
+                    yield self.block(records, numeric, literal)
 
 
 @contextlib.contextmanager

@@ -25,7 +25,9 @@ def is_missing(y: np.ndarray) -> np.ndarray:
     if y.dtype.kind == "f":
         gaps = np.isnan(y)
     elif y.dtype.kind == "O":
-        gaps = np.array([v is None or (v != v) is not False for v in y.ravel().tolist()], dtype=bool)
+        import pandas as pd
+
+        gaps = pd.isna(y)
     else:
         gaps = np.zeros(y.shape, dtype=bool)
     return gaps.reshape(y.shape).any(axis=1) if y.ndim == 2 else gaps

@@ -55,6 +55,11 @@ class Preprocessing:
             )
         return fitted
 
+    @property
+    def is_identity(self) -> bool:
+        """Whether rows without empty cells come out as they went in."""
+        return all(isinstance(step, Impute) for step in self.steps)
+
     def _then(self, step: Step) -> "Preprocessing":
         return Preprocessing((*self.steps, step))
 
@@ -86,8 +91,7 @@ class Preprocessing:
             return sparse.csr_array(
                 (self._sparse(X).data.astype(np.float32), X.indices.copy(), X.indptr.copy()), X.shape
             )
-        only_imputes = len(self.steps) == 1 and isinstance(self.steps[0], Impute)
-        if not self.steps or (only_imputes and not np.isnan(sum_of_squares(X))):
+        if not self.steps or (self.is_identity and not np.isnan(sum_of_squares(X))):
             return np.require(X, np.float32, ["C", "W"])
         result = np.empty(X.shape, np.float32)
         for rows, block in zip(row_blocks(X), self._blocks(X), strict=True):

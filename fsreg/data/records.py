@@ -17,6 +17,7 @@ Record: TypeAlias = tuple[int, list[str]]
 
 # The rows from which a table's layout and the types of its columns are judged.
 HEAD_ROWS = 60
+MOST_TITLE_ROWS = 30
 BLOCK_CELLS = 1_000_000
 BLOCK_CHARACTERS = 16_000_000
 
@@ -38,7 +39,9 @@ class Dialect:
         return frozenset(folded(name) for name in self.expected if name)
 
     def recognises(self, cells: Sequence[str]) -> int:
-        return sum(folded(cell) in self._folded for cell in cells) if self.expected and self.header else 0
+        """How many expected names are among the cells; of a very wide row, among those near its ends."""
+        looked_at = cells if len(cells) <= 400 else [*cells[:200], *cells[-200:]]
+        return len(self._folded.intersection(map(folded, looked_at))) if self.expected and self.header else 0
 
 
 @dataclass(frozen=True)
@@ -167,18 +170,25 @@ def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 
 def header_position(rows: list[list[str]], dialect: Dialect) -> int:
-    """The first row that names expected columns or, failing that, that is too full to be a title."""
+    """The row that names the most expected columns or, failing that, the first too full to be a title."""
     extents = sorted(extent(cells) for cells in rows)
     width = extents[len(extents) * 3 // 4]
-    filled = [sum(bool(cell.strip()) for cell in cells[1:]) + 1 for cells in rows]
+
+    def filled(cells: list[str]) -> int:
+        # The first cell counts even if it is empty, as it is above an index.
+        return sum(bool(cell.strip()) for cell in cells[1:]) + 1
+
+    named = [dialect.recognises(cells) for cells in rows[:MOST_TITLE_ROWS]]
+    named = [
+        count if count and 2 * filled(cells) >= width else 0
+        for count, cells in zip(named, rows, strict=False)
+    ]
+    if any(named):
+        return named.index(max(named))
     for at, cells in enumerate(rows):
-        if 2 * filled[at] >= width and dialect.recognises(cells):
+        if dialect.header and len(cells) > 1 and _has_row_names(cells, rows[at + 1 :]):
             return at
-    for at, cells in enumerate(rows):
-        names_rows = dialect.header and len(cells) > 1 and _has_row_names(cells, rows[at + 1 :])
-        if names_rows or (extent(cells) >= width and 2 * filled[at] > width):
-            return at
-        if not dialect.header and len(cells) >= width and 2 * filled[at] > width:
+        if (extent(cells) if dialect.header else len(cells)) >= width and 2 * filled(cells) > width:
             return at
     return 0
 

@@ -42,6 +42,12 @@ def labelled(data: Dataset) -> Dataset:
     if is_test is not None and not is_test.any():
         _warn("No test row has a label, so the error is estimated on held-out training rows.")
         is_test = None
+    if is_test is not None and data.groups is not None:
+        both = np.intersect1d(data.groups[is_test], data.groups[~is_test])
+        if len(both):
+            _warn(
+                f"These groups have both training and test rows, which flatters the error: {examples(both)}."
+            )
     if guess_task(y) == "classification":
         counts = Counter((y if is_test is None else y[~is_test]).tolist())
         if rare := sorted(label for label, count in counts.items() if count == 1):

@@ -10,7 +10,7 @@ from fsreg.data.cells import clean, require_distinct
 from fsreg.data.containers import JsonRecords, Parquet, Spreadsheet
 from fsreg.data.delimited import Delimited
 from fsreg.data.files import kind_of, open_bytes
-from fsreg.data.records import Dialect, Record, Table
+from fsreg.data.records import Block, Dialect, Table
 from fsreg.errors import FsregError
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _BY_CONTENT: dict[bytes, type[Table]] = {b"PK\x03\x04": Spreadsheet, b"PAR1": Parquet, b'{"': JsonRecords}
 _BY_SUFFIX: dict[str, type[Table]] = dict.fromkeys((".jsonl", ".ndjson", ".json"), JsonRecords)
+_TURNED_HEAD = 11
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
     b"\x89HDF": "an HDF5 file. For .h5ad, set data=anndata",
@@ -63,17 +64,35 @@ def read_cells(
 class Transposed(Table):
     """A table with a row for each feature, turned so that the samples' names are an unnamed first column."""
 
-    def __init__(self, table: Table) -> None:
-        super().__init__(table.path, table.dialect)
-        records = list(table.records())
-        self.source = table
-        self.lines = {clean(cells[0]): row for row, cells in records}
-        self.header = ["", *(clean(cells[0]) for _, cells in records)]
-        self.samples = list(zip(table.header, *(cells for _, cells in records), strict=True))[1:]
-        self.decimal = table.decimal
+    def __init__(self, source: Table) -> None:
+        super().__init__(source.path, source.dialect)
+        self.source, self.decimal = source, source.decimal
+        self.lines: dict[str, int] = {}
+        self.header, top = [""], [source.header[1:_TURNED_HEAD]]
+        for row, cells in source.records():
+            self.header.append(clean(cells[0]))
+            self.lines[self.header[-1]] = row
+            top.append(cells[1:_TURNED_HEAD])
+        self.head = np.array(top, dtype=object).T
 
-    def records(self) -> Iterator[Record]:
-        return ((i, list(cells)) for i, cells in enumerate(self.samples, 1) if any(cells))
+    def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
+        samples = np.arange(1, len(self.source.header))
+        values = np.empty((len(samples), len(numeric)))
+        kept, wanted, slot = (
+            {0: self.source.header[1:]},
+            set(literal),
+            {at: j for j, at in enumerate(numeric)},
+        )
+        for at, (_, cells) in enumerate(self.source.records(), 1):
+            if at in slot:
+                column = np.array(cells[1:], dtype=object)[:, None]
+                values[:, slot[at]] = self.to_numbers(column, samples, [self.header[at]])[:, 0]
+            elif at in wanted:
+                kept[at] = cells[1:]
+        words = np.array([kept[at] for at in literal], dtype=object).reshape(len(literal), len(samples)).T
+        size = self.block_rows(rows)
+        for start in range(0, len(samples), size):
+            yield Block(*(part[start : start + size] for part in (samples, values, words)))
 
     def place(self, row: int, column: str) -> str:
         return f"{self.source.place(self.lines.get(column, 1), self.source.header[row])} ({column})"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.cells import examples, find_column, require_column, require_distinct
+from fsreg.data.cells import examples, require_column, require_distinct
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.files import existing, kind_of, open_text
@@ -67,15 +67,7 @@ def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
     roles = Roles(config, table.header, training)
     spoken_for = {*roles.columns, *listed(config.ignore), *INDEX_NAMES, config.split}
     rest = [name for name in table.header if name not in spoken_for]
-    named = listed(config.text)
-    if (
-        not training
-        and len(named) == 1
-        and len(table.header) > 1
-        and find_column(named[0], table.header) is None
-    ):
-        named = rest if len(rest) == 1 and guess_column(TEXT_NAMES, rest) else named
-    text = [require_column(name, table.header, "data.text", table.path) for name in named]
+    text = [require_column(name, table.header, "data.text", table.path) for name in listed(config.text)]
     if not text:
         guess = guess_column(TEXT_NAMES, rest) or (rest[0] if len(rest) == 1 and roles.targets else None)
         if guess is None:
