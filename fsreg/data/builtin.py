@@ -11,7 +11,7 @@ _CLUSTERED_ONE_IN = {"A1": 1, "A2": 2, "A3": 4}
 
 
 def synthetic(config: SyntheticConfig, seed: int) -> Dataset:
-    """Section 4.1 of Mollaysa et al. (2017): classes depend on the features only through sums over clusters."""
+    """Section 4.1 of Mollaysa et al. (2017): the class depends only on sums over clusters of features."""
     rng = np.random.default_rng(seed)
     n, d = config.n_rows, config.n_features
     clustered = d // _CLUSTERED_ONE_IN[config.variant]

@@ -11,13 +11,15 @@ from fsreg.data.cells import NOT_AVAILABLE, as_text, clean, numbers
 MOST_CATEGORIES = 1000
 # A number that is dressed up: 1,234.5, $5, 12 kg, 40%, (3), <0.1.
 _AMOUNT = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*[^\d\s]{0,5}")
+_WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 _DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*")
 
 
 def category(value: Any) -> str | None:
     """A cell as a category's name, the same from a file and from a data frame; None where it is empty."""
-    text = clean(as_text(int(value) if isinstance(value, float) and value.is_integer() else value))
-    return None if text in NOT_AVAILABLE else text
+    text = clean(as_text(value))
+    # A column of codes that has gaps comes out of pandas as 1.0, 2.0.
+    return None if text in NOT_AVAILABLE else text[:-2] if _WHOLE_WITH_POINT.fullmatch(text) else text
 
 
 def kind_of_column(cells: np.ndarray, decimal: str = ".") -> Literal["numbers", "categories", "names"]:

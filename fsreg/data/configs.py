@@ -38,7 +38,7 @@ class DataConfig(Component):
     paths: ClassVar[tuple[str, ...]] = ()
 
     def for_prediction(self, data: "Dataset") -> "DataConfig":
-        """How a model that was trained on `data` reads new files: as tables, unless a subclass says otherwise."""
+        """How a model that was trained on `data` reads new files: by default, as tables."""
         return TableConfig(target=list(data.target_names) or None).for_prediction(data)
 
 
@@ -71,7 +71,7 @@ class FileConfig(DataConfig):
 
     literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "no_label")
     paths: ClassVar[tuple[str, ...]] = ("path", "test_path")
-    #: `"module:function"`, which takes these options, a featuriser and a number of rows, and yields data sets.
+    #: `"module:function"`, which yields data sets, given these options, a featuriser and a row count.
     streamer: ClassVar[str]
     #: Options that describe the training files alone, and so go back to their defaults for prediction.
     forgotten: ClassVar[tuple[str, ...]] = ("test_path",)

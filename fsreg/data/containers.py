@@ -50,7 +50,7 @@ class Spreadsheet(Grid):
                     yield book
             except (zipfile.BadZipFile, KeyError, SyntaxError):
                 raise FsregError(
-                    f"{self.path} is not a sound xlsx workbook. Save it again or, if it is a zip archive, unpack it."
+                    f"{self.path} is not a sound xlsx workbook. Save it again, or unpack a zip archive."
                 ) from None
 
     def records(self) -> Iterator[Record]:
@@ -64,8 +64,14 @@ class Spreadsheet(Grid):
 def _rows(sheet: Any) -> Iterator[Record]:
     # Some programs state a wrong size, and openpyxl would then leave out the rest.
     sheet.reset_dimensions()
+    last = 0
     for row, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield row, [as_text(value) for value in values]
+        cells = [as_text(value) for value in values]
+        # Formatting leaves empty rows below a table, so an empty row counts only above a filled one.
+        if extent(cells):
+            yield from ((empty, []) for empty in range(last + 1, row))
+            yield row, cells
+            last = row
 
 
 class Parquet(Table):
@@ -160,8 +166,14 @@ class JsonRecords(Table):
 
     def records(self) -> Iterator[Record]:
         for row, record in self._objects():
-            values = (record.get(key) for key in self.keys)
-            yield row, [str(v).lower() if isinstance(v, bool) else as_text(v) for v in values]
+            yield row, [_json_cell(record.get(key)) for key in self.keys]
+
+
+def _json_cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A tweet cut inside an emoji leaves half a character, which no file could be written with.
+    return as_text(value).encode(errors="replace").decode()
 
 
 # Numbers stay as they were written, like every other cell.

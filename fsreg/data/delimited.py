@@ -173,7 +173,7 @@ def _separator(lines: list[str], dialect: Dialect) -> str:
     first = next((line.strip().strip('"') for line in lines if line.strip()), "")
     if dialect.recognises([first]):
         return "\n"
-    scores = {}
+    scores: dict[str, tuple[bool, float]] = {}
     for separator in (s for s in SEPARATORS if any(s in line for line in lines)):
         rows = [cells for _, cells in _loosely_split(lines, separator) if "".join(cells).strip()]
         if not rows:

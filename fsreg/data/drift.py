@@ -10,7 +10,7 @@ from fsreg.data.dataset import Matrix
 from fsreg.data.moments import Moments, row_blocks, sample_rows
 from fsreg.errors import FsregError
 
-# A feature has drifted if its mean moved by this many training deviations, beyond what chance explains,
+# A feature has drifted if its mean moved by this many standard deviations, beyond what chance explains,
 SHIFT = 0.5
 # or if its spread changed by this factor.
 STRETCH = 3.0
@@ -48,7 +48,7 @@ class Reference:
         )
         chance = (np.sqrt(2 * np.log(len(names))) + 2) * error + 1e-6 * np.abs(self.mean) * (self.spread == 0)
         shift = np.abs(now.mean - self.mean)
-        moved = shift > SHIFT * self.spread + chance
+        moved = shift > SHIFT * np.maximum(self.spread, now.spread) + chance
         if min(len(X), self.count.max()) >= COHORT:
             factor, middle = STRETCH * (1 + 8 / np.sqrt(min(len(X), self.count.max()))), _middle(X)
             wider = (now.spread > STRETCH * self.spread) & (middle > factor * self.middle)
@@ -59,7 +59,7 @@ class Reference:
         if len(X) < COHORT // 4 and moved.mean() < 0.5:
             return []
         size = shift / np.where(self.spread > 0, self.spread, 1.0)
-        return [names[i] for i in sorted(np.flatnonzero(moved), key=lambda i: -size[i])]
+        return [names[i] for i in sorted(np.flatnonzero(moved).tolist(), key=lambda i: -size[i])]
 
     def restandardised(self, X: Matrix, cohort: Moments | None = None) -> np.ndarray:
         """The rows with each column given its training mean and spread.

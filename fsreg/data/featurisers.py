@@ -50,7 +50,7 @@ class Featuriser:
 
 @dataclass(frozen=True)
 class ColumnFeaturiser(Featuriser):
-    """Numbers as they are, and a feature `column=value` for each category. Rows come out as in training: dense or sparse."""
+    """Numbers as they are, and a feature `column=value` for each category; dense or sparse as in training."""
 
     columns: tuple[str, ...]
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class ColumnFeaturiser(Featuriser):
     def _shaped(self, rows: Any) -> Any:
         if rows.ndim != 2 or rows.shape[1] != len(self.columns):
             raise FsregError(
-                f"The model takes rows of {len(self.columns):,} columns, not an array of shape {rows.shape}."
+                f"The model takes rows of {len(self.columns):,} columns, not the shape {rows.shape}."
             )
         return rows
 
@@ -182,7 +182,7 @@ def sum_of_squares(values: np.ndarray) -> float:
 def _require_room(n_rows: int, n_features: int) -> None:
     if n_rows * n_features > MOST_DENSE_CELLS:
         raise FsregError(
-            f"{n_rows:,} rows of {n_features:,} dense features exceed the limit of {MOST_DENSE_CELLS:,} cells. "
+            f"{n_rows:,} rows of {n_features:,} dense features are more than {MOST_DENSE_CELLS:,} cells. "
             "Take fewer rows at a time, or leave out columns with many categories."
         )
 
@@ -230,7 +230,7 @@ def _one_hot(series: Any, levels: tuple[str, ...], column: str) -> np.ndarray:
     codes, distinct = series.factorize()
     index, found = {level: i for i, level in enumerate(levels)}, [category(v) for v in distinct.tolist()]
     if new := [name for name in found if name is not None and name not in index]:
-        message = f"The column {column!r} has categories that training did not: {examples(new)}. They count as empty."
+        message = f"The column {column!r} has new categories, which count as empty: {examples(new)}."
         warnings.warn(message, FsregWarning, stacklevel=2)
     at = np.array([*(index.get(name or "", -1) for name in found), -1])[codes]
     return np.where(at[:, None] < 0, np.nan, at[:, None] == np.arange(len(levels)))

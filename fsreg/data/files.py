@@ -1,12 +1,14 @@
 """Opening users' files, whatever their compression and encoding."""
 
 import bz2
+import codecs
 import contextlib
 import functools
 import gzip
 import importlib
 import io
 import lzma
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -22,6 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 # Code pages cannot be told apart on a few accented letters, so only the commonest is ever guessed.
 _GUESSED_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WIDE_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -68,7 +71,9 @@ def open_text(path: str | Path, encoding: str | None = None) -> Iterator[TextIO]
     encoding = encoding or _encoding(file, (status.st_mtime_ns, status.st_size))
     with open_bytes(path) as stream:
         try:
-            yield io.TextIOWrapper(stream, "utf_8_sig" if encoding == "utf_8" else encoding)
+            yield io.TextIOWrapper(
+                stream, "utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            )
         except UnicodeError:
             raise FsregError(f"{path} is not {encoding} text throughout. Save it as UTF-8.") from None
 
@@ -81,16 +86,18 @@ def _encoding(path: Path, version: tuple[int, int]) -> str:
         sample = next((block for block in blocks if not block.isascii()), None)
         if sample is None:
             return "utf_8"
-        if b"\0" not in sample:
-            sample += stream.readline(1 << 24)  # so that no character is cut in two
-    import charset_normalizer
+        # No character may be cut in two. UTF-16 and UTF-32 are known by their mark, which is sample enough.
+        mark = next((mark for mark in _WIDE_MARKS if sample.startswith(mark)), None)
+        sample = mark or sample + stream.readline(1 << 24)
+    from charset_normalizer import from_bytes
 
-    best = charset_normalizer.from_bytes(
-        sample, cp_isolation=_GUESSED_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
-    if best is None:
+    matches = from_bytes(
+        sample, cp_isolation=_GUESSED_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise FsregError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return best.encoding
+    # Not `matches.best()`: on a short sample it can prefer a code page to valid UTF-8.
+    return min((match.encoding for match in matches), key=_GUESSED_ENCODINGS.index)
 
 
 def optional_library(module: str, extra: str, path: str | Path) -> ModuleType:

@@ -103,10 +103,10 @@ class _File:
             )
         key = known[config.layer]
         self.is_sparse = hasattr(store[key], "keys")
-        self.matrix = io.sparse_dataset(store[key]) if self.is_sparse else store[key]
-        if getattr(self.matrix, "format", "") == "csc":
-            # Stored by column, any few rows would cost a pass over the whole matrix.
-            self.matrix = self.matrix.to_memory().tocsr()
+        self.matrix = store[key]
+        # Stored by column, any few rows would cost a pass over the whole matrix.
+        by_column = self.matrix.attrs.get("encoding-type") == "csc_matrix"
+        self.whole = sparse.csr_array(_checked(io.read_elem(self.matrix))) if by_column else None
         var = io.read_elem(store["raw/var" if key == "raw/X" else "var"])
         names = (
             var[require_column(config.names, list(var), "data.names", self.path)]
@@ -124,15 +124,33 @@ class _File:
         index = {name: i for i, name in enumerate(self.names)}
         return None if list(names) == self.names else [index[name] for name in names]
 
+    def _values(self, rows: slice) -> Matrix:
+        if self.whole is not None:
+            return self.whole[rows]
+        if not self.is_sparse:
+            return self.matrix[rows]
+        # anndata's own slicing leans on SciPy's internals, and fails with some of its versions.
+        ends = self.matrix["indptr"][rows.start : rows.stop + 1]
+        values, indices = (self.matrix[part][ends[0] : ends[-1]] for part in ("data", "indices"))
+        return _checked(sparse.csr_array((values, indices, ends - ends[0]), (len(ends) - 1, len(self.names))))
+
     def rows(self, rows: slice, positions: list[int] | None, names: tuple[str, ...]) -> Dataset:
-        X: Matrix = sparse.csr_array(self.matrix[rows]) if self.is_sparse else self.matrix[rows]
-        X = X if positions is None else X[:, positions]
+        X = self._values(rows) if positions is None else self._values(rows)[:, positions]
         obs = self.obs.iloc[rows]
         cells = {name: _texts(obs[name] if name else obs.index) for name in self.roles.columns}
         data = self.roles.annotate(
             X, cells, lambda i, name: f"{self.path}, obs {obs.index[i]!r}, column {name!r}"
         )
         return dataclasses.replace(data, names=names)
+
+
+def _checked(matrix: Any) -> Any:
+    """An index out of range would otherwise be followed into other memory."""
+    try:
+        matrix.check_format(full_check=True)
+    except ValueError as error:
+        raise OSError(error) from None
+    return matrix
 
 
 def _holds(store: Any, key: str) -> bool:

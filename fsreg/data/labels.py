@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fsreg.data.categories import kind_of_column
 from fsreg.data.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
 from fsreg.data.configs import listed
 from fsreg.data.target import guess_task
@@ -16,7 +17,8 @@ from fsreg.errors import FsregError, FsregWarning
 if TYPE_CHECKING:
     from fsreg.data.configs import FileConfig
 
-_CODE = re.compile(r"0\d+")
+# Digits that name something: with a leading zero, or more than a float can tell apart.
+_CODE = re.compile(r"0\d+|\d{16,}")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -48,17 +50,17 @@ def read_labels(
     config: "FileConfig",
     place: Callable[[int], str],
     decimal: str = ".",
-    amounts: bool = False,
+    several: bool = False,
 ) -> np.ndarray:
     """Numbers where they are amounts or print as they were written, and text otherwise.
 
-    `place` names the cell at a position, and `amounts` says that the column cannot hold classes.
+    `place` names the cell at a position, and `several` says that this is one of several targets.
     """
     index: dict[str, int] = {}
     codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.intp)
     blank = set(listed(config.no_label))
     spellings = ["" if (text := clean(cell)) in blank else text for cell in index]
-    if config.label_type == "text":
+    if config.label_type == "text" and not several:
         return _array([text or None for text in spellings])[codes]
 
     def where(i: int) -> str:
@@ -74,13 +76,17 @@ def read_labels(
         return _numbers(spellings, values)[codes]
     known = values[codes][~np.isnan(values[codes])]
     is_code = any(_CODE.fullmatch(text) for text in spellings)
-    amounts = amounts or (len(known) > 0 and not is_code and guess_task(known) == "regression")
+    mend = "Several targets must all be numbers" if several else "For classes, set data.label_type=text"
+    amounts = several or (len(known) > 0 and not is_code and guess_task(known) == "regression")
     if amounts and not words:
         return _numbers(spellings, values)[codes]
-    if amounts and (len(known) > np.isin(codes, words).sum() or not len(known)):
+    # Amounts with a unit, such as $5, would otherwise make a class of every row.
+    have_units = (
+        len(words) > max(len(codes) / 2, 4) and kind_of_column(np.array(spellings, dtype=object)) == "numbers"
+    )
+    if have_units or (amounts and (len(known) > np.isin(codes, words).sum() or several)):
         raise FsregError(
-            f"{where(words[0])} is not a finite number. Mend it, or set data.no_label to it if it means "
-            "no label. If these are classes, set data.label_type=text."
+            f"{where(words[0])} is not a finite number. Mend it, or name it in data.no_label. {mend}."
         )
     counts = np.bincount(codes, minlength=len(spellings))
     if words or not len(known):
@@ -98,14 +104,10 @@ def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:
 def _word_classes(spellings: list[str], path: str) -> list[str | None]:
     classes = sorted(set(spellings) - {""})
     if doubtful := [text for text in classes if text in NOT_A_NUMBER and text.lower() != "none"]:
-        _warn(
-            f"In {path} the label {examples(doubtful)} is a class. If it means no label, name it in data.no_label."
-        )
+        _warn(f"In {path} the label {examples(doubtful)} is a class. If it is none, set data.no_label.")
     alike = Counter(folded(text) for text in classes)
     if twins := [text for text in classes if alike[folded(text)] > 1]:
-        _warn(
-            f"In {path} the labels {examples(twins)} differ only in case or spacing, and are separate classes."
-        )
+        _warn(f"In {path} the labels {examples(twins)} differ only in case or spacing, and stay apart.")
     return [text or None for text in spellings]
 
 
@@ -123,9 +125,7 @@ def _number_classes(
     if merged := [
         f"{old} as {new}" for old, new in zip(spellings, written, strict=True) if new and old != new
     ]:
-        _warn(
-            f"Labels that spell one number are one class: {examples(merged)}. data.label_type=text parts them."
-        )
+        _warn(f"Labels of equal value are read as one: {examples(merged)}. data.label_type=text parts them.")
     typed = _numbers(written, values)
     if all(not text or text == str(value) for text, value in zip(written, typed.tolist(), strict=True)):
         return typed

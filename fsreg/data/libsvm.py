@@ -97,8 +97,8 @@ def _parse(path: str, rows: int) -> Iterator[_Rows]:
             if not (match := _LINE.fullmatch(text)):
                 faulty = [token for token in text.split()[1:] if not re.fullmatch(rf"{_PAIR}|qid:\S+", token)]
                 raise FsregError(
-                    f"{path}, line {at}: {shortened((faulty or [text])[0])!r} is not LIBSVM. Write one label, "
-                    "then index:value pairs of finite numbers, as in `+1 3:0.5 7:2`."
+                    f"{path}, line {at}: {shortened((faulty or [text])[0])!r} is not LIBSVM. Write one "
+                    "label, then index:value pairs of finite numbers, as in `+1 3:0.5 7:2`."
                 )
             found.append((at, match[1] or "", match[2]))
             size += len(text)
@@ -129,8 +129,8 @@ def _dataset(rows: _Rows, config: LibsvmConfig, base: int, width: int) -> Datase
     path = config.file
     for entry in np.flatnonzero(rows.indices < base)[:1]:
         raise FsregError(
-            f"{path}, line {rows.line_of(entry)} has the index 0, but training counts from 1. Number the file "
-            "from 1 or, if the training file counts from 0 too, train with data.base=0."
+            f"{path}, line {rows.line_of(entry)} has the index 0, but training counts from 1. Number the "
+            "file from 1 or, if the training file counts from 0 too, train with data.base=0."
         )
     ends = np.r_[0, np.cumsum(rows.lengths)].astype(np.int32 if len(rows.indices) < 2**31 else np.int64)
     shape = (len(rows.lines), max(width, int(rows.indices.max(initial=0)) + 1 - base))

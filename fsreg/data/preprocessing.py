@@ -29,7 +29,7 @@ class Preprocessing:
     def fit(
         cls, X: Matrix, config: PreprocessConfig, free: np.ndarray | None = None, impute: bool = False
     ) -> "Preprocessing":
-        """`free` marks columns that log and the spectral steps leave alone. `impute` is `Featuriser.imputes`."""
+        """Log and the spectral steps leave the `free` columns alone. `impute` is `Featuriser.imputes`."""
         if AUTO in (config.log, config.tfidf, config.scatter, config.derivative, config.window, config.scale):
             config = variants(config, X, False, free)[0]
         columns = np.arange(X.shape[1]) if free is None else np.flatnonzero(~free)
@@ -101,7 +101,7 @@ class Preprocessing:
     def fold_into(
         self, weight: np.ndarray, bias: np.ndarray
     ) -> tuple["Preprocessing", np.ndarray, np.ndarray]:
-        """Move a final `Scale` into the layer x @ weight + bias, unless float32 would lose precision by it."""
+        """Move a final `Scale` into the layer x @ weight + bias, unless that costs float32 precision."""
         last = self.steps[-1] if self.steps else None
         if not isinstance(last, Scale):
             return self, weight, bias
@@ -166,7 +166,7 @@ def _scale(moments: Moments, shared: np.ndarray) -> Scale:
 def _refuse_negative(values: np.ndarray, option: str) -> None:
     if (values < 0).any():
         raise FsregError(
-            f"preprocess.{option}=true needs values from 0 up, and these go down to {np.nanmin(values):g}."
+            f"preprocess.{option}=true needs values from 0 up, but one is {np.nanmin(values):g}."
         )
 
 
@@ -177,6 +177,6 @@ def _require_spectra(X: Matrix, columns: np.ndarray, option: str, least: int) ->
         )
     if len(columns) < least:
         raise FsregError(
-            f"preprocess.{option} needs at least {least} columns of a spectrum, and there are {len(columns)}. "
+            f"preprocess.{option} needs at least {least} spectral columns, and there are {len(columns)}. "
             "Leave it out, or lower preprocess.window."
         )

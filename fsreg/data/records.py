@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +13,8 @@ import numpy as np
 
 from fsreg.data.cells import clean, decimal_mark, folded, number, numbers, shortened
 from fsreg.errors import FsregError
+
+logger = logging.getLogger(__name__)
 
 #: A row's number in its file, counted from 1, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
@@ -31,6 +35,8 @@ class Dialect:
     encoding: str | None = None
     sheet: str | None = None
     header: bool = True
+    #: Whether a row of separators alone counts, as an empty document does.
+    empty_rows: bool = False
     #: Names that the header may hold, which tell it from title rows.
     expected: tuple[str, ...] = ()
 
@@ -61,6 +67,8 @@ class Table:
     separator = ""
     #: What messages call a record.
     unit = "row"
+    #: A row that had all its separators and no values, and was passed over.
+    skipped_row: int | None = None
 
     def __init__(self, path: str, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
@@ -113,6 +121,8 @@ class Table:
             mend = "is not a finite number. Mend the cell, or empty it"
         elif number(cell, other) is not None:
             mend = f"is ambiguous. Remove any thousands separators, or set data.decimal={name}"
+        elif number(re.sub(r"[\s.,']", "", cell)) is not None:
+            mend = "is not a plain number. Remove any thousands separators, or name the column in data.ignore"
         else:
             mend = "is not a number. Mend the cell, or name the column in data.categorical or data.ignore"
         return FsregError(f"{self.place(row, column)}: {shortened(cell)!r} {mend}.")
@@ -130,6 +140,8 @@ class Grid(Table):
             raise FsregError(f"{self.path} is empty.")
         at = header_position([cells for _, cells in top], self.dialect)
         row, cells = top[at]
+        if at:
+            logger.info("%s: what stands above %s %s is taken as a title.", self.path, self.unit, row)
         below = [cells for _, cells in top[at + 1 :]]
         if not self.dialect.header:
             width = max(extent(cells) for cells in (cells, *below))
@@ -147,7 +159,11 @@ class Grid(Table):
         used = extent(cells)
         if not used:
             # In a file of one column an empty line is an empty document, and has its prediction.
-            return [""] if width == 1 else None
+            if width == 1 or (self.dialect.empty_rows and len(cells) >= width):
+                return [""] * width
+            if len(cells) >= width:
+                self.skipped_row = self.skipped_row or row
+            return None
         if used > width or len(cells) < width:
             raise FsregError(
                 f"{self.path}, {self.unit} {row} has {used if used > width else len(cells)} cells, but the "
@@ -186,11 +202,24 @@ def header_position(rows: list[list[str]], dialect: Dialect) -> int:
     if any(named):
         return named.index(max(named))
     for at, cells in enumerate(rows):
+        if cells[0].startswith("#") and extent(cells) < width:
+            continue
         if dialect.header and len(cells) > 1 and _has_row_names(cells, rows[at + 1 :]):
-            return at
-        if (extent(cells) if dialect.header else len(cells)) >= width and 2 * filled(cells) > width:
+            if not _is_title(cells, rows[at + 1 :]):
+                return at
+        elif dialect.header:
+            if extent(cells) >= width and 2 * filled(cells) > width:
+                return at
+        # Without a header, a row that is one cell short is more likely faulty than a title, and is reported.
+        elif len(cells) >= width - 1 and (filled(cells) > 1 or width == 1):
             return at
     return 0
+
+
+def _is_title(cells: list[str], below: list[list[str]]) -> bool:
+    """A row one cell short is a title if it reads as a sentence, or if the next row looks like the header."""
+    has_numbers = [any(number(cell) is not None for cell in row[1:20] if cell) for row in below[:2]]
+    return any(cell.startswith(" ") for cell in cells) or has_numbers == [False, True]
 
 
 def _has_row_names(header: list[str], below: list[list[str]]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fsreg.data.cells import clean, examples, find_column, folded, numbers, require_column, require_distinct
-from fsreg.data.configs import ColumnsConfig, FileConfig, listed
+from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
 from fsreg.data.labels import is_missing, read_labels
 from fsreg.data.records import Dialect, Table
@@ -23,6 +23,7 @@ TARGET_NAMES = ("label", "target", "class", "y")
 INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 _IS_TEST = dict.fromkeys(("train", "training", "val", "valid", "validation", "dev"), False)
 _IS_TEST |= dict.fromkeys(("test", "testing"), True)
+_MARKS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "point": "."}
 
 #: Names the cell at a position among the rows, in a column.
 Place = Callable[[int, str], str]
@@ -33,14 +34,14 @@ def expected_names(config: ColumnsConfig, more: Iterable[str] = ()) -> tuple[str
     return (*named, *filter(None, (config.id, config.group, config.weight, config.split)), *more)
 
 
-def open_as_configured(config: Any, more_names: Iterable[str] = ()) -> Table:
-    """The table at `config.path`, in the dialect that a `TabularConfig` states."""
-    marks = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "point": "."}
-    separator, decimal = (marks.get(mark, mark) for mark in (config.separator, config.decimal))
+def open_as_configured(
+    config: TabularConfig, more_names: Iterable[str] = (), empty_rows: bool = False
+) -> Table:
+    """The table at `config.path`, in the dialect that the options state."""
+    separator, decimal = (mark and _MARKS.get(mark, mark) for mark in (config.separator, config.decimal))
     expected = expected_names(config, more_names)
-    return open_table(
-        config.file, Dialect(separator, decimal, config.encoding, config.sheet, config.header, expected)
-    )
+    dialect = Dialect(separator, decimal, config.encoding, config.sheet, config.header, empty_rows, expected)
+    return open_table(config.file, dialect)
 
 
 def guess_column(names: Sequence[str], columns: Sequence[str]) -> str | None:
@@ -98,7 +99,7 @@ class Roles:
         is_in_second = self.second is not None and find_column(name or "", self.second.header) is not None
         if name and self.training and not is_in_second:
             return require_column(name, self.header, "data.id", self.config.file)
-        guesses = [*filter(None, [self.second and self.second.id]), "id"]
+        guesses = [self.second.id, "id"] if self.second else ["id"]
         found = guess_column(guesses, [column for column in self.header if column not in self.targets])
         return self.header[0] if found is None and self.header[0] in INDEX_NAMES else found
 

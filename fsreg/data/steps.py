@@ -77,7 +77,7 @@ class Snv(Step):
 
 @dataclass(frozen=True)
 class Msc(Step):
-    """Each spectrum is fitted as a + b * reference by least squares, and becomes (x - a) / b; b = 1 if it is 0."""
+    """x = (x - mean x) / b + mean reference, with b the slope of x on the reference, or 1 if that is 0."""
 
     columns: np.ndarray
     reference: np.ndarray

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from fsreg.data.tables import Transposed
 from fsreg.errors import FsregError, FsregWarning
 
 logger = logging.getLogger(__name__)
+
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read(config: TableConfig, seed: int = 0) -> Dataset:
@@ -43,14 +46,13 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     unnamed = [i for i, name in enumerate(table.header) if i and not name]
     literal = [*roles.columns, *doubtful]
     block = _whole(table, [position[n] for n in numeric], [*(position[n] for n in literal), *unnamed])
+    block = _without_totals(block, table)
     for i, column in zip(unnamed, block.cells[:, len(literal) :].T, strict=True):
         if any(cell.strip() for cell in column):
-            raise FsregError(
-                f"Feature {i + 1} of {table.path}, counting every column, has values but no name. Name it."
-            )
+            raise FsregError(f"Column {i + 1} of {table.path} has values but no name. Name it.")
     cells = dict(zip(literal, block.cells.T, strict=False))
     others = _typed(table, block.rows, {name: cells[name] for name in doubtful}, forced, roles)
-    X = _frame(block.numbers, numeric, others, features)
+    X: Any = _frame(block.numbers, numeric, others, features)
     if not X.shape[1]:
         raise FsregError(f"{table.path} has no column left as a feature. For documents, set data=text.")
     if lost := [name for name in covariates if name not in X]:
@@ -62,10 +64,9 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
         data, config, lambda test: _read_as(test, data.names, categorical, None, complete=True)
     )
     # The two files' categories differ, so joining them left plain text, which might pass for numbers.
+    X = data.X
     return (
-        dataclasses.replace(data, X=data.X.astype(dict.fromkeys(categorical, "category")))
-        if categorical
-        else data
+        dataclasses.replace(data, X=X.astype(dict.fromkeys(categorical, "category"))) if categorical else data
     )
 
 
@@ -102,9 +103,7 @@ def _whole(table: Table, numeric: list[int], literal: list[int]) -> Block:
         blocks.append(Block(block.rows, narrow if is_exact else block.numbers, block.cells))
         size += narrow.size
         if size > MOST_DENSE_CELLS:
-            raise FsregError(
-                f"{table.path} has over {MOST_DENSE_CELLS:,} cells. Take fewer rows, or use data=libsvm."
-            )
+            raise FsregError(f"{table.path} has over {MOST_DENSE_CELLS:,} cells. Take fewer rows.")
     if not blocks:
         raise FsregError(f"{table.path} has no rows of data.")
     rows, cells = (np.concatenate([getattr(block, part) for block in blocks]) for part in ("rows", "cells"))
@@ -116,6 +115,15 @@ def _whole(table: Table, numeric: list[int], literal: list[int]) -> Block:
         values[end - len(part) : end] = part
         end -= len(part)
     return Block(rows, values, cells)
+
+
+def _without_totals(block: Block, table: Table) -> Block:
+    """A spreadsheet's last row may be a total, which would train as a huge outlier."""
+    for last, column in zip(block.cells[-1], block.cells.T, strict=True):
+        if folded(last).rstrip(":") in _TOTALS and np.count_nonzero(column == last) == 1 < len(column):
+            _warn(f"{table.path}, {table.unit} {block.rows[-1]} is marked {last!r}, and is left out.")
+            return Block(block.rows[:-1], block.numbers[:-1], block.cells[:-1])
+    return block
 
 
 def _typed(
@@ -130,9 +138,7 @@ def _typed(
         elif kind == "categories":
             typed[name] = categories = _categorical(column)
             if {folded(level) for level in categories.categories} == {"train", "test"}:
-                _warn(
-                    f"The column {name!r} of {table.path} is taken as a feature. Did you mean data.split={name}?"
-                )
+                _warn(f"The column {name!r} of {table.path} is a feature. Did you mean data.split={name}?")
         elif roles.id is None and len(set(column)) == len(column):
             roles.id = name
             logger.info("The column %r differs in every row, and is taken as the id.", name)
@@ -191,6 +197,8 @@ def _read_as(
         X = _frame(block.numbers, numeric, {name: _categorical(cells[name]) for name in worded}, columns)
         data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
         yield dataclasses.replace(data, names=tuple(found))
+    if table.skipped_row and not complete:
+        _warn(f"Empty rows of {table.path}, from {table.unit} {table.skipped_row} on, get no prediction.")
 
 
 def _by_position(table: Table, columns: Sequence[str], spoken_for: set[str | None]) -> dict[str, int]:

@@ -2,13 +2,14 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fsreg.data.cells import examples, require_column, require_distinct
+from fsreg.data.cells import examples, folded, require_column, require_distinct
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.files import existing, kind_of, open_text
@@ -52,18 +53,19 @@ def _texts(texts: Iterable[str]) -> np.ndarray:
 
 def _is_bare_lines(config: TextConfig) -> bool:
     """A .txt file with a document on each line, and no header."""
-    if kind_of(config.file) not in (".txt", "") or config.separator:
+    if kind_of(config.file) not in (".txt", "") or config.separator or not config.header:
         return False
     with open_text(config.file, config.encoding) as stream:
-        first = stream.readline()
-    cells = [cell.strip().strip('"') for cell in first.replace(";", ",").split(",")]
-    return (
-        "\t" not in first and first[:1] != "{" and not guess_column(listed(config.text) or TEXT_NAMES, cells)
+        top = "".join(itertools.islice(stream, 5))
+    cells = [cell.strip(' "') for cell in re.split(r"[,;|\t\n]", top)]
+    is_table = "\t" in top.partition("\n")[0] or top.startswith('{"')
+    return not is_table and not set(map(folded, cells)) & set(
+        map(folded, listed(config.text) or TEXT_NAMES[:1])
     )
 
 
 def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
-    table = open_as_configured(config, listed(config.text) or TEXT_NAMES)
+    table = open_as_configured(config, listed(config.text) or TEXT_NAMES, empty_rows=not training)
     roles = Roles(config, table.header, training)
     spoken_for = {*roles.columns, *listed(config.ignore), *INDEX_NAMES, config.split}
     rest = [name for name in table.header if name not in spoken_for]
@@ -72,7 +74,7 @@ def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
         guess = guess_column(TEXT_NAMES, rest) or (rest[0] if len(rest) == 1 and roles.targets else None)
         if guess is None:
             raise FsregError(
-                f"Which column of {table.path} holds the documents? Set data.text. It has {examples(table.header)}."
+                f"Where are the documents of {table.path}? Set data.text to one of {examples(table.header)}."
             )
         text = [guess]
     if both := [name for name in text if name in roles.targets]:

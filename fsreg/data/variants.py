@@ -27,10 +27,8 @@ def variants(
     """Configurations with no `auto` left, the best guess first. What the user set is the same in all."""
     if free is not None and free.any() and not free.all():
         X = X[:, np.flatnonzero(~free)]
-    if is_text:
-        guesses = [TFIDF]
-    else:
-        guesses = _for_dense(X) if isinstance(X, np.ndarray) else _for_sparse(X)
+    guess_for: Any = _for_dense if isinstance(X, np.ndarray) else _for_sparse
+    guesses = [TFIDF] if is_text else guess_for(X)
     settled = [_settled(config, guess, X) for guess in guesses]
     return [variant for i, variant in enumerate(settled) if variant not in settled[:i]]
 
