@@ -32,7 +32,9 @@ class MLPPredictor(LinearPredictor):
     def __init__(self, config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> None:
         super().__init__(config, weights, n_features, n_outputs)
         self.activation = ACTIVATIONS[config.activation]
-        self.layers = [(weights[f"layers.{i}.weight"], weights[f"layers.{i}.bias"]) for i in range(len(config.hidden))]
+        self.layers = [
+            (weights[f"layers.{i}.weight"], weights[f"layers.{i}.bias"]) for i in range(len(config.hidden))
+        ]
 
     def __call__(self, X: Matrix) -> np.ndarray:
         a = super().__call__(X)

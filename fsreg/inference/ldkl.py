@@ -1,26 +1,83 @@
 """LDKL with hard routing."""
 
+import functools
+import timeit
 from typing import Any
 
 import numpy as np
 
 from fsreg.data.dataset import Matrix
-from fsreg.inference.layers import LinearPredictor
+from fsreg.errors import FsregError
+from fsreg.inference.ldkl_kernels import walk_dense, walk_sparse
+from fsreg.inference.simd import LANES
+from fsreg.inference.threads import in_parts
+from fsreg.inference.tree import Tree, V, balanced
 
 
-class LDKLPredictor(LinearPredictor):
-    def __init__(self, config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> None:
-        super().__init__(config, weights, n_features, n_outputs)
-        self.depth, self.sigma, self.n_outputs = config.depth, config.sigma, n_outputs
+class Walker:
+    """A tree laid out for the kernels. Its scores are f(x) * scale + offset."""
+
+    def __init__(self, tree: Tree, scale: Any = 1.0, offset: Any = 0.0) -> None:
+        self.n_features, self.n_outputs = tree.n_features, tree.n_outputs
+        self.planes = tree.packed()
+        self.planes[:, V] *= tree.sigma
+        self.children = np.vstack([tree.children, [len(tree)] * 2]).astype(np.uint32)
+        self.affine = np.array([np.broadcast_to(part, self.n_outputs) for part in (scale, offset)], float)
+        self.units_on_a_path = (tree.depth + 1) * self.planes.shape[1]
+
+    @functools.cached_property
+    def by_feature(self) -> np.ndarray:
+        """(nodes, features + 1, units), so that a sparse row's value meets all its weights in one load."""
+        return np.ascontiguousarray(self.planes[:, :, : self.n_features + 1].transpose(0, 2, 1))
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        routers, nodes = 2**self.depth - 1, 2 ** (self.depth + 1) - 1
-        theta, v, w = np.split(super().__call__(X), [routers, routers + nodes], axis=1)
-        w = w.reshape(len(v), nodes, self.n_outputs)
-        rows, node = np.arange(len(v)), np.zeros(len(v), dtype=np.intp)
-        outputs = np.zeros_like(w[:, 0])
-        for level in range(self.depth + 1):
-            outputs += np.tanh(self.sigma * v[rows, node, None]) * w[rows, node]
-            if level < self.depth:
-                node = 2 * node + 1 + (theta[rows, node] > 0)
-        return outputs
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise FsregError(f"The tree takes rows of {self.n_features:,} features, not shape {X.shape}.")
+        scores = self.dense(X) if isinstance(X, np.ndarray) else self._sparse(X.tocsr())
+        if scores is None:
+            raise FsregError("A row holds NaN, or a value that is infinite or too large. Make it finite.")
+        return scores
+
+    def dense(self, X: np.ndarray) -> np.ndarray | None:
+        """The scores of rows of the right width, or None if they hold a value that is not finite."""
+        X = np.ascontiguousarray(X, X.dtype if X.dtype == np.float64 else np.float32)
+        scores = np.empty((len(X), self.n_outputs))
+        if len(X) <= LANES:
+            return scores if walk_dense(X, self.planes, self.children, self.affine, scores) else None
+
+        def walk(rows: slice) -> bool:
+            return bool(walk_dense(X[rows], self.planes, self.children, self.affine, scores[rows]))
+
+        return (
+            scores if in_parts(walk, len(X), len(X) * self.units_on_a_path * self.planes.shape[2]) else None
+        )
+
+    def _sparse(self, X: Any) -> np.ndarray | None:
+        scores, planes = np.empty((X.shape[0], self.n_outputs)), self.by_feature
+        values = X.data.astype(np.float32, copy=False)
+
+        def walk(rows: slice) -> bool:
+            part = X.indptr[rows.start : rows.stop + 1], X.indices, values
+            return bool(walk_sparse(part, planes, self.children, self.affine, scores[rows]))
+
+        return scores if in_parts(walk, len(scores), LANES * X.nnz * self.units_on_a_path) else None
+
+
+class LDKLPredictor(Walker):
+    def __init__(self, config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> None:
+        super().__init__(Tree.from_weights(weights, config.depth, config.sigma))
+
+
+def row_ns(walker: Walker, X: np.ndarray) -> float:
+    """The nanoseconds that one thread takes for each of these dense rows, at best."""
+    rows, scores = np.ascontiguousarray(X, np.float32), np.empty((len(X), walker.n_outputs))
+    walk = functools.partial(walk_dense, rows, walker.planes, walker.children, walker.affine, scores)
+    return 1e9 * min(timeit.repeat(walk, number=1, repeat=20)) / len(rows)
+
+
+def balanced_ns(depth: int, n_features: int, n_outputs: int) -> float:
+    """`row_ns` of a balanced tree whose rows spread over all its leaves."""
+    rng, nodes = np.random.default_rng(0), balanced(depth)
+    planes = rng.standard_normal((len(nodes), 2 + n_outputs, n_features + 1), np.float32)
+    X = rng.standard_normal((min(max(2**20 // n_features, LANES), 4096), n_features), np.float32)
+    return row_ns(Walker(Tree(nodes, planes, 1.0)), X)

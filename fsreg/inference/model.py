@@ -50,7 +50,9 @@ class SavedModel:
         """The same model with its feature scaling inside the input layer, where that loses no precision."""
         if "input.weight" not in self.weights:
             return self
-        rest, weight, bias = self.preprocessing.fold_into(self.weights["input.weight"], self.weights["input.bias"])
+        rest, weight, bias = self.preprocessing.fold_into(
+            self.weights["input.weight"], self.weights["input.bias"]
+        )
         weights = self.weights | {"input.weight": weight, "input.bias": bias}
         return dataclasses.replace(self, preprocessing=rest, weights=weights)
 

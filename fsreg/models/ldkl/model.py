@@ -3,46 +3,81 @@
     f(x) = sum over nodes k of I_k(x) tanh(sigma v_k.x) (w_k.x)
 
 Nodes are numbered level by level: the children of k are 2k + 1 and, where theta_k.x > 0, 2k + 2. The
-input layer's units are every theta, then every v, then for each node one w for each output.
+input layer's units are every router's theta, then every v, then for each node one w for each output.
 """
 
+from typing import Self
+
+import numpy as np
 import torch
 from torch import Tensor
 
+from fsreg.errors import FsregError
+from fsreg.inference.tree import balanced, levels_of, routers_of
 from fsreg.models.base import Model, Shape
 from fsreg.models.input_layer import InputLayer
-from fsreg.models.ldkl.configs import LDKLConfig
+from fsreg.models.ldkl.configs import HARD_FROM, LDKLConfig
 
-# The share of the schedule after which routing is hard, so that w and v settle on the tree that predicts.
-HARD_FROM = 0.9
 # Side-information penalties grow with the sharpness and mean nothing under hard routing, so they get their own.
 PENALTY_SHARPNESS = 1.0
 
 
-def indicators(right: Tensor) -> Tensor:
-    """I_k for every node, from each router's share for its right child: (rows, routers) -> (rows, nodes)."""
-    levels = [right.new_ones(len(right), 1)]
-    while (width := levels[-1].shape[1]) <= right.shape[1]:
-        to_right = levels[-1] * right[:, width - 1 : 2 * width - 1]
-        levels.append(torch.stack([levels[-1] - to_right, to_right], dim=2).flatten(1))
-    return torch.cat(levels, dim=1)
-
-
 class LDKL(Model):
-    router_size: Tensor
+    """A balanced tree or, given `nodes`, those of its nodes that pruning or growing has left."""
 
-    def __init__(self, config: LDKLConfig, shape: Shape) -> None:
+    router_size: Tensor
+    turns: Tensor
+    parents: Tensor
+
+    def __init__(self, config: LDKLConfig, shape: Shape, nodes: np.ndarray | None = None) -> None:
         super().__init__()
-        self.config = config
-        routers, nodes = 2**config.depth - 1, 2 ** (config.depth + 1) - 1
-        self.sections = [routers, nodes, nodes * shape.n_outputs]
+        if config.grow and nodes is None:
+            raise FsregError("model.grow needs LDKL's own solver: reg=none or reg=l2, and no trainer.* key.")
+        self.config, self.nodes = config, balanced(int(config.depth)) if nodes is None else nodes
+        self._index_tree()
+        routers = int(routers_of(self.nodes).sum())
+        self.sections = [routers, len(self.nodes), len(self.nodes) * shape.n_outputs]
         self.input = InputLayer(shape.n_features, sum(self.sections), spread=0.1 / shape.row_norm)
         with torch.no_grad():
             # Open gates: each node starts as a linear model and learns to bend.
-            self.input.bias[routers : routers + nodes] = 1.0 / config.sigma
+            self.input.bias[routers : routers + len(self.nodes)] = 1.0 / config.sigma
         # A running mean of |theta.x|. Detached, or the rows of a batch would affect each other.
         self.register_buffer("router_size", torch.full((routers,), 0.1))
         self.sharpness: float | None = 1.0
+
+    def _index_tree(self) -> None:
+        """For each node but the root: its parent's place on the level above, and which turn leads to it."""
+        nodes, levels = self.nodes, levels_of(self.nodes)
+        above, routers = (nodes[1:] - 1) // 2, nodes[routers_of(nodes)]
+        parents = np.searchsorted(nodes, above) - np.searchsorted(levels, levels[1:] - 1)
+        turns = np.searchsorted(routers, above) + len(routers) * (1 - nodes[1:] % 2)
+        self.register_buffer("parents", torch.tensor(parents), persistent=False)
+        self.register_buffer("turns", torch.tensor(turns), persistent=False)
+        self.widths = np.bincount(levels)[1:].tolist()
+
+    @classmethod
+    def from_weights(cls, config: LDKLConfig, weights: dict[str, np.ndarray]) -> Self:
+        """The module of a saved tree, routing hard."""
+        nodes = weights.get("nodes", balanced(int(config.depth)))
+        n_features, n_units = weights["input.weight"].shape
+        with torch.random.fork_rng(devices=[]):
+            model = cls(
+                config, Shape(n_features, (n_units - routers_of(nodes).sum()) // len(nodes) - 1), nodes
+            )
+        model.input.load_state_dict(
+            {part: torch.tensor(weights[f"input.{part}"]) for part in ("weight", "bias")}
+        )
+        return model.eval()
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return super().weights() | {"nodes": self.nodes}
+
+    def own_penalty(self) -> Tensor | float:
+        lambdas = self.config.lambda_theta, self.config.lambda_v, self.config.lambda_w
+        if not any(lambdas):
+            return 0.0
+        parts = self.input.weight.split(self.sections, dim=1)
+        return sum(strength / 2 * part.square().sum() for strength, part in zip(lambdas, parts, strict=True))
 
     def anneal(self, progress: float) -> None:
         self.sharpness = self.config.sharpness ** (progress / HARD_FROM) if progress < HARD_FROM else None
@@ -57,6 +92,17 @@ class LDKL(Model):
     def smooth_head(self, a: Tensor) -> Tensor:
         return self._tree(a, PENALTY_SHARPNESS)
 
+    def indicators(self, right: Tensor) -> Tensor:
+        """I_k for every node, from each router's share for its right child: (rows, routers) -> (rows, nodes)."""
+        shares = torch.cat([1 - right, right], dim=1).index_select(1, self.turns)
+        levels = [right.new_ones(len(right), 1)]
+        if self.widths:
+            for parents, share in zip(
+                self.parents.split(self.widths), shares.split(self.widths, dim=1), strict=True
+            ):
+                levels.append(levels[-1].index_select(1, parents) * share)
+        return torch.cat(levels, dim=1)
+
     def _tree(self, a: Tensor, sharpness: float | None) -> Tensor:
         """The tree at the given sharpness; None routes each row along one path."""
         theta, v, w = a.split(self.sections, dim=1)
@@ -64,5 +110,5 @@ class LDKL(Model):
             right = (theta > 0).to(a.dtype)
         else:
             right = torch.sigmoid(theta * (2 * sharpness / self.router_size))  # (1 + tanh(s theta.x)) / 2
-        gates = indicators(right) * torch.tanh(self.config.sigma * v)
+        gates = self.indicators(right) * torch.tanh(self.config.sigma * v)
         return (gates.unsqueeze(2) * w.unflatten(1, (v.shape[1], -1))).sum(dim=1)

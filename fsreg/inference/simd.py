@@ -1,0 +1,215 @@
+"""Vectors of 16 float32 lanes for numba, which has no such type of its own.
+
+LLVM maps them onto whatever registers the processor has. Numba's own vectoriser is not enough: it gives up
+on short rows, and may add in another order from one loop to the next. Positions count the elements of a
+C-contiguous array as if it were flat, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+# Numba's options for a kernel that allocates nothing, and so need not count references to its arrays.
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inlined = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+
+
+class Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(Lanes)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Lanes) -> None:
+        super().__init__(manager, lanes_type, VECTOR)
+
+
+lanes = Lanes()
+
+
+def padded(n: int, multiple: int = LANES) -> int:
+    return -(-n // multiple) * multiple
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Float32 zeros that begin on a cache line: a vector that straddles two takes twice as long to load."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + LANES, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[start : start + size].reshape(shape)
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, INDICES([0] * LANES))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    return value if kind == lanes else _spread(builder, context.cast(builder, value, kind, types.float32))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """The same number in every lane."""
+    return lanes(value), lambda context, builder, _, args: _as_lanes(context, builder, args[0], value)
+
+
+@intrinsic
+def load(typing: Any, array: Any, position: Any) -> Any:
+    """The 16 floats from `position` on, rounded to float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(_address(context, builder, array, *args), align=4)
+        return values if values.type == VECTOR else builder.fptrunc(values, VECTOR)
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
+    """As `load`, but lanes from `count` on are zero, and their memory is not read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, *args[:2])
+        wanted = builder.icmp_signed("<", INDICES(list(range(LANES))), _spread(builder, args[2]))
+        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
+        values = _call(builder, name, vector, address, ir.IntType(32)(4), wanted, vector(None))
+        return values if vector == VECTOR else builder.fptrunc(values, VECTOR)
+
+    return lanes(array, types.intp, types.int32), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, position: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """A function of two vectors, either of which may be a number."""
+
+    @intrinsic
+    def function(typing: Any, a: Any, b: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(
+                builder, _as_lanes(context, builder, args[0], a), _as_lanes(context, builder, args[1], b)
+            )
+
+        return lanes(a, b), lower
+
+    return function
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if lanes in (a, b) else None)
+
+
+for _name in ("add", "sub", "mul", "truediv"):
+    for _symbol in (_name, f"i{_name}"):
+        _define(getattr(operator, _symbol), "f" + _name.removeprefix("true"))
+
+minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+
+
+@intrinsic
+def sqrt(typing: Any, x: Any) -> Any:
+    """Of a vector or a number."""
+    name = f"llvm.sqrt.v{LANES}f32" if x == lanes else f"llvm.sqrt.f{x.bitwidth}"
+    return x(x), lambda _, builder, __, args: _call(builder, name, args[0].type, *args)
+
+
+def _add_halves(builder: Any, a: Any, b: Any, span: int) -> Any:
+    """Add lanes that are `span` apart. Runs of `span` lanes in the result come from a and b in turn."""
+    low = [i + (LANES - span) * (i // span % 2) for i in range(LANES)]
+    halves = (builder.shuffle_vector(a, b, INDICES([i + shift for i in low])) for shift in (0, span))
+    return builder.fadd(*halves)
+
+
+@intrinsic
+def total(typing: Any, values: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for span in (8, 4, 2, 1):
+            sums = _add_halves(builder, sums, sums, span)
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(lanes), emit
+
+
+def _fold(builder: Any, vectors: Any, span: int) -> Any:
+    a, b, c, d = vectors
+    return _add_halves(builder, _add_halves(builder, a, c, span), _add_halves(builder, b, d, span), span // 2)
+
+
+@intrinsic
+def fold(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four vectors in one, each summed down to four lanes."""
+    return lanes(lanes, lanes, lanes, lanes), lambda _, builder, __, args: _fold(builder, args, 8)
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sums of the 16 vectors in four folds, one in each lane: 15 additions in place of 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = _fold(builder, args, 2)
+        return builder.shuffle_vector(sums, sums, INDICES([i % 4 * 4 + i // 4 for i in range(LANES)]))
+
+    return lanes(lanes, lanes, lanes, lanes), emit
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c, rounded in the same way wherever it stands."""
+    name = f"llvm.fmuladd.v{LANES}f32"
+    return lanes(lanes, lanes, lanes), lambda _, builder, __, args: _call(builder, name, VECTOR, *args)
+
+
+@intrinsic
+def one_at(typing: Any, lane: Any) -> Any:
+    """1 in this lane, and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        here = builder.icmp_signed("==", INDICES(list(range(LANES))), _spread(builder, args[0]))
+        return builder.uitofp(here, VECTOR)
+
+    return lanes(types.int32), emit
+
+
+@inlined
+def tanh(x: Any) -> Any:
+    """A rational function that is within 1e-6 of tanh everywhere."""
+    x = maximum(minimum(x, 8.0), -8.0)
+    s = x * x
+    above = (((s * 1.52100499e-8 + 2.18802728e-5) * s + 3.570731e-3) * s + 0.134437702) * s + 1.0
+    below = (((s * 8.51421583e-7 + 3.40986964e-4) * s + 2.61611506e-2) * s + 0.46777098) * s + 1.0
+    return x * above / below

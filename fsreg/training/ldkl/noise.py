@@ -1,0 +1,55 @@
+"""Choosing the noise by short trials.
+
+Noise on the training rows pushes boundaries away from them, as an SVM's margin does. Separable classes gain
+a point or more from much of it, and classes that interlock lose as much.
+"""
+
+import dataclasses
+import functools
+import math
+
+import numpy as np
+
+from fsreg.inference.ldkl import Walker
+from fsreg.training.ldkl.descent import Descent
+from fsreg.training.ldkl.losses import held_out_losses
+from fsreg.training.ldkl.recipe import Lesson, Recipe
+from fsreg.training.ldkl.start import balanced_tree
+
+NOISES = (0.0, 0.03, 0.08, 0.2, 0.5, 1.0)
+FIRST_TRIED = NOISES.index(0.08)
+TRIAL_LENGTH = 0.15
+HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 10
+
+
+def with_noise(recipe: Recipe, lesson: Lesson) -> Recipe:
+    """The recipe with its noise settled: by going up or down the list while held-out rows gain by it."""
+    if recipe.noise is not None:
+        return recipe
+    count = min(int(HELD_SHARE * len(lesson)), MOST_HELD)
+    if count < FEWEST_HELD:
+        return dataclasses.replace(recipe, noise=NOISES[FIRST_TRIED])
+    rng = np.random.default_rng(recipe.training.seed)
+    order = rng.permutation(len(lesson))
+    held, tree = (
+        lesson.take(order[:count]),
+        balanced_tree(lesson, int(recipe.model.depth), recipe.model.sigma, rng),
+    )
+
+    @functools.cache
+    def loss(index: int) -> float:
+        if not 0 <= index < len(NOISES):
+            return math.inf
+        trial = dataclasses.replace(recipe.shortened(TRIAL_LENGTH), noise=NOISES[index])
+        trained = Descent(
+            tree, lesson, trial, np.random.default_rng(recipe.training.seed), order[count:]
+        ).run()
+        return float(
+            held_out_losses(Walker(trained)(held.X), held.targets, held.weights, lesson.is_regression).sum()
+        )
+
+    best = FIRST_TRIED
+    direction = 1 if loss(best + 1) < loss(best) else -1
+    while loss(best + direction) < loss(best):
+        best += direction
+    return dataclasses.replace(recipe, noise=NOISES[best])
