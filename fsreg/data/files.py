@@ -33,6 +33,9 @@ def existing(path: str | Path) -> Path:
     found = Path(path).expanduser()
     if not found.exists():
         raise FsregError(f"{path} does not exist. Check the path.")
+    if not (found.is_file() or found.is_dir()):
+        # Files are opened more than once, and a pipe would lose its first rows.
+        raise FsregError(f"{path} is a pipe or a device. Save its content to a file.")
     return found
 
 

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import random
 import sys
 
@@ -49,7 +50,9 @@ def test_a_character_across_the_end_of_the_sample_is_read(write, encoding, paddi
 
 
 def test_faults_name_the_file_and_the_cause(write, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
     faults = {
+        "is a pipe": tmp_path / "pipe",
         "does not exist": tmp_path / "absent.csv",
         "is a folder": tmp_path,
         "cut short": write(gzip.compress(random.Random(0).randbytes(5000).hex().encode())[:-900], "cut"),
