@@ -1,1 +1,27 @@
 """Learning with feature side-information."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fsreg.errors import FsregError, FsregWarning
+    from fsreg.inference.storage import load
+
+__all__ = ["FsregError", "FsregWarning", "load"]
+
+# Imported at first use, so that `import fsreg` and `fsreg --help` cost next to nothing.
+_HOMES = {
+    "FsregError": "errors",
+    "FsregWarning": "errors",
+    "load": "inference.storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fsreg' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"fsreg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

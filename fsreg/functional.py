@@ -21,7 +21,9 @@ __all__ = ["jacobian_laplacian", "stochastic_penalty"]
 Module = Callable[[Tensor], Tensor]
 
 
-def jacobian_laplacian(module: Module, x: Tensor, graph: sparse.sparray, *, normalised: bool = False) -> Tensor:
+def jacobian_laplacian(
+    module: Module, x: Tensor, graph: sparse.sparray, *, normalised: bool = False
+) -> Tensor:
     """The mean over rows of Tr[J L J^T], exactly (Mollaysa et al. 2017, eq. 8, with each pair counted once).
 
     J is the Jacobian of whatever the module returns for a row of `x`, whose dimensions after the first

@@ -73,7 +73,9 @@ class Options:
 
     def to_dict(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in dataclasses.fields(self)}
-        return {key: value.to_dict() if isinstance(value, Options) else value for key, value in values.items()}
+        return {
+            key: value.to_dict() if isinstance(value, Options) else value for key, value in values.items()
+        }
 
 
 @dataclass

@@ -78,7 +78,9 @@ class Evaluation(Options):
     repeats: int = 1
 
     def __post_init__(self) -> None:
-        self.require("folds", self.folds == 0 or _auto_or_positive(self.folds), "auto or a whole number from 0 up")
+        self.require(
+            "folds", self.folds == 0 or _auto_or_positive(self.folds), "auto or a whole number from 0 up"
+        )
         self.require("repeats", self.repeats > 0, "positive")
 
 
@@ -99,6 +101,11 @@ class Training(Options):
         self.require("seed", 0 <= self.seed < 2**32, "between 0 and 2^32 - 1")
         self.require("batch_size", _auto_or_positive(self.batch_size), "auto or a positive whole number")
         self.require_one_of("loss", AUTO, *LOSSES)
+
+    @property
+    def leaves_solver_open(self) -> bool:
+        """True unless some key asks for minibatch training."""
+        return not self.trainer and self.batch_size == AUTO and self.optimiser == Optimiser()
 
 
 _SECTIONS: tuple[type[Options], ...] = (Optimiser, Validation, Search, Evaluation, PreprocessConfig)
@@ -128,8 +135,12 @@ class Settings(Training):
         self.require_one_of("task", AUTO, "classification", "regression")
         self.require_one_of("metric", AUTO, *METRICS)
         weights = self.class_weight
-        mapping = isinstance(weights, dict) and all(isinstance(w, int | float) and w >= 0 for w in weights.values())
-        self.require("class_weight", mapping or weights in (None, "balanced"), "balanced or {label: weight, ...}")
+        mapping = isinstance(weights, dict) and all(
+            isinstance(w, int | float) and w >= 0 for w in weights.values()
+        )
+        self.require(
+            "class_weight", mapping or weights in (None, "balanced"), "balanced or {label: weight, ...}"
+        )
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -194,7 +205,11 @@ def _component(kind: str, values: dict[str, Any]) -> Any:
 
 
 def key_under_auto(kind: str, option: str) -> FsregError:
-    owners = [name for name, config in registry.registered(kind).items() if option in config.__dataclass_fields__]
+    owners = [
+        name for name, config in registry.registered(kind).items() if option in config.__dataclass_fields__
+    ]
     if not owners:
-        return FsregError(f"Unknown key {kind}.{option}: no {kind} has it. `fsreg {kind}=NAME --cfg job` shows the keys.")
+        return FsregError(
+            f"Unknown key {kind}.{option}: no {kind} has it. `fsreg {kind}=NAME --cfg job` shows the keys."
+        )
     return FsregError(f"{kind}.{option} cannot be set while {kind}=auto. Add {kind}={' or '.join(owners)}.")

@@ -26,7 +26,9 @@ def save(model: SavedModel, run: str | os.PathLike[str], overwrite: bool = False
     """Write the model into the folder `run`. It appears whole or not at all."""
     folder = Path(run) / FOLDER
     if folder.exists() and not (overwrite and (folder / DESCRIPTION).is_file()):
-        raise FsregError(f"{folder} exists. Choose another folder or, to replace a saved model, ask to overwrite.")
+        raise FsregError(
+            f"{folder} exists. Choose another folder or, to replace a saved model, ask to overwrite."
+        )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=run, prefix=".saving-") as scratch:
         draft = Path(scratch, "new")
@@ -82,7 +84,11 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
         description["reference"], groups["reference"] = model.reference.to_state()
     description["features"] = model.featuriser.to_dict()
     # safetensors writes an array's memory as it lies, so a transposed view would come back scrambled.
-    flat = {f"{group}/{name}": np.asarray(array, order="C") for group in groups for name, array in groups[group].items()}
+    flat = {
+        f"{group}/{name}": np.asarray(array, order="C")
+        for group in groups
+        for name, array in groups[group].items()
+    }
     tensors = safetensors.numpy.save(flat)
     description = json.loads(json.dumps(description))
     description["sha256"] = _digest(description, tensors)
@@ -95,7 +101,9 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
 
     model, data, reference = description["model"], description["data"], description["reference"]
     if model["name"] not in registry.registered("model"):
-        raise FsregError(f"This model is a {model['name']!r}. Install the package {description['model_package']}.")
+        raise FsregError(
+            f"This model is a {model['name']!r}. Install the package {description['model_package']}."
+        )
     return SavedModel(
         featuriser=featuriser_from_dict(description["features"]),
         preprocessing=Preprocessing.from_state(description["preprocessing"], group("preprocessing")),

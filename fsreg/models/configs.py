@@ -17,6 +17,10 @@ class ModelConfig(Component):
     predictor: ClassVar[str] = "fsreg.models.torch_predictor:TorchPredictor"
     #: The outputs are the input layer's, so that exact solvers apply.
     is_linear: ClassVar[bool] = False
+    #: The outputs are a fixed, differentiable function of the weights, so that a full-batch optimiser applies.
+    is_smooth: ClassVar[bool] = False
+    #: What `loss=auto` means for this model.
+    preferred_loss: ClassVar[str] = "logistic"
 
     @classmethod
     def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
@@ -34,6 +38,7 @@ class LinearConfig(ModelConfig):
 
     predictor = "fsreg.inference.layers:LinearPredictor"
     is_linear = True
+    is_smooth = True
 
     @classmethod
     def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
@@ -45,6 +50,7 @@ class MLPConfig(ModelConfig):
     """A multi-layer perceptron of any depth."""
 
     predictor = "fsreg.inference.layers:MLPPredictor"
+    is_smooth = True
 
     hidden: list[int] = field(default_factory=lambda: [100])
     activation: str = "tanh"
@@ -52,6 +58,17 @@ class MLPConfig(ModelConfig):
     init: str = "scaled"
 
     def __post_init__(self) -> None:
-        self.require("hidden", bool(self.hidden) and min(self.hidden) > 0, "a list of widths, such as [500,100]")
+        self.require(
+            "hidden", bool(self.hidden) and min(self.hidden) > 0, "a list of widths, such as [500,100]"
+        )
         self.require_one_of("activation", *ACTIVATIONS)
         self.require_one_of("init", "scaled", "glorot")
+
+    @classmethod
+    def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
+        """None on wide data, where the rows are too few to learn more than a linear model does."""
+        if n_rows <= 2000:
+            return (
+                [cls(hidden=[16])] if n_rows >= max(50, n_features) and n_rows * n_features <= 200_000 else []
+            )
+        return [cls(activation="relu")] if n_rows >= 4 * n_features else []

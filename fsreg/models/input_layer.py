@@ -34,7 +34,9 @@ Rows: TypeAlias = Tensor | SparseRows
 def as_rows(X: Matrix, dtype: torch.dtype = torch.float32, device: torch.device | None = None) -> Rows:
     if not isinstance(X, sparse.csr_array):
         return torch.as_tensor(np.require(X, requirements="W"), dtype=dtype, device=device)
-    columns, offsets = (torch.tensor(part, dtype=torch.int64, device=device) for part in (X.indices, X.indptr))
+    columns, offsets = (
+        torch.tensor(part, dtype=torch.int64, device=device) for part in (X.indices, X.indptr)
+    )
     return SparseRows(columns, offsets, torch.tensor(X.data, dtype=dtype, device=device), X.shape[1])
 
 

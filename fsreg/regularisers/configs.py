@@ -1,10 +1,35 @@
-"""The options of the built-in regularisers."""
+"""The options of the built-in regularisers, and what each asks the search to try."""
 
 import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Combinable, register
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a regulariser may consider when it tells the search what to try."""
+
+    #: What is known about the features: any of `graph`, `vectors` and `sets`.
+    knows: frozenset[str] = frozenset()
+    is_linear: bool = False
+    is_sparse: bool = False
+    #: There are more features than rows.
+    is_wide: bool = False
+    #: The model and the data suit a full-batch optimiser.
+    is_small: bool = False
+    #: The user named the model, so that there is time for more regularisers.
+    model_is_named: bool = False
+
+
+def _steps(weakest: int, strongest: int) -> tuple[float, ...]:
+    """1 and 3 times each power of ten between these."""
+    return (
+        *(float(f"{lead}e{power}") for power in range(weakest, strongest) for lead in (1, 3)),
+        10.0**strongest,
+    )
 
 
 @dataclass
@@ -18,33 +43,62 @@ class RegConfig(Combinable):
     needs: ClassVar[str | None] = None
     #: Whether it needs the model to begin with an input layer.
     needs_seam: ClassVar[bool] = False
-    #: Whether the objective is the same at each evaluation, as a full-batch optimiser needs.
+    #: Whether the objective is smooth and the same at each evaluation, as a full-batch optimiser needs.
     is_deterministic: ClassVar[bool] = False
 
     strength: int | float | str = AUTO
 
     def __post_init__(self) -> None:
-        number = not isinstance(self.strength, str) and 0 <= self.strength < float("inf")
-        self.require("strength", number or self.strength == AUTO, "auto or a number from 0 up")
+        self.require_auto_or_between("strength", 0, 1e30)
+
+    def require_auto_or_between(self, option: str, low: float, high: float) -> None:
+        value = getattr(self, option)
+        holds = value == AUTO if isinstance(value, str) else low <= value <= high
+        self.require(
+            option, holds, f"auto or a number from {low} " + ("up" if high == 1e30 else f"to {high}")
+        )
+
+    @property
+    def requirement(self) -> str | None:
+        """`needs`, for a regulariser whose options decide it."""
+        return self.needs
+
+    @property
+    def uses_prior(self) -> bool:
+        return self.requirement is not None
+
+    def require_knowledge(self, knows: frozenset[str]) -> None:
+        if self.requirement and self.requirement not in knows:
+            given = f"gives only {' and '.join(sorted(knows))}" if knows else "gives none"
+            raise FsregError(
+                f"reg={self.name} needs side-information ({self.requirement}), and `side` {given}. "
+                "Name a source, as in side=vectors side.path=FILE, or choose reg=auto."
+            )
 
     @property
     def is_active(self) -> bool:
         """False where training goes as it would without it."""
         return self.strength != 0
 
-    @property
-    def uses_prior(self) -> bool:
-        return self.needs is not None
-
     def at(self, strength: float) -> Self:
         return dataclasses.replace(self, strength=strength)
 
-    def candidates(self, knows: frozenset[str]) -> list[Self]:
-        """This configuration with every `auto` but the strength filled in, in each way worth trying.
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        """Whether `reg=auto` tries it, given that what it needs is known."""
+        return bool(cls.strengths)
 
-        `knows` holds what is known about the features: any of `graph`, `vectors` and `sets`.
-        """
+    def variants(self, situation: Situation) -> list[Self]:
+        """This configuration with every `auto` but the strength filled in, in each way worth trying."""
         return [self]
+
+    def filled(self, guesses: list[dict[str, Any]]) -> list[Self]:
+        """A variant for each guess, in which the options that the user set stay as they are."""
+        open_only = (
+            {key: value for key, value in guess.items() if getattr(self, key) == AUTO} for guess in guesses
+        )
+        variants = [dataclasses.replace(self, **guess) for guess in open_only]
+        return [variant for i, variant in enumerate(variants) if variant not in variants[:i]]
 
 
 @register("none", "fsreg.regularisers.base:Regulariser")
@@ -57,20 +111,108 @@ class NoneConfig(RegConfig):
     def is_active(self) -> bool:
         return False
 
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        return not situation.is_linear and not situation.is_small
 
-@register("l2", "fsreg.regularisers.l2:L2")
-class L2Config(RegConfig):
-    """Weight decay on every weight but the biases."""
 
-    strengths = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
+@dataclass
+class GaussianConfig(RegConfig):
+    """A Gaussian prior on the weights."""
+
+    strengths = _steps(-6, 1)
     is_deterministic = True
 
-    #: False takes the strength as the papers' lambda, not relative to the size and scale of the data.
+    #: Above 0, features that the training labels bear on get a wider prior: their relevance to this power.
+    focus: int | float | str = AUTO
+    #: False takes the strength as a plain lambda, not relative to the size and scale of the data.
     relative: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_auto_or_between("focus", 0, 4)
+
+
+@register("l2", "fsreg.regularisers.l2:L2")
+class L2Config(GaussianConfig):
+    """Weight decay on every weight but the biases."""
+
+    def variants(self, situation: Situation) -> list[Self]:
+        focused = situation.is_linear and (situation.is_wide or situation.is_sparse) and self.relative
+        return self.filled([{"focus": focus} for focus in ((0.0, 0.5, 1.5) if focused else (0.0,))])
+
+
+@register("diffusion", "fsreg.regularisers.diffusion:Diffusion")
+class DiffusionConfig(GaussianConfig):
+    """Weights are spread over the graph and along the vectors, W = P U, with weight decay on U."""
+
+    needs = "graph"
+    needs_seam = True
+
+    #: How much of a weight passes along the graph at each step.
+    alpha: int | float | str = AUTO
+    steps: int | str = AUTO
+    #: The share of the prior's variance that runs along the features' vectors, where there are some.
+    vector_share: int | float | str = AUTO
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_auto_or_between("alpha", 0, 4)
+        self.require_auto_or_between("steps", 0, 100)
+        self.require_auto_or_between("vector_share", 0, 0.999)
+
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        return situation.is_linear or situation.is_small or situation.model_is_named
+
+    def variants(self, situation: Situation) -> list[Self]:
+        share = 0.1 if "vectors" in situation.knows else 0.0
+        focus = 0.5 if situation.is_wide or situation.is_sparse else 0.0
+        near = {"alpha": 1.0, "steps": 3, "vector_share": share, "focus": focus}
+        if not situation.is_linear:
+            return self.filled([near])
+        return self.filled([near, near | {"focus": 0.0}, near | {"steps": 9, "vector_share": 5 * share}])
+
+
+@register("group_lasso", "fsreg.regularisers.group_lasso:GroupLasso")
+class GroupLassoConfig(RegConfig):
+    """Exact zeros for whole features or whole sets; at strength 1 a linear model keeps none."""
+
+    strengths = (0.001, 0.003, 0.006, 0.012, 0.025, 0.05, 0.1, 0.18, 0.3, 0.45, 0.65)
+    needs_seam = True
+
+    #: `features`, or `sets`, which may overlap; `auto` tries sets too where there are some.
+    over: str = AUTO
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_one_of("over", AUTO, "features", "sets")
+
+    @property
+    def requirement(self) -> str | None:
+        return "sets" if self.over == "sets" else None
+
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        return situation.is_linear or (situation.model_is_named and situation.is_wide)
+
+    def variants(self, situation: Situation) -> list[Self]:
+        return self.filled(
+            [{"over": over} for over in ("sets", "features") if over in {*situation.knows, "features"}]
+        )
+
+
+@dataclass
+class SampledConfig(RegConfig):
+    """A regulariser that only minibatch training can follow, and that `model=auto` therefore has no time for."""
+
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        return situation.model_is_named and not situation.is_linear
 
 
 @register("dropout", "fsreg.regularisers.dropout:Dropout")
-class DropoutConfig(RegConfig):
+class DropoutConfig(SampledConfig):
     """Drop features and hidden units at random; the strength is the rate."""
 
     strengths = (0.1, 0.3, 0.5)
@@ -79,15 +221,14 @@ class DropoutConfig(RegConfig):
     hidden: bool = True
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require("strength", isinstance(self.strength, str) or self.strength < 1, "a rate below 1")
+        self.require_auto_or_between("strength", 0, 0.99)
 
 
 @dataclass
-class PairPenaltyConfig(RegConfig):
+class PairPenaltyConfig(SampledConfig):
     """What the two penalties of Mollaysa et al. share."""
 
-    strengths = (0.01, 0.1, 1.0, 10.0, 100.0)
+    strengths = (0.001, 0.01, 0.1, 1.0, 10.0)
     needs = "graph"
 
     #: `normalised` divides by the degrees, so that hubs do not dominate; `plain` is the paper's D - S.
@@ -134,7 +275,7 @@ class StochasticConfig(PairPenaltyConfig):
 
 
 @register("swap", "fsreg.regularisers.swap:Swap")
-class SwapConfig(RegConfig):
+class SwapConfig(SampledConfig):
     """Move a feature's whole value to a neighbour; the strength is the share of features moved."""
 
     strengths = (0.1, 0.3, 0.6)
@@ -144,6 +285,5 @@ class SwapConfig(RegConfig):
     consistency: float = 0.0
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require("strength", isinstance(self.strength, str) or self.strength <= 1, "a share, at most 1")
+        self.require_auto_or_between("strength", 0, 1)
         self.require("consistency", self.consistency >= 0, "0 or more")

@@ -1,5 +1,6 @@
 """Weight decay."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,7 +8,8 @@ from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
 from fsreg.models.opaque import IdentityLayer
 from fsreg.regularisers.base import Context, Regulariser
-from fsreg.regularisers.configs import L2Config
+from fsreg.regularisers.configs import GaussianConfig, L2Config
+from fsreg.regularisers.gaussian_prior import gaussian_prior
 
 
 def head_norm(model: Model) -> Tensor | float:
@@ -16,20 +18,26 @@ def head_norm(model: Model) -> Tensor | float:
     return sum(weight.square().sum() for weight in weights)
 
 
-def input_norm(weight: Tensor, free: Tensor) -> Tensor:
-    """The sum of the squared weights of an input layer, but for the rows of the features `free`."""
-    return weight.square().sum() - weight[free].square().sum() if len(free) else weight.square().sum()
+def decay_units(config: GaussianConfig, context: Context) -> tuple[float, float]:
+    """What a strength of 1 is for the input layer, and for the head, whose inputs are of size 1 on any data."""
+    return (context.unit, 1 / context.X.shape[0]) if config.relative else (1.0, 1.0)
 
 
 class L2(Regulariser):
-    free: Tensor
+    precision: Tensor
 
     def __init__(self, config: L2Config, context: Context) -> None:
         super().__init__(config, context)
-        self.register_buffer("free", torch.tensor(context.prior.free.nonzero()[0]), persistent=False)
-        # The head's inputs are of size 1 whatever the data, so its unit depends on the number of rows alone.
-        self.units = (context.unit, 1 / context.X.shape[0]) if config.relative else (1.0, 1.0)
+        self.units = decay_units(config, context)
+        scale = gaussian_prior(config, context.prior, context.X, context.residuals).scale
+        self.register_buffer(
+            "precision", torch.tensor(np.where(scale > 0, scale, np.inf) ** -2), persistent=False
+        )
 
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor | float:
-        first = 0.0 if isinstance(model.input, IdentityLayer) else input_norm(model.input.weight, self.free)
+        first = (
+            0.0
+            if isinstance(model.input, IdentityLayer)
+            else self.precision @ model.input.weight.square().sum(1)
+        )
         return self.strength * (self.units[0] * first + self.units[1] * head_norm(model))

@@ -38,4 +38,6 @@ def _tensor(matrix: sparse.csr_array, dtype: torch.dtype, device: torch.device) 
     parts = torch.tensor(matrix.indptr), torch.tensor(matrix.indices), torch.tensor(matrix.data)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-        return torch.sparse_csr_tensor(*parts, matrix.shape, dtype=dtype, device=device, check_invariants=False)
+        return torch.sparse_csr_tensor(
+            *parts, matrix.shape, dtype=dtype, device=device, check_invariants=False
+        )

@@ -20,14 +20,18 @@ class Neighbours(nn.Module):
         weights = torch.tensor(graph.data, dtype=torch.float64)
         self.register_buffer("starts", torch.tensor(graph.indptr).long(), persistent=False)
         self.register_buffer("targets", torch.tensor(graph.indices).long(), persistent=False)
-        self.register_buffer("cumulative", torch.cat([weights.new_zeros(1), weights.cumsum(0)]), persistent=False)
+        self.register_buffer(
+            "cumulative", torch.cat([weights.new_zeros(1), weights.cumsum(0)]), persistent=False
+        )
 
     def destinations(self, features: Tensor, rate: float) -> Tensor:
         """Each feature itself or, at this rate, a neighbour drawn in proportion to S. An isolated one stays."""
         first, end = self.starts[features], self.starts[features + 1]
         moves = (torch.rand(features.shape, device=features.device) < rate) & (end > first)
         low, high = self.cumulative[first[moves]], self.cumulative[end[moves]]
-        edge = torch.searchsorted(self.cumulative, torch.lerp(low, high, torch.rand_like(low)), right=True) - 1
+        edge = (
+            torch.searchsorted(self.cumulative, torch.lerp(low, high, torch.rand_like(low)), right=True) - 1
+        )
         return features.masked_scatter(moves, self.targets[torch.minimum(edge, end[moves] - 1)])
 
 
@@ -51,5 +55,7 @@ class Swap(Regulariser):
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor | float:
         if not self.consistency:
             return 0.0
-        change = model.smooth_head(model.input(swap(x, self.neighbours, self.strength))) - model.smooth_head(a)
+        change = model.smooth_head(model.input(swap(x, self.neighbours, self.strength))) - model.smooth_head(
+            a
+        )
         return self.consistency * change.square().sum(dim=1).mean()

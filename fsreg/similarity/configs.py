@@ -1,7 +1,8 @@
 """The options of the built-in similarities."""
 
+import pkgutil
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from fsreg.registry import Component, register
 
@@ -15,6 +16,12 @@ class SimilarityConfig(Component):
     needs: ClassVar[tuple[str, ...]] = ("vectors", "sets")
     #: Whether a text vocabulary may take in words that no training document has.
     widens_vocabulary: ClassVar[bool] = True
+    #: `"module:function"`, which takes these options, a `SideInfo`, training rows and their residuals, and returns
+    #: the `SideInfo` to build from. It is called in each fold.
+    learner: ClassVar[str | None] = None
+
+    def adapted(self, info: Any, X: Any, residuals: Any) -> Any:
+        return pkgutil.resolve_name(self.learner)(self, info, X, residuals) if self.learner else info
 
 
 @dataclass
@@ -70,3 +77,20 @@ class JaccardConfig(NeighboursConfig):
     """Nearest neighbours by the share of their sets that two features have in common."""
 
     needs = ("sets",)
+
+
+@register("learned", "fsreg.similarity.knn:knn")
+class LearnedConfig(KnnConfig):
+    """Nearest neighbours under a weight for each dimension of the vectors, fitted on held-out loss."""
+
+    needs = ("vectors",)
+    learner = "fsreg.similarity.learned:learn_metric"
+
+    #: The precision of the prior that draws the weights' logarithms together.
+    shrinkage: float = 0.5
+    iterations: int = 30
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("shrinkage", self.shrinkage >= 0, "0 or more")
+        self.require("iterations", self.iterations >= 1, "at least 1")

@@ -54,16 +54,18 @@ class Prior:
         )
 
 
-def unit_rows(vectors: np.ndarray, known: np.ndarray) -> np.ndarray:
+def unit_rows(vectors: np.ndarray, known: np.ndarray, centre: bool = True) -> np.ndarray:
     """Vectors centred over the known features and scaled to length 1; the others are zero."""
-    centred = np.where(known[:, None], vectors - vectors[known].mean(axis=0), 0).astype(np.float32)
+    centred = np.where(known[:, None], vectors - centre * vectors[known].mean(axis=0), 0).astype(np.float32)
     length = np.linalg.norm(centred, axis=1, keepdims=True)
     return centred / np.where(length > 0, length, 1)
 
 
 def mixture(priors: Sequence[Prior], weights: Sequence[float]) -> Prior:
     """Several sources as one: graphs of equal mean degree are added, and vectors and sets stand side by side."""
-    used = [(prior, weight / sum(weights)) for prior, weight in zip(priors, weights, strict=True) if weight > 0]
+    used = [
+        (prior, weight / sum(weights)) for prior, weight in zip(priors, weights, strict=True) if weight > 0
+    ]
     if len(used) == 1:
         return used[0][0]
     graphs = [with_unit_degree(prior.graph) * share for prior, share in used if prior.graph is not None]

@@ -18,7 +18,9 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, examples: Examples, dtype: torch.dtype, device: torch.device) -> "Batch":
         y = torch.tensor(examples.y, dtype=dtype if examples.y.ndim == 2 else torch.int64, device=device)
-        return cls(as_rows(examples.X, dtype, device), y, torch.tensor(examples.weights, dtype=dtype, device=device))
+        return cls(
+            as_rows(examples.X, dtype, device), y, torch.tensor(examples.weights, dtype=dtype, device=device)
+        )
 
     def slice(self, start: int, stop: int) -> "Batch":
         x: Rows
@@ -27,7 +29,9 @@ class Batch(NamedTuple):
         else:
             offsets = self.x.offsets[start : stop + 1]
             first, last = int(offsets[0]), int(offsets[-1])
-            x = SparseRows(self.x.columns[first:last], offsets - first, self.x.values[first:last], self.x.width)
+            x = SparseRows(
+                self.x.columns[first:last], offsets - first, self.x.values[first:last], self.x.width
+            )
         return Batch(x, self.y[start:stop], self.weights[start:stop])
 
 

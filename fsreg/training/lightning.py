@@ -63,7 +63,9 @@ def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | N
     if module.best["weights"] is not None:
         module.objective.model.load_state_dict(module.best["weights"])
         stopped = module.best["step"]
-    return Fitted(module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, module.history)
+    return Fitted(
+        module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, module.history
+    )
 
 
 def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
@@ -72,7 +74,9 @@ def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
         if key not in known:
             raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
     try:
-        return pl.Trainer(**DEFAULTS | arguments | {"callbacks": [*arguments.get("callbacks", []), checkpoint]})
+        return pl.Trainer(
+            **DEFAULTS | arguments | {"callbacks": [*arguments.get("callbacks", []), checkpoint]}
+        )
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise FsregError(f"Lightning refuses the trainer.* keys: {error}") from None
 

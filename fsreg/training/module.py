@@ -43,7 +43,9 @@ class FSRegModule(pl.LightningModule):
         rates = (SGD_RATE / norm**2, SGD_RATE) if options.name == "sgd" else (INPUT_RATE / norm, HEAD_RATE)
         if not isinstance(options.lr, str):
             rates = (options.lr, options.lr)
-        groups = [{"params": p, "lr": lr, "first_lr": lr} for p, lr in zip((first, rest), rates, strict=True) if p]
+        groups = [
+            {"params": p, "lr": lr, "first_lr": lr} for p, lr in zip((first, rest), rates, strict=True) if p
+        ]
         # Clipping needs dense gradients, and with dense rows every row of W has one anyway.
         clipped = bool(self.trainer.gradient_clip_val)
         model.input.sparse_gradient = options.row_wise and self.problem.is_sparse and not clipped
@@ -62,7 +64,9 @@ class FSRegModule(pl.LightningModule):
         self.objective.model.anneal(step / self.schedule.steps)
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = group["first_lr"] * self.schedule.rate(step)
-        loss, total = self.objective(self.batches.get(self.current_epoch, index, self._precision, self.device))
+        loss, total = self.objective(
+            self.batches.get(self.current_epoch, index, self._precision, self.device)
+        )
         self.recent_losses.append(loss.detach())
         return total
 
@@ -85,7 +89,11 @@ class FSRegModule(pl.LightningModule):
             self.logger.log_metrics({key: value for key, value in point.items() if key != "step"}, step)
         if self.validation_rows is not None and self.spec.training.early_stopping:
             if point["validation_loss"] < self.best["loss"]:
-                self.best = {"loss": point["validation_loss"], "step": step, "weights": self.objective.snapshot()}
+                self.best = {
+                    "loss": point["validation_loss"],
+                    "step": step,
+                    "weights": self.objective.snapshot(),
+                }
             elif step - self.best["step"] >= self.spec.training.validation.patience * self.schedule.interval:
                 self.trainer.should_stop = True
 

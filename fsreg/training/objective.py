@@ -12,7 +12,6 @@ from torch.nn.utils import parametrize
 from fsreg.errors import FsregError
 from fsreg.models.base import Shape
 from fsreg.models.opaque import Opaque, build_model
-from fsreg.registry import AUTO
 from fsreg.regularisers.base import Combination, Context
 from fsreg.training.batches import Batch
 from fsreg.training.losses import row_losses
@@ -25,7 +24,9 @@ EVALUATION_BLOCK = 4096
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch, and give the caller's random state back afterwards."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+    with torch.random.fork_rng(
+        devices=range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    ):
         torch.manual_seed(seed)
         yield
 
@@ -33,11 +34,15 @@ def seeded(seed: int) -> Iterator[None]:
 class Objective(nn.Module):
     def __init__(self, spec: Spec, problem: Problem) -> None:
         super().__init__()
-        self.loss = "logistic" if spec.training.loss == AUTO else spec.training.loss
-        self.model = build_model(spec.model, Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm))
+        self.loss = spec.loss
+        self.model = build_model(
+            spec.model, Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm)
+        )
         for part in spec.reg.parts():
             if part.needs_seam and isinstance(self.model, Opaque):
-                raise FsregError(f"reg={part.name} needs an input layer, and model={spec.model.name} has none.")
+                raise FsregError(
+                    f"reg={part.name} needs an input layer, and model={spec.model.name} has none."
+                )
         context = Context(problem.prior, problem.train.X, problem.residuals, problem.unit)
         self.regularisers = Combination(spec.reg.parts(), context)
         self.regularisers.parametrise(self.model)
@@ -54,8 +59,13 @@ class Objective(nn.Module):
     def held_out_loss(self, rows: Batch) -> float:
         self.model.eval()
         with parametrize.cached():
-            blocks = (rows.slice(start, start + EVALUATION_BLOCK) for start in range(0, len(rows.y), EVALUATION_BLOCK))
-            total = sum(row_losses(self.loss, self.model(block.x), block.y) @ block.weights for block in blocks)
+            blocks = (
+                rows.slice(start, start + EVALUATION_BLOCK)
+                for start in range(0, len(rows.y), EVALUATION_BLOCK)
+            )
+            total = sum(
+                row_losses(self.loss, self.model(block.x), block.y) @ block.weights for block in blocks
+            )
         self.model.train()
         return float(total) / len(rows.y)
 

@@ -1,5 +1,6 @@
 """What a solver is given, and what it returns."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from scipy import sparse
 from fsreg.data.dataset import Matrix
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
+from fsreg.registry import AUTO
 from fsreg.regularisers.configs import RegConfig
 from fsreg.settings import Training
 from fsreg.similarity.prior import Prior
@@ -87,6 +89,13 @@ class Spec:
     training: Training
     #: The share of the schedule to run. A refit stops where validation was best.
     stop_at: float = 1.0
+
+    @property
+    def loss(self) -> str:
+        return self.model.preferred_loss if self.training.loss == AUTO else self.training.loss
+
+    def at(self, strength: float) -> "Spec":
+        return dataclasses.replace(self, reg=self.reg.at(strength))
 
 
 @dataclass(frozen=True)

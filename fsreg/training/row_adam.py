@@ -39,7 +39,19 @@ class RowAdam(torch.optim.Optimizer):
                 column.append(tensor)
         weights, means, squares, gradients, steps = columns
         options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-        adam(weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False, lr=lr, **options)
+        adam(
+            weights,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            lr=lr,
+            **options,
+        )
         for rows, tensors, parts in gathered:
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.index_copy_(0, rows, part)

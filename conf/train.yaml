@@ -1,0 +1,15 @@
+defaults:
+  - common/hydra
+  - settings
+  - data: synthetic
+  - side: own
+  - similarity: knn
+  - model: auto
+  - reg: auto
+  - _self_
+
+overwrite: false
+
+hydra:
+  help:
+    header: "fsreg train: choose a model with the features' side-information, fit it and estimate its error."

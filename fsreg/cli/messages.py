@@ -1,0 +1,98 @@
+"""What the command line says along the way, and when something goes wrong."""
+
+import contextlib
+import errno
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from fsreg.errors import FsregError, FsregWarning, suggest
+
+
+class _Notes(logging.Handler):
+    """Prints each note once. It looks `sys.stdout` up each time, since a progress bar stands in for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def say(self, text: str, stream: Any) -> None:
+        if text not in self.said:
+            self.said.add(text)
+            print(text, file=stream)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(record.getMessage(), sys.stdout)
+
+
+@contextlib.contextmanager
+def notes_shown() -> Iterator[None]:
+    logger, notes = logging.getLogger("fsreg"), _Notes()
+    level, propagate, show_other = logger.level, logger.propagate, warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, FsregWarning):
+            notes.say(f"Warning: {message}", sys.stderr)
+        else:
+            show_other(message, category, *where, **more)
+
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", FsregWarning)
+            warnings.showwarning = show
+            yield
+    finally:
+        logger.removeHandler(notes)
+        logger.setLevel(level)
+        logger.propagate = propagate
+
+
+def explanation(error: BaseException) -> str | None:
+    """One message for a mistake of the user's or a fault of their machine; None for a bug, which keeps its traceback."""
+    first_line = str(error).strip().partition("\n")[0]
+    match error:
+        case FsregError():
+            return str(error)
+        case MissingConfigException(missing_cfg_file=str(wanted), options=options) if options:
+            group, _, name = wanted.rpartition("/")
+            return f"Unknown {group}={name}. {suggest(name, options)}"
+        case MissingMandatoryValue():
+            return f"This verb needs {error.full_key}=... Add --help to see its keys."
+        case OverrideParseException():
+            return f"Cannot read the override {error.override.lstrip('+')}. A list is written as [1,2]."
+        case HydraException() if "Ambiguous value" in first_line:
+            return f"{first_line.replace('++', '')}. Add -m to try each value, or write a list as [a,b]."
+        case HydraException() | OmegaConfBaseException():
+            return (
+                f"{first_line.replace('++', '')}. {str(error.__cause__ or '').partition(chr(10))[0]}".strip()
+            )
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return "The disk is full, and nothing was left half-written. Free some space, or set out= to another disk."
+        case OSError():
+            return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        case MemoryError():
+            return "There is not enough memory. Use fewer rows or features, or a smaller model."
+    return None
+
+
+def exit_code(error: BaseException) -> int:
+    """Say what ended the program."""
+    if isinstance(error, KeyboardInterrupt):
+        print("Interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr)
+        return 130
+    if isinstance(error, SystemExit) and not isinstance(error.code, str):
+        return error.code or 0
+    if isinstance(error, BrokenPipeError):
+        return 1
+    if (message := explanation(error)) is None:
+        raise error
+    print(f"Error: {message}", file=sys.stderr)
+    return 1

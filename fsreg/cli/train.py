@@ -1,0 +1,39 @@
+"""`train`: tune, fit, estimate the error, and save."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fsreg.cli.folders import claimed
+from fsreg.cli.progress import monitored
+from fsreg.evaluation.run import train
+from fsreg.inference import storage
+from fsreg.reports import terminal
+from fsreg.reports.files import write_json, write_text
+from fsreg.settings import Settings
+
+PRODUCTS = ("config.yaml", storage.FOLDER, "report.html", "result.json")
+
+
+def run(config: dict[str, Any], out: Path) -> float | None:
+    overwrite = config.pop("overwrite")
+    settings = Settings.from_dict(config)
+    with claimed(out, PRODUCTS, overwrite) as work:
+        data = settings.data.build(settings.seed)
+        with monitored(work) as monitor:
+            finished = train(data, settings, monitor)
+        # After the training, so that a mistake is refused without waiting for PyTorch to load.
+        from fsreg.evaluation.summary import summary
+
+        result = summary(finished)
+        model = dataclasses.replace(finished.outcome.model, data=settings.data.for_prediction(data))
+        storage.save(model, out, overwrite=True)
+        write_text(
+            out / "config.yaml", yaml.safe_dump(settings.to_dict(), sort_keys=False, allow_unicode=True)
+        )
+        write_json(out / "result.json", result)
+    terminal.show_run(result)
+    terminal.console.print(f"The model, result.json and report.html are in {out}")
+    return result["metrics"].get("validation", {}).get("loss")

@@ -1,0 +1,112 @@
+"""A whole training run: estimate the error on rows that no choice has seen, and fit the model to keep."""
+
+import contextlib
+import dataclasses
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsreg.data import splits
+from fsreg.data.dataset import Dataset
+from fsreg.data.splits import Split
+from fsreg.data.target import guess_task
+from fsreg.registry import AUTO
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.monitor import Monitor
+from fsreg.search.search import Outcome, search
+from fsreg.search.workspace import Workspace
+from fsreg.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+# With more rows than this, one held-out split estimates the error well enough.
+MOST_CROSS_VALIDATED_ROWS = 1000
+TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    #: The labelled rows, test rows included.
+    data: Dataset
+    #: The rows that the kept model was trained on, and its search.
+    space: Workspace
+    outcome: Outcome
+    #: `test set`, `cross-validation`, `held-out rows` or `none`.
+    estimate: str
+    #: For each test part: its rows' positions in `data`, and the scores of a model that never saw them.
+    tested: list[tuple[np.ndarray, np.ndarray]]
+    seconds: dict[str, float]
+
+
+def with_task(settings: Settings, data: Dataset) -> Settings:
+    """The settings with `task=auto` replaced by a guess from the training labels."""
+    if settings.task != AUTO:
+        return settings
+    assert data.y is not None
+    task = guess_task(data.y if data.is_test is None else data.y[~data.is_test])
+    other = "regression" if task == "classification" else "classification"
+    logger.info("The task looks like %s. If it is not, set task=%s.", task, other)
+    return dataclasses.replace(settings, task=task)
+
+
+def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
+    """How the error is estimated, and the training and test rows of each part."""
+    if data.is_test is not None:
+        return "test set", [(np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test))]
+    assert data.y is not None
+    count, repeats = settings.evaluation.folds, settings.evaluation.repeats
+    rows = data.y, data.groups, settings.task == "regression"
+    if isinstance(count, str):
+        count = 5 if len(data) <= MOST_CROSS_VALIDATED_ROWS else 1
+    if count == 0:
+        return "none", []
+    if count == 1:
+        return "held-out rows", [splits.holdout(*rows, TEST_SHARE, settings.seed + i) for i in range(repeats)]
+    return "cross-validation", splits.folds(*rows, count, repeats, settings.seed)
+
+
+def train(data: Dataset, settings: Settings, monitor: Monitor | None = None) -> Run:
+    started, monitor = time.monotonic(), monitor or Monitor()
+    data = splits.labelled(data)
+    settings = with_task(settings, data)
+    knowledge = Knowledge.of(settings, data)
+    estimate, parts = outer_splits(data, settings)
+    searches = len(parts) + (data.is_test is None)
+    shared = _sharing_budget(settings, searches)
+    space = Workspace(data if data.is_test is None else data.take(~data.is_test), shared, knowledge)
+    outcome = search(space, monitor.part(0, 1 / searches))
+    tested = []
+    for i, (training, held) in enumerate(parts, 1):
+        model = outcome.model
+        if data.is_test is None:
+            part = monitor.part(
+                i / searches, (i + 1) / searches, f"estimating the error, {i} of {len(parts)}"
+            )
+            with without_notes():
+                model = search(Workspace(data.take(training), shared, knowledge), part).model
+        tested.append((held, model.scores(data.take(held).X)))
+    seconds = outcome.seconds | {"total": time.monotonic() - started}
+    return Run(settings, data, space, outcome, estimate, tested, seconds)
+
+
+@contextlib.contextmanager
+def without_notes() -> Iterator[None]:
+    """For work that repeats, on a part of the rows, what the user has been told of already."""
+    package = logging.getLogger("fsreg")
+    level = package.level
+    package.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        package.setLevel(level)
+
+
+def _sharing_budget(settings: Settings, searches: int) -> Settings:
+    budget = settings.search.budget
+    return dataclasses.replace(
+        settings, search=dataclasses.replace(settings.search, budget=budget and budget / searches)
+    )

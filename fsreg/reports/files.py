@@ -1,0 +1,44 @@
+"""Writing results so that a file is whole or absent, and users' text stays text."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[TextIO]:
+    """A text file that takes its name only once the block has ended well."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as file:
+        file.write(text)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+
+
+def as_cell(value: Any) -> Any:
+    """A value for a CSV file, which a spreadsheet will not run as a formula.
+
+    >>> [as_cell(value) for value in ("=1+1", "-1", "+1", "@home", "tennis", -2)]
+    ["'=1+1", '-1', '+1', "'@home", 'tennis', -2]
+    """
+    risky = (
+        isinstance(value, str) and len(value) > 1 and value[0] in "=+-@\t\r" and not _NUMBER.fullmatch(value)
+    )
+    return f"'{value}" if risky else value

@@ -1,0 +1,83 @@
+"""Tables for the terminal. Users' text is never read as markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+NAMES = {"error": "error", "macro_f1": "macro-F1", "auc": "AUC", "log_loss": "log loss", "brier": "Brier score",
+         "rmse": "RMSE", "mae": "MAE", "r2": "R2"}  # fmt: skip
+SHOWN_TRIALS = 8
+
+
+def figure(metric: str, value: float | None) -> str:
+    """
+    >>> figure("error", 0.03125), figure("auc", 0.91234567)
+    ('3.12%', '0.9123')
+    """
+    if value is None:
+        return "-"
+    return f"{value:.2%}" if metric == "error" else f"{value:.4g}"
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> Table:
+    result = Table(box=box.SIMPLE_HEAD, title=title and Text(title), title_justify="left", pad_edge=False)
+    for column in columns:
+        result.add_column(Text(column), overflow="fold")
+    for row in rows:
+        result.add_row(*(Text(str(cell)) for cell in row))
+    return result
+
+
+def show(renderable: Table) -> None:
+    console.print(renderable, soft_wrap=False)
+
+
+def trials_table(result: dict[str, Any]) -> Table:
+    """Each candidate at its best strength, among those that had the fullest look; or the strengths of the only one."""
+    fullest = max((trial["folds"], trial["rows"]) for trial in result["trials"])
+    trials = [
+        trial for trial in result["trials"] if (trial["folds"], trial["rows"]) == fullest or trial["chosen"]
+    ]
+    trials.sort(key=lambda trial: (not trial["chosen"], trial["loss"]))
+    if len(trials) > SHOWN_TRIALS:
+        keys = [
+            (trial["model"], trial["reg"], trial["preprocess"], trial["side_weights"]) for trial in trials
+        ]
+        trials = [trial for i, trial in enumerate(trials) if keys[i] not in keys[:i]][:SHOWN_TRIALS]
+    metric, error = result["selection_metric"], "error" if result["task"] == "classification" else "rmse"
+    rows = (
+        (
+            "*" * t["chosen"],
+            t["model"],
+            t["reg"],
+            f"{t['strength']:g}",
+            t["preprocess"],
+            figure("", t["loss"]),
+            figure(error, t["error"]),
+        )
+        for t in trials
+    )
+    title = f"The best of {len(result['trials'])} trials on held-out training rows (loss: {NAMES[metric]})"
+    return table(("", "model", "regulariser", "strength", "features", "loss", NAMES[error]), rows, title)
+
+
+def metrics_table(figures: dict[str, float], title: str) -> Table:
+    return table([NAMES[name] for name in figures], [[figure(*item) for item in figures.items()]], title)
+
+
+def show_run(result: dict[str, Any]) -> None:
+    if len(result["trials"]) > 1:
+        show(trials_table(result))
+    if "test" in result["metrics"]:
+        show(
+            metrics_table(
+                result["metrics"]["test"],
+                f"{result['estimate'].capitalize()}: {result['rows']['test']:,} rows",
+            )
+        )

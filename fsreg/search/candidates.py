@@ -1,0 +1,127 @@
+"""What each `auto` stands for, by what the registered components declare."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fsreg.data.configs import PreprocessConfig
+from fsreg.data.variants import variants
+from fsreg.errors import FsregError
+from fsreg.models.configs import ModelConfig
+from fsreg.registry import AUTO, registered
+from fsreg.regularisers.configs import RegConfig, Situation
+from fsreg.search.knowledge import Mix
+from fsreg.search.workspace import Workspace
+from fsreg.training.fit import strengths_of, suits_full_batch
+from fsreg.training.problem import Spec
+
+#: `optional` lets the prior compete; `forced` and `barred` make the two sides of a comparison.
+PriorUse = Literal["optional", "forced", "barred"]
+
+# Up to this many rows, a wide linear model is quickest in closed form, and there it loses nothing by the squared loss.
+FEW_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    preprocess: PreprocessConfig
+    #: The sources' weights; None where no side-information is used.
+    mix: Mix | None
+    spec: Spec
+    #: Strongest first.
+    strengths: tuple[float, ...]
+
+
+def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candidate]:
+    """The simplest come first, so that a short time budget still leaves a sound model."""
+    settings, (n, d) = space.settings, space.X.shape
+    models: list[ModelConfig] = (
+        [model for config in registered("model").values() for model in config.candidates(n, d)]
+        if settings.model is None
+        else settings.model.variants(n, d, space.target.n_outputs)
+    )
+    found = []
+    for model, preprocess in itertools.product(
+        models, variants(settings.preprocess, space.X, space.data.is_text, space.free)
+    ):
+        training = dataclasses.replace(settings, loss=_loss(model, space))
+        for mix, reg in _regularisers(model, space, prior_use):
+            strengths = (
+                strengths_of(Spec(model, reg, training)) if reg.strength == AUTO else [float(reg.strength)]
+            )
+            found.append(Candidate(preprocess, mix, Spec(model, reg, training), tuple(strengths or [0.0])))
+    if not found:
+        raise FsregError(
+            f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."
+        )
+    return found
+
+
+def _loss(model: ModelConfig, space: Workspace) -> str:
+    settings, (n, d) = space.settings, space.X.shape
+    if space.target.labels is None:
+        if settings.loss not in (AUTO, "squared"):
+            raise FsregError(f"loss={settings.loss} is for classification. Regression uses loss=squared.")
+        return "squared"
+    if settings.loss != AUTO:
+        return settings.loss
+    if model.is_linear and settings.leaves_solver_open and 2 * d >= n:
+        return "squared" if n <= FEW_ROWS else "squared_hinge"
+    return model.preferred_loss
+
+
+def _regularisers(
+    model: ModelConfig, space: Workspace, prior_use: PriorUse
+) -> Iterator[tuple[Mix | None, RegConfig]]:
+    settings, (n, d) = space.settings, space.X.shape
+    blind = Situation(
+        is_linear=model.is_linear,
+        is_sparse=not hasattr(space.X, "strides"),
+        is_wide=d > n,
+        is_small=model.is_smooth and suits_full_batch(n, d) and settings.leaves_solver_open,
+        model_is_named=settings.model is not None,
+    )
+    named: RegConfig | None = settings.reg
+    plain = [reg for reg in _variants(named, blind) if not _uses_prior(reg)]
+    if prior_use != "forced":
+        yield from ((None, reg) for reg in plain)
+        if named is not None and named.strength == AUTO and named.strengths:
+            # Zero, which takes the regulariser away and leaves any second one.
+            yield from ((None, off) for off in _variants(named.at(0), blind) if not _uses_prior(off))
+    if prior_use == "barred" or (named is not None and not _may_use_prior(named, blind)):
+        return
+    for mix in space.knowledge.mixes():
+        knows = space.prior(mix, space.folds[0]).knows
+        for reg in _variants(named, dataclasses.replace(blind, knows=knows)):
+            needed = {part.requirement for part in reg.parts() if part.is_active and part.uses_prior}
+            if needed and needed <= knows:
+                yield mix, reg
+            elif named is not None and 0 not in mix:
+                for part in reg.parts():
+                    part.require_knowledge(knows)
+
+
+def _uses_prior(reg: RegConfig) -> bool:
+    return any(part.is_active and part.uses_prior for part in reg.parts())
+
+
+def _may_use_prior(reg: RegConfig, situation: Situation) -> bool:
+    informed = dataclasses.replace(situation, knows=frozenset({"graph", "vectors", "sets"}))
+    return any(map(_uses_prior, _variants(reg, informed)))
+
+
+def _variants(named: RegConfig | None, situation: Situation) -> list[RegConfig]:
+    if named is None:
+        joining = [config for config in registered("reg").values() if config.joins(situation)]
+        return [reg for config in joining for reg in config().variants(situation)]
+    firsts = named.variants(situation)[: None if named.is_active else 1]
+    if named.also is None:
+        return firsts
+    # The first regulariser's strength is searched finely, and a second one's at three points and zero.
+    seconds: list[Any] = []
+    for second in _variants(named.also, situation)[:2]:
+        grid = second.strengths[len(second.strengths) // 4 :: max(len(second.strengths) // 4, 1)][:3]
+        seconds += [second.at(strength) for strength in (*grid, 0)] if second.strength == AUTO else [second]
+    return [dataclasses.replace(first, also=second) for first in firsts for second in seconds]

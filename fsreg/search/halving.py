@@ -1,0 +1,104 @@
+"""Successive halving: every candidate gets a cheap look, and only the promising ones a full one.
+
+What counts as cheap follows from sizes and never from the clock, so that a seed fixes the result.
+"""
+
+import dataclasses
+import math
+
+from fsreg.search.candidates import FEW_ROWS, Candidate
+from fsreg.search.monitor import Monitor
+from fsreg.search.trials import Trial, Trier
+from fsreg.search.workspace import Fold, Workspace
+
+# Held-out rows that a first look needs, and that a full look at candidates which are all slow needs.
+FIRST_LOOK, FULL_LOOK = 30, 250
+# With one split and more candidates than this, the first look trains on a part of the rows.
+MANY_CANDIDATES, FEWEST_ROWS = 4, 1500
+FINALISTS = 3
+
+
+def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
+    """The best trial, and all of them. Trials are compared only with those that had the same rows."""
+    space = trier.space
+    slow = [candidate for candidate in candidates if not _is_quick(candidate, space)]
+    is_open = isinstance(space.settings.search.folds, str)
+    folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
+    first_look = _first_look(space, folds, slow)
+    if not first_look:
+        trials = _round(trier, candidates, folds, monitor)
+        return best_of(trials), trials
+    quick = [candidate for candidate in candidates if candidate not in slow]
+    final = _round(trier, quick, folds, monitor.part(0, 0.2)) if quick else []
+    early = [] if final and trier.is_late else _round(trier, slow, first_look, monitor.part(0.2, 0.6))
+    if not trier.is_late:
+        final += _round(trier, _finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
+    return best_of(final or early), early + final
+
+
+def best_of(trials: list[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.loss)
+
+
+def _is_quick(candidate: Candidate, space: Workspace) -> bool:
+    spec = candidate.spec
+    return (
+        spec.model.is_linear
+        and spec.training.leaves_solver_open
+        and len(space.y) <= FEW_ROWS
+        and not spec.reg.also
+    )
+
+
+def _holding(folds: list[Fold], n_rows: int) -> list[Fold]:
+    return folds[: math.ceil(n_rows / len(folds[0].held))]
+
+
+def _first_look(space: Workspace, folds: list[Fold], slow: list[Candidate]) -> list[Fold]:
+    if sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
+        return []
+    if len(folds) > 1:
+        look = _holding(folds, FIRST_LOOK)[: len(folds) // 2]
+        return look if len(slow) > 1 or not slow[0].spec.model.is_linear else []
+    rows = max(len(folds[0].train) // 5, FEWEST_ROWS)
+    return (
+        [space.thinned(folds[0], rows)]
+        if len(slow) > MANY_CANDIDATES and 2 * rows <= len(folds[0].train)
+        else []
+    )
+
+
+def _round(
+    trier: Trier, candidates: list[Candidate], folds: list[Fold], monitor: Monitor, cut_short: bool = False
+) -> list[Trial]:
+    trials: list[Trial] = []
+    for i, candidate in enumerate(candidates):
+        if trier.is_late and (trials or cut_short):
+            break
+        trials += trier.trials(candidate, folds, monitor.part(i / len(candidates), (i + 1) / len(candidates)))
+    return trials
+
+
+def _finalists(trials: list[Trial]) -> list[Candidate]:
+    """The best few candidates, near their best strengths. The best of each model, and the best without a prior, stay in."""
+    leaders: list[Trial] = []
+    for trial in sorted(trials, key=lambda trial: trial.loss):
+        if math.isfinite(trial.loss) and all(trial.candidate is not leader.candidate for leader in leaders):
+            leaders.append(trial)
+    kept = leaders[:FINALISTS]
+    for leader in leaders[FINALISTS:]:
+        new_model = all(leader.spec.model.name != other.spec.model.name for other in kept)
+        if (new_model and leader.loss < 1.5 * kept[0].loss) or (
+            not leader.uses_prior and all(t.uses_prior for t in kept)
+        ):
+            kept.append(leader)
+    return [_near(leader) for leader in kept]
+
+
+def _near(leader: Trial) -> Candidate:
+    strengths = leader.candidate.strengths
+    at = strengths.index(leader.strength)
+    # A path starts from its top, and one that is cheap may as well go on for as long as it gains.
+    if leader.spec.model.is_linear:
+        return leader.candidate
+    return dataclasses.replace(leader.candidate, strengths=strengths[max(at - 1, 0) : at + 2])

@@ -1,0 +1,101 @@
+"""From the sources of side-information to the priors of one set of features."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.dataset import Dataset, Matrix
+from fsreg.errors import FsregError
+from fsreg.settings import Settings
+from fsreg.side.configs import SideConfig
+from fsreg.side.info import SideInfo, Source
+from fsreg.similarity.configs import SimilarityConfig
+from fsreg.similarity.graph import feature_graph
+from fsreg.similarity.prior import Prior, unit_rows
+
+#: A weight for each source.
+Mix = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    configs: list[SideConfig]
+    sources: list[Source]
+    similarity: SimilarityConfig
+    #: Whether vectors and graphs may be kept on disk for later runs.
+    cache: bool = True
+    _described: dict[tuple[str, ...], list[int]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls, settings: Settings, data: Dataset, cache: bool = True, given: Source | None = None
+    ) -> "Knowledge":
+        """The sources that the settings name; a `given` one stands in for the first."""
+        configs = settings.side.parts()
+        sources = [given if given and not i else config.build(data.side) for i, config in enumerate(configs)]
+        for source in sources:
+            source.use_cache = source.use_cache and cache
+        return cls(configs, sources, settings.similarity, cache)
+
+    @property
+    def depends_on_rows(self) -> bool:
+        return bool(self.similarity.learner) or any(config.from_rows for config in self.configs)
+
+    def words(self, limit: int) -> list[str]:
+        if not self.similarity.widens_vocabulary:
+            return []
+        ranked = itertools.zip_longest(*(source.words(limit) for source in self.sources))
+        return [word for words in ranked for word in words if word is not None]
+
+    def mixes(self) -> list[Mix]:
+        """Every way to switch the sources with `weight=auto` on and off, with the most sources first."""
+        choices = [
+            (1.0, 0.0) if isinstance(config.weight, str) else (config.weight,) for config in self.configs
+        ]
+        mixes = [mix for mix in itertools.product(*choices) if any(mix)]
+        if not mixes:
+            raise FsregError("Every side.weight is 0. Give one source a weight, or set side=none.")
+        return sorted(mixes, key=lambda mix: mix.count(0))
+
+    def priors(
+        self, names: tuple[str, ...], X: Matrix, residuals: np.ndarray, free: np.ndarray
+    ) -> list[Prior]:
+        """One for each source, from these training rows alone."""
+        infos = [_without(source.describe(names, X), free) for source in self.sources]
+        self._described[names] = [int(info.known.sum()) for info in infos]
+        return [self._prior(self.similarity.adapted(info, X, residuals), free) for info in infos]
+
+    def coverage(self, names: tuple[str, ...]) -> list[dict[str, Any]]:
+        """How many of these features each source described, where the search asked."""
+        counts = zip(self.configs, self._described.get(names, ()), strict=False)
+        return [
+            {"name": config.name, "described": count, "features": len(names)}
+            for config, count in counts
+            if count
+        ]
+
+    def _prior(self, info: SideInfo, free: np.ndarray) -> Prior:
+        if not info.known.any():
+            return Prior(free)
+        graph = feature_graph(self.similarity, info, cache=self.cache and not self.depends_on_rows)
+        embedded = info.vectors is not None and info.metric == "cosine"
+        vectors = unit_rows(info.vectors, info.known, info.centre) if embedded else None
+        return Prior(free, graph if graph.nnz else None, vectors, info.sets, info.set_names)
+
+
+def _without(info: SideInfo, free: np.ndarray) -> SideInfo:
+    """As if the source knew nothing of the covariates."""
+    if not free.any():
+        return info
+    keep = sparse.diags_array(~free, dtype=np.float32, format="csr")
+    return dataclasses.replace(
+        info,
+        known=info.known & ~free,
+        vectors=None if info.vectors is None else keep @ info.vectors,
+        graph=None if info.graph is None else keep @ info.graph @ keep,
+        sets=None if info.sets is None else keep @ info.sets,
+    )

@@ -1,0 +1,97 @@
+"""From training rows and settings to one fitted model: choose, then fit the choice on all the rows."""
+
+import dataclasses
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from fsreg.data.drift import Reference
+from fsreg.errors import FsregError
+from fsreg.inference.model import SavedModel
+from fsreg.search import halving
+from fsreg.search.candidates import Candidate, PriorUse, candidates
+from fsreg.search.monitor import Monitor
+from fsreg.search.trials import Trial, Trier
+from fsreg.search.workspace import Workspace
+from fsreg.training.problem import Fitted
+
+# The share of the progress bar that the choice takes.
+CHOOSING = 0.85
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: SavedModel
+    #: The chosen trial. Its loss is NaN where there was nothing to choose and nothing was held out.
+    best: Trial
+    trials: list[Trial]
+    #: The final fit, with its weights on the scale of the preprocessed features.
+    fitted: Fitted
+    #: The name of the selection loss.
+    metric: str
+    seconds: dict[str, float]
+
+    def chosen(self) -> dict[str, Any]:
+        spec, candidate = self.best.spec, self.best.candidate
+        return {
+            "model": spec.model.to_dict(),
+            "reg": spec.reg.to_dict(),
+            "loss": spec.loss,
+            "preprocess": candidate.preprocess.to_dict(),
+            "uses_prior": self.best.uses_prior,
+            "side_weights": candidate.mix and list(candidate.mix),
+            "solver": self.fitted.solver,
+        }
+
+
+def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse = "optional") -> Outcome:
+    monitor, started, budget = monitor or Monitor(), time.monotonic(), space.settings.search.budget
+    trier = Trier(space, started + (budget or math.inf))
+    found = candidates(space, prior_use)
+    if _leaves_nothing_open(found):
+        best, trials = Trial(found[0], found[0].strengths[0], math.nan), []
+    else:
+        best, trials = halving.run(trier, found, monitor.part(0, CHOOSING))
+        if not math.isfinite(best.loss):
+            raise trier.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
+    chosen_at = time.monotonic()
+    model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
+    seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
+    return Outcome(model, best, trials, fitted, trier.metric, seconds)
+
+
+def _leaves_nothing_open(found: list[Candidate]) -> bool:
+    """One fit, whose length is fixed and whose outputs need no calibration."""
+    spec = found[0].spec
+    meant = spec.loss == "logistic" or spec.training.task == "regression"  # type: ignore[attr-defined]
+    return len(found) == len(found[0].strengths) == 1 and not spec.training.early_stopping and meant
+
+
+def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel, Fitted]:
+    """The trial's candidate on all the workspace's rows, for as long as was best on the held-out ones."""
+    candidate, settings = trial.candidate, space.settings
+    if settings.search.refit or math.isnan(trial.loss):
+        fold, spec = space.everything, dataclasses.replace(trial.spec, stop_at=trial.stopped_at)
+    else:
+        fold, spec = space.folds[0], trial.spec
+    fitted = monitor.fit(spec, space.problem(candidate.preprocess, candidate.mix, fold), "final fit")
+    made = {"model": spec.model, "reg": spec.reg, "loss": spec.loss, "preprocess": candidate.preprocess}
+    model = SavedModel(
+        featuriser=space.featuriser,
+        preprocessing=space.prepared(candidate.preprocess, fold)[0],
+        config=spec.model,
+        weights=fitted.weights,
+        target=space.target.calibrated(*trial.calibration) if trial.calibration else space.target,
+        reference=Reference.fit(space.X),
+        settings=dataclasses.replace(
+            settings, side=_weighted(settings.side, candidate.mix), **made
+        ).to_dict(),
+    )
+    return model.folded(), fitted
+
+
+def _weighted(side: Any, mix: tuple[float, ...] | None) -> Any:
+    if side is None or not mix:
+        return side
+    return dataclasses.replace(side, weight=mix[0], also=_weighted(side.also, mix[1:]))

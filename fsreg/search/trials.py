@@ -1,0 +1,187 @@
+"""Trying one candidate on some folds, from its strongest setting down."""
+
+import functools
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fsreg.inference.model import predictor_of
+from fsreg.registry import AUTO, Component
+from fsreg.search.calibration import calibrate
+from fsreg.search.candidates import Candidate
+from fsreg.search.monitor import HeldOut, Monitor
+from fsreg.search.selection import metric_for, selection_loss
+from fsreg.search.workspace import Fold, Workspace
+from fsreg.training.fit import path_solver
+from fsreg.training.problem import Diverged, Fitted, Problem, Spec
+
+# The way down ends after this many strengths in a row that gain less than this share of the loss.
+PATIENCE, LEAST_GAIN = 2, 1e-3
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Candidate
+    strength: float
+    #: The held-out selection loss; infinite where training diverged.
+    loss: float
+    #: The held-out error rate, or the RMSE in the target's units.
+    error: float = math.inf
+    folds: int = 0
+    rows: int = 0
+    stopped_at: float = 1.0
+    calibration: tuple[float, np.ndarray] | None = None
+    #: The learning curve of the first fold.
+    history: tuple[dict[str, float], ...] = ()
+
+    @property
+    def spec(self) -> Spec:
+        return self.candidate.spec.at(self.strength)
+
+    @property
+    def uses_prior(self) -> bool:
+        return self.candidate.mix is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        finite = math.isfinite(self.loss)
+        return {
+            "model": describe(self.spec.model),
+            "reg": describe(self.candidate.spec.reg.at(AUTO))
+            if self.spec.reg.is_active
+            else _rest(self.spec),
+            "strength": self.strength,
+            "preprocess": self.candidate.preprocess.describe(),
+            "side_weights": self.candidate.mix and list(self.candidate.mix),
+            "loss": self.loss if finite else None,
+            "error": self.error if finite else None,
+            "folds": self.folds,
+            "rows": self.rows,
+        }
+
+
+def describe(config: Component) -> str:
+    """A component's name, with the options that are not at their defaults."""
+    defaults, also = type(config)().to_dict(), getattr(config, "also", None)
+    changed = [
+        f"{key}={value}"
+        for key, value in config.to_dict().items()
+        if value != defaults[key] and key != "also"
+    ]
+    text = f"{config.name}({', '.join(changed)})" if changed else config.name
+    return f"{text} + {describe(also)}" if also and also.is_active else text
+
+
+def _rest(spec: Spec) -> str:
+    also = spec.reg.also
+    return describe(also) if also and also.is_active else "none"
+
+
+class Trier:
+    """Runs trials in one workspace. A slow fit is made once, however many rounds ask for it."""
+
+    def __init__(self, space: Workspace, deadline: float) -> None:
+        self.space, self.deadline = space, deadline
+        self.metric = metric_for(space.settings.metric, space.target.task)
+        self.divergence: Diverged | None = None
+        self._done: dict[tuple[str, Fold], HeldOut] = {}
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
+        problems = [self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds]
+        trials: list[Trial] = []
+        idle = 0
+        for strength, results in zip(
+            candidate.strengths, self._results(candidate, folds, problems, monitor), strict=False
+        ):
+            trial = (
+                self._judge(candidate, strength, folds, results)
+                if results
+                else Trial(candidate, strength, math.inf)
+            )
+            # A penalty so strong that the model is constant says nothing of the weaker ones.
+            if results and results[0].outputs.std(axis=0).max() > 1e-4:
+                best = min((earlier.loss for earlier in trials), default=math.inf)
+                idle = 0 if trial.loss < best * (1 - LEAST_GAIN) else idle + 1
+            trials.append(trial)
+            if idle >= PATIENCE or self.is_late:
+                break
+        return trials
+
+    def _results(
+        self, candidate: Candidate, folds: list[Fold], problems: list[Problem], monitor: Monitor
+    ) -> Iterator[list[HeldOut]]:
+        """For each strength in turn, the result on every fold; none where training diverged."""
+        spec, count = candidate.spec, len(candidate.strengths)
+        doing = (
+            f"{describe(spec.model)}, {spec.reg.name if candidate.strengths != (0,) else 'no regulariser'}"
+        )
+        solver = path_solver(spec.at(candidate.strengths[0]), problems[0])
+        paths = (
+            [solver(spec.at(candidate.strengths[0]), candidate.strengths, p) for p in problems]
+            if solver
+            else []
+        )
+        for i, strength in enumerate(candidate.strengths):
+            monitor.report(doing, i / count)
+            results = []
+            try:
+                for j, (fold, problem) in enumerate(zip(folds, problems, strict=True)):
+                    score = functools.partial(_held_out, spec, problem)
+                    if paths:
+                        results.append(score(next(paths[j])))
+                        continue
+                    key = repr((candidate.preprocess, candidate.mix, spec.at(strength))), fold
+                    if key not in self._done:
+                        part = monitor.part((i + j / len(folds)) / count, (i + (j + 1) / len(folds)) / count)
+                        self._done[key] = part.held_out(spec.at(strength), problem, doing, score)
+                    results.append(self._done[key])
+            except Diverged as error:
+                self.divergence = error
+                yield []
+                if paths:
+                    return
+            else:
+                yield results
+
+    def _judge(
+        self, candidate: Candidate, strength: float, folds: list[Fold], results: list[HeldOut]
+    ) -> Trial:
+        space, held = self.space, np.concatenate([fold.held for fold in folds])
+        outputs, y = np.concatenate([result.outputs for result in results]), space.y[held]
+        weights = space.weights[held] if space.weights[held].any() else np.ones(len(held))
+        if not np.isfinite(outputs).all():
+            return Trial(candidate, strength, math.inf)
+        if space.target.labels is None:
+            calibration, scores = None, outputs
+            error = selection_loss("rmse", outputs * space.target.scale, y * space.target.scale, weights)
+        else:
+            calibration = calibrate(outputs, y, weights)
+            scores = outputs * calibration[0] + calibration[1]
+            error = float(np.average(space.target.decode(scores) != space.target.labels[y], weights=weights))
+        loss = selection_loss(self.metric, scores, y, weights)
+        stopped_at = float(np.mean([result.stopped_at for result in results]))
+        return Trial(
+            candidate,
+            strength,
+            loss,
+            error,
+            len(folds),
+            len(folds[0].train),
+            stopped_at,
+            calibration,
+            tuple(results[0].history),
+        )
+
+
+def _held_out(spec: Spec, problem: Problem, fitted: Fitted) -> HeldOut:
+    assert problem.validation is not None
+    X = problem.validation.X
+    outputs = predictor_of(spec.model, fitted.weights, X.shape[1], problem.n_outputs)(X)
+    return HeldOut(outputs, fitted.stopped_at, fitted.history)
