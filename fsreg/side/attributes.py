@@ -1,9 +1,11 @@
 """`side=attributes`: a table of numbers and categories about each feature."""
 
+import collections
+
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import NOT_AVAILABLE, examples
+from fsreg.data.cells import NOT_AVAILABLE, examples, folded
 from fsreg.errors import FsregError
 from fsreg.side.configs import AttributesConfig
 from fsreg.side.feature_table import FeatureTable, TableSource
@@ -22,10 +24,14 @@ class AttributeSource(TableSource[AttributesConfig]):
         categorical = [c for c in columns if c in forced or mostly_words(table.columns[c], table.decimal)]
         numeric = [c for c in columns if c not in categorical]
         self.coverage.note(
-            f"categories: {examples(categorical) or 'none'}; numbers: {examples(numeric) or 'none'}."
+            f"categories: {examples(categorical, 12) or 'none'}; numbers: {examples(numeric) or 'none'}."
         )
 
         sets, set_names = _categories(table, links, categorical)
+        if alike := _spelt_alike(set_names):
+            self.coverage.warn(
+                f"{examples(alike)} count as different categories. If they are one, spell it one way."
+            )
         vectors, has_numbers = _standardised(table, links, numeric)
         known = matched(sets) | has_numbers
         if not known.any():
@@ -53,6 +59,14 @@ def _categories(
     sets = (links @ indicator([row for row, _ in members], which, (len(table.labels), len(set_names)))).sign()
     used = np.unique(sets.indices)
     return sets[:, used].sorted_indices(), tuple(set_names[used])
+
+
+def _spelt_alike(set_names: tuple[str, ...]) -> list[str]:
+    """They are not merged, since `Aa` and `AA` may well be two genotypes."""
+    spellings = collections.defaultdict(list)
+    for name in set_names:
+        spellings[folded(name).rstrip(".")].append(name)
+    return [name for names in spellings.values() if len(names) > 1 for name in names]
 
 
 def _standardised(

@@ -79,7 +79,7 @@ class AxisSource(TableSource[AxisConfig]):
         known, numbers = numbers_in(names, NUMBER)
         if numbers.shape[1] != 1 or 4 * known.sum() < len(names):
             raise FsregError(
-                f"side=axis finds no single position in names such as {examples(names[len(names) // 2 :][:3])}. "
+                f"side=axis finds no position in names such as {examples(names[len(names) // 2 :][:3])}. "
                 "Give a table of names and positions: side.path=FILE."
             )
         positions = np.zeros(len(names))

@@ -32,7 +32,7 @@ class SideConfig(Combinable):
 class FileConfig(SideConfig):
     """A source whose entries are matched to the features by name."""
 
-    literal = ("path", "mapping", "mapping_from", "mapping_to")
+    literal: ClassVar[tuple[str, ...]] = ("path", "mapping", "mapping_from", "mapping_to")
     paths = ("path", "mapping")
 
     path: str | None = None
@@ -64,7 +64,7 @@ class FileConfig(SideConfig):
 class TableConfig(FileConfig):
     """A source that reads a table with one row for each feature."""
 
-    literal = (*FileConfig.literal, "id")
+    literal: ClassVar[tuple[str, ...]] = (*FileConfig.literal, "id")
 
     #: The column of names; by default the first.
     id: str | None = None
@@ -96,7 +96,7 @@ class VectorsConfig(TableConfig):
 class GraphConfig(FileConfig):
     """A network over the features, from an edge list such as STRING's or BioGRID's."""
 
-    literal = (*FileConfig.literal, "source", "target", "score")
+    literal: ClassVar[tuple[str, ...]] = (*FileConfig.literal, "source", "target", "score")
 
     #: The columns of the two ends and of the weight. `score=none` gives every edge the weight 1.
     source: str | None = None
@@ -140,7 +140,7 @@ class AttributesConfig(TableConfig):
 class AxisConfig(TableConfig):
     """Wavelengths or times, from the features' names or from a table."""
 
-    literal = (*TableConfig.literal, "column")
+    literal: ClassVar[tuple[str, ...]] = (*TableConfig.literal, "column")
 
     #: The table's column of positions, where it has several.
     column: str | None = None
@@ -182,9 +182,13 @@ class CorrelationConfig(SideConfig):
 class EncoderConfig(TableConfig):
     """A sentence-transformers model embeds the features' names, or their descriptions."""
 
-    literal = (*TableConfig.literal, "model", "column")
+    literal: ClassVar[tuple[str, ...]] = (*TableConfig.literal, "model", "column")
 
     #: A name on the Hugging Face hub, or a folder.
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    #: The column of descriptions in the table `path`, where it has several. With no table, names are embedded.
+    #: The column of descriptions in the table `path`, where it has several.
     column: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("model", bool(self.model.strip()), "a model's name or folder")

@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
-    rf"\d\d?[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}-\d\d?|\d{{4}}-\d\d-\d\d(?:[ T].*)?|\d\d?[/.]\d\d?[/.]\d{{2,4}}",
+    rf"\d\d?[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}-\d\d?|\d{{4}}-\d\d-\d\d(?:[ T].*)?"
+    r"|\d\d?[/.]\d\d?[/.]\d{{2,4}}",
     re.I,
 )
 READS_AS_DATE = re.compile(r"(?:MARCH?|SEPT?|DEC|OCT|NOV|APR|FEB)-?\d\d?", re.I)
@@ -37,15 +38,19 @@ FOLDED = {
 }
 # A looser match is worth a warning where it would add this share of the features.
 WORTH_MENDING = 0.1
+# Coverage below this is doubtful. Most of a text's distinct words are rare, so to know a third is usual.
+LOW, LOW_FOR_WORDS = 0.5, 0.1
+# Enough of the source's unmatched names to find the cause in.
+SAMPLE = 50_000
 
 
 class Coverage:
     """Says each thing once, though every fold asks the source again."""
 
-    def __init__(self, where: str, matcher: Matcher | None = None, low: float = 0.5) -> None:
+    def __init__(self, where: str, matcher: Matcher | None = None) -> None:
         # Without a matcher the side-information is in memory, and no `side.` key can mend its names.
         self.options = matcher is not None
-        self.where, self.matcher, self.low = where, matcher or Matcher(FileConfig()), low
+        self.where, self.matcher = where, matcher or Matcher(FileConfig())
         self._said: set[str] = set()
 
     def note(self, text: str, topic: str = "") -> None:
@@ -76,17 +81,20 @@ class Coverage:
         keys = self.matcher.keys(names)
         ours = [each[0] for each, found in zip(aliases, known, strict=True) if not found]
         theirs = [label for label in labels if self.matcher.key(label) not in keys]
-        cause = self._fold(ours, theirs, max(WORTH_MENDING * d, count / 2) if count else 1) or _dates(
-            ours, theirs
-        )
+        gain, looser = self._fold(ours, theirs[:SAMPLE])
+        worth_mending = not count or gain >= max(WORTH_MENDING * d, count / 2)
+        cause = (looser if worth_mending else "") or _dates(ours, theirs)
         unmatched = f"Unmatched in the data: {_some(ours)}; in the side-information: {_some(theirs)}."
         if not count:
             cause = cause or self._kinds(ours, theirs)
             raise FsregError(f"{self.where} describes none of the {d:,} features. {unmatched} {cause}")
         self.summarise(known)
+        low = LOW_FOR_WORDS if sum(name == name.lower() and name.isalpha() for name in names) > d / 2 else LOW
         # A file that is about few features, and whose names nearly all match, is small and not wrong.
-        if cause or (count < self.low * d and len(theirs) > len(labels) / 2):
+        if cause or (count < low * d and len(theirs) > len(labels) / 2):
             self.warn(f"only {_summary(known)} {unmatched} {cause or self._kinds(ours, theirs)}")
+        elif looser:
+            self.note(looser)
 
     def report_others(self, names: Sequence[str], known: np.ndarray, why: str) -> None:
         """For a spectrum or an image, beside which any other column is suspect."""
@@ -97,8 +105,8 @@ class Coverage:
                 "If they are other targets, leave them out with data.ignore."
             )
 
-    def _fold(self, ours: list[str], theirs: list[str], enough: float) -> str:
-        """The fewest options that match about as many names as all of them together."""
+    def _fold(self, ours: list[str], theirs: list[str]) -> tuple[int, str]:
+        """How many more names a looser match finds, and the fewest options that find about as many."""
 
         def gain(options: list[str]) -> int:
             def key(name: str) -> str:
@@ -112,8 +120,8 @@ class Coverage:
             return sum(key(name) in keys for name in ours)
 
         options = [option for option in FOLDS if not getattr(self.matcher.config, option)]
-        if (most := gain(options)) < enough:
-            return ""
+        if not (most := gain(options)):
+            return 0, ""
         for option in list(options):
             fewer = [other for other in options if other != option]
             if gain(fewer) > 0.9 * most:
@@ -121,9 +129,8 @@ class Coverage:
         mend = (
             "add " + " ".join(f"side.{option}=true" for option in options) if self.options else "rename them"
         )
-        return (
-            f"{gain(options):,} differ only in {' and '.join(FOLDED[option] for option in options)}: {mend}."
-        )
+        differences = " and ".join(FOLDED[option] for option in options)
+        return most, f"{gain(options):,} more differ only in {differences}: {mend}."
 
     def _kinds(self, ours: list[str], theirs: list[str]) -> str:
         if not self.options:
@@ -138,7 +145,8 @@ class Coverage:
 
 
 def _summary(known: np.ndarray) -> str:
-    return f"side-information for {known.sum():,} of {len(known):,} features ({known.mean():.0%})."
+    count, d = int(known.sum()), len(known)
+    return f"side-information for {count:,} of {d:,} features ({100 * count // max(d, 1)}%)."
 
 
 def _dates(ours: list[str], theirs: list[str]) -> str:

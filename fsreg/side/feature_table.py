@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import numbers, require_column, require_distinct, shortened
+from fsreg.data.cells import examples, numbers, require_column, require_distinct, shortened
 from fsreg.data.records import Dialect
 from fsreg.data.tables import open_table, read_cells
 from fsreg.errors import FsregError
@@ -38,7 +38,7 @@ class FeatureTable:
             return self.column(name, "side.column")
         if len(candidates) != 1:
             raise FsregError(
-                f"Name the column of {what} in {self.path} with side.column: {', '.join(self.columns)}."
+                f"Name the column of {what} in {self.path} with side.column: {examples(self.columns)}."
             )
         return candidates[0]
 
@@ -48,7 +48,7 @@ class FeatureTable:
         for row in np.flatnonzero(words | np.isinf(values))[:1]:
             cell = shortened(self.columns[column][row])
             raise FsregError(
-                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no finite number. {mend}."
+                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no number. {mend}."
             )
         return values
 

@@ -36,6 +36,7 @@ def source_of(side: Any) -> Source:
     if isinstance(side, str | os.PathLike):
         side = config_for_file(side)
     if isinstance(side, SideConfig):
+        side.require("also", side.also is None, "empty here: take each of its parts() in turn")
         source: Source = side.build(None)
         source.use_cache = False
         return source
@@ -98,7 +99,7 @@ class ByName(Source):
         self.labels = [clean(str(label)) for label in frame.index]
         require_distinct(self.labels, "row named", "side")
         self.vectors = _numbers(frame)
-        self.coverage = Coverage("side", low=0.1)
+        self.coverage = Coverage("side")
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         info = vector_info(self.coverage.matcher.links(names, self.labels), self.vectors)

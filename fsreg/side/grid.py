@@ -35,6 +35,8 @@ class GridSource(Source):
         return SideInfo(known, positions, "euclidean", names=tuple(names), source=self.config.name)
 
     def _unflatten(self, places: np.ndarray) -> np.ndarray:
+        if not self.config.shape and np.ptp(places) + 1 != len(places):
+            raise FsregError("side=grid finds gaps in the pixels' numbers. Set side.shape=[ROWS,COLUMNS].")
         shape = self.config.shape or [math.isqrt(len(places))] * 2
         if math.prod(shape) != len(places):
             fault = (

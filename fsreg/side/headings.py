@@ -1,11 +1,13 @@
 """Telling a table's header, and a column of row numbers, from its content."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from fsreg.data.cells import folded, numbers
 
+_DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*%?")
 _NAMES = {"", "feature", "features", "name", "id", "word", "token", "term", "gene", "symbol", "variable"}
 
 
@@ -20,5 +22,8 @@ def counts_up(cells: Sequence[str]) -> bool:
 
 
 def mostly_words(cells: Sequence[str] | np.ndarray, decimal: str) -> bool:
-    values, words = numbers(np.array(cells, dtype=object), decimal)
-    return bool(words.sum() > np.isfinite(values).sum())
+    """A number in a form that is not read, such as 1,200.5, is a faulty number and no category."""
+    flat = np.array(cells, dtype=object)
+    values, words = numbers(flat, decimal)
+    faulty = sum(bool(_DIGITS.fullmatch(cell)) for cell in flat[words])
+    return bool(words.sum() - faulty > np.isfinite(values).sum() + faulty)

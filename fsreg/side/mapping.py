@@ -33,7 +33,8 @@ def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], st
             raise FsregError(
                 f"No column of {path} holds the data's feature names, so it cannot be side.mapping."
             )
-        if ours != next(iter(hits)) and next(iter(hits.values())):
+        # The first column is the usual place, so another must be clearly better.
+        if hits[ours] <= 2 * next(iter(hits.values())) and ours != next(iter(hits)):
             raise FsregError(
                 f"Several columns of {path} hold feature names. Name one with side.mapping_from."
             )

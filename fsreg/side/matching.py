@@ -56,7 +56,7 @@ class Matcher:
     def links(
         self, names: Sequence[str], labels: Sequence[str], exact_first: bool = False
     ) -> sparse.csr_array:
-        """names x labels, 1 where they match. With `exact_first`, a name spelt as a label matches no other."""
+        """names x labels, 1 where they match. With `exact_first`, an exact match is the only one."""
         require_distinct(names, "feature named", "The data")
         by_key = collections.defaultdict(list)
         for column, label in enumerate(labels):

@@ -1,7 +1,7 @@
 """What the sources that match by name have in common."""
 
 import dataclasses
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from fsreg.data.dataset import Matrix
 from fsreg.side.configs import FileConfig
@@ -13,15 +13,12 @@ Config = TypeVar("Config", bound=FileConfig)
 
 
 class NamedSource(Source, Generic[Config]):
-    """A subclass implements `look_up`, and reads its file in a cached property."""
-
-    #: Coverage below this share of the features is doubtful.
-    low_coverage: ClassVar[float] = 0.5
+    """A subclass implements `look_up`, and keeps what it has read for the next names."""
 
     def __init__(self, config: Config, own: Matrix | None = None) -> None:
         self.config = config
         self.matcher = Matcher(config)
-        self.coverage = Coverage(config.path or f"side={config.name}", self.matcher, self.low_coverage)
+        self.coverage = Coverage(config.path or f"side={config.name}", self.matcher)
         self._last: SideInfo | None = None
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:

@@ -27,7 +27,8 @@ class Pretrained:
         except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
             reason = str(error).strip().partition("\n")[0]
             raise FsregError(
-                f"side.model={model} could not be loaded: {reason} Name a model on the Hugging Face hub, or a folder."
+                f"side.model={model} could not be loaded: {reason} "
+                "Name a model on the Hugging Face hub, or a folder."
             ) from None
 
     def embed(self, texts: list[str]) -> np.ndarray:

@@ -28,7 +28,8 @@ def read_gmt(path: str) -> dict[str, list[str]]:
                 name, *fields = map(clean, line.split("\t"))
             if not name or not fields:
                 raise FsregError(
-                    f"{path}, line {number} is not GMT: a set's name, a description and its members, with tabs between."
+                    f"{path}, line {number} is not GMT: "
+                    "a set's name, a description and its members, with tabs between."
                 )
             if (set(sets.setdefault(name, fields)) ^ set(fields)) - {""}:
                 raise FsregError(

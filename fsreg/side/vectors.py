@@ -25,9 +25,6 @@ def vector_info(links: sparse.csr_array, vectors: np.ndarray, metric: str = "aut
 
 
 class VectorSource(NamedSource[VectorsConfig]):
-    # Most of a text's distinct words are rare, so a vector file that knows a third of them is doing well.
-    low_coverage = 0.1
-
     @functools.cached_property
     def file(self) -> VectorFile:
         return VectorFile(self.config.file, self.matcher.key, self.config.id)

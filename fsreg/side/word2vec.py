@@ -138,11 +138,10 @@ def layout_of(path: str) -> Layout | None:
             not widths or widths[0] >= width or not _CONTROL.search(body[:4096].decode(errors="replace"))
         )
         if is_text and widths and min(widths) > width and len(set(widths)) == 1:
-            raise FsregError(
-                f"{path}: its first line says {width} numbers to a vector, but there are {widths[0]}."
-            )
+            raise FsregError(f"{path}: its first line says {width} numbers to a vector, not {widths[0]}.")
         return Layout(path, header.end(), width, count, binary=not is_text)
-    if not widths or not widths[0] or not (width := statistics.mode(widths)):
+    # Lines that end in a carriage return alone are left to the reader of tables.
+    if not widths or b"\r" in lines[0].strip() or not widths[0] or not (width := statistics.mode(widths)):
         return None
     # Quotes, commas and numbered columns are how tables are written.
     first = lines[0].decode(errors="replace")

@@ -65,6 +65,8 @@ def exact(similarities: Callable[[slice, slice], np.ndarray], n: int, k: int, fl
             if offset > 0:
                 clears |= tile >= bars[across]
             at = np.flatnonzero(clears)
+            # Ties beyond the cap go by this order. Scrambled, it makes no hubs of the first columns.
+            at = at[np.argsort(at.astype(np.uint32) * np.uint32(2654435761))]
             rows, columns = np.divmod(at.astype(np.int32), tile.shape[1])
             pairs = Pairs(rows + down.start, columns + across.start, tile.ravel()[at])
             for side in [pairs, Pairs(pairs.columns, pairs.rows, pairs.scores)] if offset else [pairs]:
