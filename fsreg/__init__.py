@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fsreg.errors import FsregError, FsregWarning
+    from fsreg.estimators import FSRegClassifier, FSRegRegressor
     from fsreg.inference.storage import load
 
-__all__ = ["FsregError", "FsregWarning", "load"]
+__all__ = ["FSRegClassifier", "FSRegRegressor", "FsregError", "FsregWarning", "load"]
 
 # Imported at first use, so that `import fsreg` and `fsreg --help` cost next to nothing.
 _HOMES = {
+    "FSRegClassifier": "estimators",
+    "FSRegRegressor": "estimators",
     "FsregError": "errors",
     "FsregWarning": "errors",
     "load": "inference.storage",
