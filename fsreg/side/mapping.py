@@ -4,7 +4,7 @@ import collections
 from collections.abc import Callable
 
 from fsreg.data.cells import require_column
-from fsreg.data.tables import read_cells
+from fsreg.data.tables import open_table, read_cells
 from fsreg.errors import FsregError
 from fsreg.side.configs import FileConfig
 from fsreg.side.headings import counts_up
@@ -13,11 +13,10 @@ from fsreg.side.headings import counts_up
 def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], str]) -> dict[str, list[str]]:
     """The other names of each key. `features` are the keys of the data's names."""
     path, named = str(config.mapping), [name for name in (config.mapping_from, config.mapping_to) if name]
-    # Unless columns are named, a header is one more pair, which matches nothing.
-    table = read_cells(path, header=bool(named), expected=named)
-    columns = [
-        column for column in table.columns if column != "" and not _is_row_index(table[column].tolist())
-    ]
+    # A header that nothing gives away is read as one more pair, which matches nothing.
+    table = read_cells(path, header=bool(named) or not open_table(path).header[0], expected=named)
+    # An unnamed column that counts is the row index of pandas or R.
+    columns = [name for name in table.columns if name != "" or not counts_up(table[name].tolist())]
     if len(columns) < 2:
         raise FsregError(f"{path} needs two columns for side.mapping: the data's names, and the other names.")
 
@@ -46,8 +45,3 @@ def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], st
         if name and other:
             mapping[key(name)].add(other)
     return {name: sorted(others) for name, others in mapping.items()}
-
-
-def _is_row_index(cells: list[str]) -> bool:
-    """As pandas and R write it: unnamed, and counting."""
-    return cells[:1] == [""] and counts_up(cells[1:])

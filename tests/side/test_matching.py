@@ -93,6 +93,8 @@ def test_duplicate_features(source, describe):
         ("p1,TP53\np2,TP53\np3,EGFR\np3,KRAS\n", {}),
         ("symbol\tprobe\nKRAS\tp3\nEGFR\tp3\nTP53\tp2\nTP53\tp1\n", {}),
         (",probe,symbol\n0,p1,TP53\n1,p2,TP53\n2,p3,EGFR\n3,p3,KRAS\n4,p9,\n", {}),
+        ('"probe" "symbol"\n"1" "p1" "TP53"\n"2" "p2" "TP53"\n"3" "p3" "EGFR"\n"4" "p3" "KRAS"\n', {}),
+        (",symbol\np1,TP53\np2,TP53\np3,EGFR\np3,KRAS\n", {}),
         ("probe,size,Symbol\np1,5,TP53\np2,6,TP53\np3,7,EGFR\np3,8,KRAS\n", {"mapping_to": "symbol"}),
     ],
 )
