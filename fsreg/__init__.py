@@ -7,8 +7,17 @@ if TYPE_CHECKING:
     from fsreg.errors import FsregError, FsregWarning
     from fsreg.estimators import FSRegClassifier, FSRegRegressor
     from fsreg.inference.storage import load
+    from fsreg.ldkl_estimators import LDKLClassifier, LDKLRegressor
 
-__all__ = ["FSRegClassifier", "FSRegRegressor", "FsregError", "FsregWarning", "load"]
+__all__ = [
+    "FSRegClassifier",
+    "FSRegRegressor",
+    "FsregError",
+    "FsregWarning",
+    "LDKLClassifier",
+    "LDKLRegressor",
+    "load",
+]
 
 # Imported at first use, so that `import fsreg` and `fsreg --help` cost next to nothing.
 _HOMES = {
@@ -16,6 +25,8 @@ _HOMES = {
     "FSRegRegressor": "estimators",
     "FsregError": "errors",
     "FsregWarning": "errors",
+    "LDKLClassifier": "ldkl_estimators",
+    "LDKLRegressor": "ldkl_estimators",
     "load": "inference.storage",
 }
 

@@ -2,9 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -19,8 +19,10 @@ from fsreg.data.stream import config_for
 from fsreg.data.target import class_indices, probabilities
 from fsreg.inference import storage
 from fsreg.registry import AUTO
-from fsreg.search.search import search
+from fsreg.search.search import Outcome, search
 from fsreg.search.workspace import Workspace
+
+Found = TypeVar("Found", bound=Outcome)
 
 
 class _Estimator(BaseEstimator):
@@ -59,6 +61,10 @@ class _Estimator(BaseEstimator):
         `X` is an array, a sparse matrix, a data frame or a list of texts. Rows with the same value in `groups`
         are held out together. `feature_names` names the columns of an array or a sparse matrix, for `side`.
         """
+        self._fit(search, X, y, sample_weight=sample_weight, groups=groups, feature_names=feature_names)
+        return self
+
+    def _fit(self, search: Callable[[Workspace], Found], X: Any, y: Any, **by_row: Any) -> Found:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         data, settings, knowledge = in_memory.inputs(
@@ -67,9 +73,7 @@ class _Estimator(BaseEstimator):
             self.side,
             in_memory.joined(self._options(), task=self._task),
             random_state=self.random_state,
-            sample_weight=sample_weight,
-            groups=groups,
-            feature_names=feature_names,
+            **by_row,
         )
         space = Workspace(self._checked(data, y), settings, knowledge)
         outcome = search(space)
@@ -81,7 +85,7 @@ class _Estimator(BaseEstimator):
         self.chosen_ = outcome.chosen()
         self.trials_ = [trial.to_dict() for trial in outcome.trials]
         self.coverage_ = knowledge.coverage(space.featuriser.names)
-        return self
+        return outcome
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +69,12 @@ def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     return "cross-validation", splits.folds(*rows, count, repeats, settings.seed)
 
 
-def train(data: Dataset, settings: Settings, monitor: Monitor | None = None) -> Run:
+def train(
+    data: Dataset,
+    settings: Settings,
+    monitor: Monitor | None = None,
+    search: Callable[[Workspace, Monitor], Outcome] = search,
+) -> Run:
     started, monitor = time.monotonic(), monitor or Monitor()
     data = splits.labelled(data)
     settings = with_task(settings, data)

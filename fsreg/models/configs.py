@@ -19,6 +19,8 @@ class ModelConfig(Component):
     is_linear: ClassVar[bool] = False
     #: The outputs are a fixed, differentiable function of the weights, so that a full-batch optimiser applies.
     is_smooth: ClassVar[bool] = False
+    #: Its own solver guards against overfitting, so that `reg=auto` tries only what adds knowledge.
+    regularises_itself: ClassVar[bool] = False
     #: What `loss=auto` means for this model.
     preferred_loss: ClassVar[str] = "logistic"
 

@@ -85,6 +85,8 @@ def _regularisers(
     )
     named: RegConfig | None = settings.reg
     plain = [reg for reg in _variants(named, blind) if not _uses_prior(reg)]
+    if named is None and model.regularises_itself and not (blind.is_wide or settings.trainer):
+        plain = [reg for reg in plain if not reg.is_active]
     if prior_use != "forced":
         yield from ((None, reg) for reg in plain)
         if named is not None and named.strength == AUTO and named.strengths:

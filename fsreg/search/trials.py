@@ -101,7 +101,7 @@ class Trier:
             candidate.strengths, self._results(candidate, folds, problems, monitor), strict=False
         ):
             trial = (
-                self._judge(candidate, strength, folds, results)
+                self.judge(candidate, strength, folds, results)
                 if results
                 else Trial(candidate, strength, math.inf)
             )
@@ -150,7 +150,7 @@ class Trier:
             else:
                 yield results
 
-    def _judge(
+    def judge(
         self, candidate: Candidate, strength: float, folds: list[Fold], results: list[HeldOut]
     ) -> Trial:
         space, held = self.space, np.concatenate([fold.held for fold in folds])

@@ -51,6 +51,10 @@ def fit(
         for done, fitted in enumerate(solver(spec, way, problem), 1):  # noqa: B007
             progress(done / len(way))
         return fitted
+    from fsreg.training import ldkl
+
+    if ldkl.accepts(spec, problem):
+        return ldkl.solve(spec, problem, progress)
     from fsreg.training import lightning
 
     return lightning.solve(spec, problem, progress, checkpoint)
