@@ -1,7 +1,9 @@
 """LDKL with hard routing."""
 
+import copy
 import functools
 import timeit
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,14 +17,14 @@ from fsreg.inference.tree import Tree, V, balanced
 
 
 class Walker:
-    """A tree laid out for the kernels. Its scores are f(x) * scale + offset."""
+    """A tree laid out for the kernels."""
 
-    def __init__(self, tree: Tree, scale: Any = 1.0, offset: Any = 0.0) -> None:
+    def __init__(self, tree: Tree) -> None:
         self.n_features, self.n_outputs = tree.n_features, tree.n_outputs
         self.planes = tree.packed()
         self.planes[:, V] *= tree.sigma
         self.children = np.vstack([tree.children, [len(tree)] * 2]).astype(np.uint32)
-        self.affine = np.array([np.broadcast_to(part, self.n_outputs) for part in (scale, offset)], float)
+        self.affine = np.array([np.ones(self.n_outputs), np.zeros(self.n_outputs)])
         self.units_on_a_path = (tree.depth + 1) * self.planes.shape[1]
 
     @functools.cached_property
@@ -38,9 +40,15 @@ class Walker:
             raise FsregError("A row holds NaN, or a value that is infinite or too large. Make it finite.")
         return scores
 
+    def shortcut(self, scale: np.ndarray, offset: np.ndarray) -> Callable[[np.ndarray], np.ndarray | None]:
+        """`dense`, giving f(x) * scale + offset."""
+        scaled = copy.copy(self)
+        scaled.affine = np.array([scale, offset], np.float64)
+        return scaled.dense
+
     def dense(self, X: np.ndarray) -> np.ndarray | None:
         """The scores of rows of the right width, or None if they hold a value that is not finite."""
-        X = np.ascontiguousarray(X, X.dtype if X.dtype == np.float64 else np.float32)
+        X = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f")
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
             return scores if walk_dense(X, self.planes, self.children, self.affine, scores) else None

@@ -46,6 +46,21 @@ class SavedModel:
     def _predictor(self) -> Predictor:
         return predictor_of(self.config, self.weights, len(self.featuriser.names), self.target.n_outputs)
 
+    @functools.cached_property
+    def _shortcut(self) -> Callable[[np.ndarray], np.ndarray | None] | None:
+        """From a plain array straight to scores, where no step lies between and the predictor offers that.
+
+        It gives None for values that are not finite, which the long way then fills in or names.
+        """
+        plain = self.featuriser.columns == self.featuriser.names and self.preprocessing.is_identity
+        if not (plain and hasattr(self._predictor, "shortcut")):
+            return None
+        return self._predictor.shortcut(self.target.scale, self.target.offset)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached predictor, which is built again for the machine that unpickles it."""
+        return {part.name: getattr(self, part.name) for part in dataclasses.fields(self)}
+
     def folded(self) -> "SavedModel":
         """The same model with its feature scaling inside the input layer, where that loses no precision."""
         if "input.weight" not in self.weights:
@@ -63,6 +78,11 @@ class SavedModel:
 
     def scores(self, X: Any) -> np.ndarray:
         """Calibrated logits, or values in the target's units, of shape (rows, outputs)."""
+        is_plain = (
+            type(X) is np.ndarray and X.dtype.char in "fd" and X.shape[1:] == (len(self.featuriser.columns),)
+        )
+        if is_plain and self._shortcut and (scores := self._shortcut(X)) is not None:
+            return scores
         return self.scores_of_features(self.featuriser.transform(X))
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -29,6 +29,7 @@ class LDKLConfig(ModelConfig):
     """Local deep kernel learning: a tree of gated linear models that predicts along one path."""
 
     predictor = "fsreg.inference.ldkl:LDKLPredictor"
+    regularises_itself = True
 
     #: Edges from the root to a leaf; `auto` tries several that keep to the budgets below.
     depth: int | str = 3

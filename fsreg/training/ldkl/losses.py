@@ -44,7 +44,7 @@ def _one_output(loss: int, f: Any, t: Any) -> Any:
 
 @kernel
 def to_slopes(loss: int, outputs: Any, targets: Any, weights: Any, losses: Any) -> None:
-    """Set each row's loss, and replace its outputs (outputs, rows) by that loss's derivatives, times its weight."""
+    """Set each row's loss, and replace `outputs` (outputs, rows) by the weighted loss's derivatives."""
     for row in range(len(weights)):
         f, t, value = outputs[:, row], targets[row], ZERO
         if loss == SOFTMAX:
@@ -76,7 +76,13 @@ def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarra
 def held_out_losses(
     outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, is_regression: bool
 ) -> np.ndarray:
-    """Weighted squared errors, or log losses at the best of a few scales: scores are calibrated afterwards."""
+    """Weighted squared errors, or log losses at the best of a few scales, as calibration follows."""
     loss = loss_code("logistic", outputs.shape[1], is_regression)
     scales = [1.0] if is_regression else 2.0 ** np.arange(-2.5, 2, 0.5)
     return min((row_losses(loss, scale * outputs, targets) * weights for scale in scales), key=np.sum)
+
+
+def is_worse(losses: np.ndarray, others: np.ndarray, errors: float) -> bool:
+    """Whether the mean loss exceeds another on the same rows by more than so many standard errors."""
+    excess = losses - others
+    return bool(excess.mean() > errors * excess.std() / np.sqrt(len(excess)))

@@ -6,24 +6,23 @@ a point or more from much of it, and classes that interlock lose as much.
 
 import dataclasses
 import functools
-import math
 
 import numpy as np
 
 from fsreg.inference.ldkl import Walker
 from fsreg.training.ldkl.descent import Descent
-from fsreg.training.ldkl.losses import held_out_losses
+from fsreg.training.ldkl.losses import held_out_losses, is_worse
 from fsreg.training.ldkl.recipe import Lesson, Recipe
 from fsreg.training.ldkl.start import balanced_tree
 
-NOISES = (0.0, 0.03, 0.08, 0.2, 0.5, 1.0)
+NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
 FIRST_TRIED = NOISES.index(0.08)
 TRIAL_LENGTH = 0.15
 HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 10
 
 
 def with_noise(recipe: Recipe, lesson: Lesson) -> Recipe:
-    """The recipe with its noise settled: by going up or down the list while held-out rows gain by it."""
+    """The recipe with the most noise that held-out rows do not clearly lose by: a full run bears more."""
     if recipe.noise is not None:
         return recipe
     count = min(int(HELD_SHARE * len(lesson)), MOST_HELD)
@@ -37,19 +36,17 @@ def with_noise(recipe: Recipe, lesson: Lesson) -> Recipe:
     )
 
     @functools.cache
-    def loss(index: int) -> float:
-        if not 0 <= index < len(NOISES):
-            return math.inf
+    def losses(index: int) -> np.ndarray:
         trial = dataclasses.replace(recipe.shortened(TRIAL_LENGTH), noise=NOISES[index])
         trained = Descent(
             tree, lesson, trial, np.random.default_rng(recipe.training.seed), order[count:]
         ).run()
-        return float(
-            held_out_losses(Walker(trained)(held.X), held.targets, held.weights, lesson.is_regression).sum()
-        )
+        return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, lesson.is_regression)
 
-    best = FIRST_TRIED
-    direction = 1 if loss(best + 1) < loss(best) else -1
-    while loss(best + direction) < loss(best):
-        best += direction
-    return dataclasses.replace(recipe, noise=NOISES[best])
+    chosen = best = FIRST_TRIED
+    while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors=1):
+        chosen += 1
+        best = min(best, chosen, key=lambda index: losses(index).sum())
+    while 0 < chosen <= FIRST_TRIED and is_worse(losses(chosen), losses(chosen - 1), errors=1):
+        chosen -= 1
+    return dataclasses.replace(recipe, noise=NOISES[chosen])

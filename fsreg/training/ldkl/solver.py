@@ -6,10 +6,11 @@ import numpy as np
 
 from fsreg.inference.ldkl import Walker
 from fsreg.models.ldkl.configs import LDKLConfig
-from fsreg.regularisers.configs import L2Config, NoneConfig
+from fsreg.registry import AUTO
+from fsreg.regularisers.configs import L2Config
 from fsreg.training.ldkl.descent import Descent
 from fsreg.training.ldkl.growing import grow
-from fsreg.training.ldkl.losses import held_out_losses, targets_of
+from fsreg.training.ldkl.losses import held_out_losses, is_worse, targets_of
 from fsreg.training.ldkl.noise import with_noise
 from fsreg.training.ldkl.recipe import Lesson, Recipe
 from fsreg.training.ldkl.start import balanced_tree
@@ -17,10 +18,13 @@ from fsreg.training.problem import Fitted, Problem, Progress, Spec
 from fsreg.training.schedule import CHECKS
 
 NAME = "ldkl"
+# Under softer routers, held-out rows can fare badly for a long while and still recover.
+SHARP = 10
 
 
 def accepts(spec: Spec, problem: Problem) -> bool:
-    plain = all(type(part) in (NoneConfig, L2Config) for part in spec.reg.parts())
+    active = [part for part in spec.reg.parts() if part.is_active]
+    plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in active)
     stochastic = not spec.training.trainer and spec.training.optimiser.name != "lbfgs"
     return type(spec.model) is LDKLConfig and plain and stochastic
 
@@ -66,10 +70,10 @@ def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress)
         history[-1]["validation_loss"] = float(losses.mean())
         if best_losses is None or losses.mean() < best_losses.mean():
             best, best_losses = (tree, step), losses
-        excess = losses - best_losses
-        is_worse = excess.mean() > 2 * excess.std() / math.sqrt(len(excess))
-        worse_checks = worse_checks + 1 if is_worse and spec.training.early_stopping else 0
-        if worse_checks == options.patience:
+        overfits = spec.training.early_stopping and is_worse(losses, best_losses, errors=2)
+        worse_checks = worse_checks + 1 if overfits else 0
+        is_soft = 0 < descent.recipe.sharpness(np.array([step]))[0] < SHARP
+        if worse_checks >= options.patience and not is_soft:
             break
     tree, step = best if worse_checks else (descent.tree, descent.step)
     return Fitted(tree.to_weights(), NAME, step / steps, history)

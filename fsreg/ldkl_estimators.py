@@ -1,0 +1,134 @@
+"""LDKL through the scikit-learn door."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from fsreg import in_memory
+from fsreg.estimators import FSRegClassifier, FSRegRegressor, _Estimator
+from fsreg.inference.tree import Tree
+from fsreg.models.ldkl.configs import LDKLConfig
+from fsreg.registry import AUTO
+from fsreg.search.prune import TOLERANCE, prune, tree_of
+
+_MODEL_PARAMETERS = ("depth", "max_bytes", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
+
+
+class _LDKL(_Estimator):
+    def __init__(
+        self,
+        depth: int | str = LDKLConfig.depth,
+        *,
+        max_bytes: int | None = None,
+        max_ns: float | None = None,
+        grow: int | None = None,
+        sigma: float = LDKLConfig.sigma,
+        lambda_w: float = LDKLConfig.lambda_w,
+        lambda_v: float = LDKLConfig.lambda_v,
+        lambda_theta: float = LDKLConfig.lambda_theta,
+        loss: str = AUTO,
+        optimiser: str = AUTO,
+        class_weight: Any = None,
+        reg: Any = AUTO,
+        side: Any = None,
+        options: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.depth = depth
+        self.max_bytes = max_bytes
+        self.max_ns = max_ns
+        self.grow = grow
+        self.sigma = sigma
+        self.lambda_w = lambda_w
+        self.lambda_v = lambda_v
+        self.lambda_theta = lambda_theta
+        self.loss = loss
+        self.optimiser = optimiser
+        self.class_weight = class_weight
+        self.reg = reg
+        self.side = side
+        self.options = options
+        self.random_state = random_state
+
+    def _options(self) -> dict[str, Any]:
+        given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser}
+        if self.class_weight is not None:
+            given["class_weight"] = self.class_weight
+        changed = [name for name in _MODEL_PARAMETERS if getattr(self, name) != getattr(LDKLConfig, name)]
+        keys = in_memory.joined(
+            self.options, **given, **{f"model.{name}": getattr(self, name) for name in changed}
+        )
+        # `joined` takes `auto` for a default, and the default depth is a number.
+        defaults: dict[str, Any] = {"model.depth": self.depth}
+        if self.side is None and not any(key.startswith(("side", "reg")) for key in keys):
+            defaults["reg"] = "none"
+        return defaults | keys
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree: `len(tree_)` nodes, `tree_.depth` deep."""
+        check_is_fitted(self)
+        return tree_of(self.model_)
+
+    def distil(self, X: Any, y: Any, teacher: Any = None, **options: Any) -> Self:
+        """As `fit`, but keep a tree that has learnt from a teacher if it does better on held-out rows.
+
+        `teacher` is a fitted scikit-learn model, by default an RBF-SVM. The options are `points`, `tolerance`
+        and `teacher_rows`. `distillation_` then says which tree was kept, and how both did.
+        """
+        from fsreg.search.distil import Distillation, distil
+
+        settled = Distillation.from_dict(options)
+        outcome = self._fit(lambda space: distil(space, None, settled, teacher), X, y)
+        self.distillation_ = {"kept": outcome.kept, "held_out": outcome.held_out}
+        return self
+
+    def prune(
+        self, X: Any, y: Any, tolerance: float = TOLERANCE, held_out: tuple[Any, Any] | None = None
+    ) -> Self:
+        """A copy with the smallest tree found whose held-out error is within `tolerance` of this one's.
+
+        `X` and `y` are the training rows. `held_out` is a pair `(X, y)` of other rows; without it, a twin
+        that is trained on a part of the rows shows how far to go. The copy's `pruning_` lists the steps.
+        """
+        check_is_fitted(self)
+        keys = in_memory.joined(self._options(), task=self._task)
+        train, _, knowledge = in_memory.inputs(X, y, self.side, keys)
+        held = None if held_out is None else in_memory.inputs(*held_out, None, keys).data
+        pruned, smaller = prune(self.model_, train, held, tolerance, knowledge), copy.copy(self)
+        smaller.model_, smaller.pruning_ = pruned.model, [step._asdict() for step in pruned.steps]
+        return smaller
+
+
+class LDKLClassifier(_LDKL, FSRegClassifier):
+    """Local deep kernel learning: near an RBF-SVM's accuracy, at the cost of a few dot products a row.
+
+    Parameters
+    ----------
+    depth
+        Edges from the root to a leaf, or `"auto"` to try several.
+    max_bytes, max_ns
+        Budgets for the size of the weights, and for the time of one row in a batch on this machine.
+    grow
+        Grow a tree of this many nodes, one at a time, in place of training a balanced one.
+    sigma, lambda_w, lambda_v, lambda_theta
+        The gates' steepness and the three l2 penalties of Jose et al. (2013). Their objective is
+        `loss="hinge", optimiser="sgd"` with these.
+    class_weight
+        `"balanced"`, or a weight for each label.
+    reg, side, options, random_state
+        As for `FSRegClassifier`, whose attributes it has too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(300, noise=0.05, factor=0.5, random_state=0)
+    >>> LDKLClassifier(depth=2).fit(X, y).predict([[0.0, 0.5], [1.0, 0.0]]).tolist()
+    [1, 0]
+    """
+
+
+class LDKLRegressor(_LDKL, FSRegRegressor):
+    """LDKL for one target or several, with the parameters of `LDKLClassifier`."""

@@ -1,0 +1,127 @@
+"""Pruning: cut the nodes that are worth least, refit, and go on while held-out rows allow it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsreg.data.target import class_indices
+from fsreg.inference.ldkl import Walker
+from fsreg.inference.tree import Tree, V, W, levels_of
+from fsreg.training.ldkl.descent import Descent
+from fsreg.training.ldkl.losses import loss_code, row_losses
+from fsreg.training.ldkl.recipe import Lesson, Recipe
+
+KEPT_SHARE, REFIT_LENGTH = 0.8, 0.3
+# Sizes in a row that may fail before the search ends.
+PATIENCE = 3
+
+#: The scale and offsets that turn outputs into logits.
+Calibration = tuple[Any, Any]
+
+
+class Step(NamedTuple):
+    #: The most that the tree keeps.
+    nodes: int
+    is_refitted: bool
+    error: float = np.nan
+    passes: bool = False
+
+
+def gains(tree: Tree, lesson: Lesson) -> np.ndarray:
+    """How much each node lowers the loss of the rows that reach it, given the nodes above it.
+
+    Paths do not meet, so cutting a subtree raises the loss by exactly the sum of its nodes' gains.
+    """
+    loss = loss_code("logistic", tree.n_outputs, lesson.is_regression)
+    outputs, result = np.zeros_like(lesson.targets), np.zeros(len(tree))
+    losses = row_losses(loss, outputs, lesson.targets)
+    for node, rows in tree.rows_at_nodes(lesson.X):
+        values = tree.values(lesson.X[rows], node)
+        outputs[rows] += np.tanh(tree.sigma * values[:, V, None]) * values[:, W:]
+        after = row_losses(loss, outputs[rows], lesson.targets[rows])
+        result[node], losses[rows] = (losses[rows] - after) @ lesson.weights[rows], after
+    return result
+
+
+def cut(tree: Tree, lesson: Lesson, n_nodes: int) -> Tree:
+    """At most `n_nodes` nodes, by weakest links: the subtree with the least gain for each node goes first."""
+    parents = np.searchsorted(tree.nodes, (tree.nodes - 1) // 2)
+    levels, gain, size = levels_of(tree.nodes), gains(tree, lesson), np.ones(len(tree))
+    for node in range(len(tree) - 1, 0, -1):
+        gain[parents[node]] += gain[node]
+        size[parents[node]] += size[node]
+    kept = np.ones(len(tree), dtype=bool)
+    while size[0] > n_nodes:
+        weakest = node = 1 + int(np.where(kept, gain / size, np.inf)[1:].argmin())
+        below = levels - levels[weakest]
+        kept &= (below < 0) | ((tree.nodes + 1) >> np.maximum(below, 0) != tree.nodes[weakest] + 1)
+        while node:
+            node = parents[node]
+            gain[node] -= gain[weakest]
+            size[node] -= size[weakest]
+    return tree.keep(kept)
+
+
+def reached(tree: Tree, lesson: Lesson) -> Tree:
+    """Without the nodes that no row reaches."""
+    return tree.keep(np.array([len(rows) > 0 for _, rows in tree.rows_at_nodes(lesson.X)]))
+
+
+def shrink(tree: Tree, lesson: Lesson, recipe: Recipe | None, step: Step) -> Tree:
+    smaller = cut(reached(tree, lesson), lesson, step.nodes)
+    if not (recipe and step.is_refitted):
+        return smaller
+    rng = np.random.default_rng([recipe.training.seed, step.nodes])
+    return Descent(smaller, lesson, recipe.resumed(REFIT_LENGTH), rng).run()
+
+
+def errors(tree: Tree, rows: Lesson, calibration: Calibration = (1.0, 0.0)) -> np.ndarray:
+    """Each row's weighted squared error, or its chance of being in the wrong class."""
+    outputs, weights = Walker(tree)(rows.X), rows.weights / rows.weights.mean()
+    if rows.is_regression:
+        return weights * np.square(outputs - rows.targets).mean(axis=1)
+    chances = rows.targets if tree.n_outputs > 1 else np.hstack([1 - rows.targets, rows.targets])
+    return weights * (
+        1 - chances[np.arange(len(rows)), class_indices(outputs * calibration[0] + calibration[1])]
+    )
+
+
+def prune(
+    tree: Tree,
+    lesson: Lesson,
+    held: Lesson,
+    recipe: Recipe | None,
+    tolerance: float,
+    calibration: Calibration = (1.0, 0.0),
+) -> tuple[Tree, list[Step]]:
+    """The smallest tree found whose held-out error is within `tolerance` of this one's, and the steps tried.
+
+    The error is a rate or, in regression, the RMSE over the target's standard deviation. A tree must keep
+    the tolerance with a standard error to spare, since the smallest of several that pass is apt to be lucky.
+    Without a recipe, nothing is refitted.
+    """
+    before, power = errors(tree, held, calibration), 0.5 if held.is_regression else 1.0
+
+    def attempt(start: Tree, nodes: int, is_refitted: bool) -> tuple[Tree, Step]:
+        smaller = shrink(start, lesson, recipe, Step(nodes, is_refitted))
+        after = errors(smaller, held, calibration)
+        bound = after.mean() + (after - before).std() / np.sqrt(len(held))
+        passes = bool(bound**power <= before.mean() ** power + tolerance)
+        return smaller, Step(nodes, is_refitted, float(after.mean() ** power), passes)
+
+    best, steps = tree, [Step(len(tree), False, float(before.mean() ** power), True)]
+    nodes = min(len(reached(tree, lesson)), len(tree) - 1)
+    while nodes and any(step.passes for step in steps[-PATIENCE:]):
+        attempts = [attempt(tree, nodes, is_refitted) for is_refitted in {False, recipe is not None}]
+        tree, step = min(attempts, key=lambda pair: (not pair[1].passes, pair[1].error))
+        steps.append(step)
+        best, nodes = tree if step.passes else best, int(len(tree) * KEPT_SHARE)
+    return best, steps
+
+
+def replay(tree: Tree, lesson: Lesson, recipe: Recipe, steps: list[Step]) -> Tree:
+    """Take another tree through the steps of `prune`, as far as the last that passed."""
+    last = max(i for i, step in enumerate(steps) if step.passes)
+    for step in steps[1 : last + 1]:
+        tree = shrink(tree, lesson, recipe, step) if step.nodes < len(tree) else tree
+    return tree
