@@ -1,6 +1,9 @@
 """The training losses, for each row."""
 
+import math
+
 import torch
+from scipy import optimize
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -28,3 +31,16 @@ def row_losses(name: str, outputs: Tensor, y: Tensor) -> Tensor:
         case _:
             # A sigmoid on each output, with cross-entropy: eq. 27 of Mollaysa et al.
             return F.softplus(-margins).sum(dim=1)
+
+
+def tempered_brier(outputs: Tensor, y: Tensor, weights: Tensor) -> float:
+    """The mean Brier score of the outputs, multiplied by whichever factor suits them best."""
+    logits = F.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
+    gaps = logits - logits.amax(dim=1, keepdim=True)
+    gaps, hot = gaps / gaps.std().clamp_min(1e-30), F.one_hot(y, logits.shape[1])
+
+    def brier(log_factor: float) -> float:
+        probabilities = (gaps * math.exp(log_factor)).clamp_min(-40).softmax(dim=1)
+        return float((probabilities - hot).square().sum(dim=1) @ weights) / len(y)
+
+    return float(optimize.minimize_scalar(brier, bounds=(-3, 3), options={"xatol": 0.03}).fun)

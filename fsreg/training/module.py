@@ -80,7 +80,7 @@ class FSRegModule(pl.LightningModule):
         point = {"step": step, "train_loss": float(torch.stack(self.recent_losses).mean())}
         self.recent_losses.clear()
         if self.validation_rows is not None:
-            point["validation_loss"] = self.objective.held_out_loss(self.validation_rows)
+            point["validation_loss"], point["stopping_loss"] = self.objective.held_out_losses(self.validation_rows)
         if not all(map(math.isfinite, point.values())):
             raise Diverged(f"The loss diverged at step {step}. Lower optimiser.lr or reg.strength.")
         self.history.append(point)
@@ -88,9 +88,9 @@ class FSRegModule(pl.LightningModule):
         if self.logger:
             self.logger.log_metrics({key: value for key, value in point.items() if key != "step"}, step)
         if self.validation_rows is not None and self.spec.training.early_stopping:
-            if point["validation_loss"] < self.best["loss"]:
+            if point["stopping_loss"] < self.best["loss"]:
                 self.best = {
-                    "loss": point["validation_loss"],
+                    "loss": point["stopping_loss"],
                     "step": step,
                     "weights": self.objective.snapshot(),
                 }

@@ -14,7 +14,7 @@ from fsreg.models.base import Shape
 from fsreg.models.opaque import Opaque, build_model
 from fsreg.regularisers.base import Combination, Context
 from fsreg.training.batches import Batch
-from fsreg.training.losses import row_losses
+from fsreg.training.losses import row_losses, tempered_brier
 from fsreg.training.problem import Problem, Spec
 
 # Rows at a time where no gradient is needed.
@@ -56,18 +56,19 @@ class Objective(nn.Module):
             return loss, loss + self.regularisers.penalty(self.model, x, a) + self.model.own_penalty()
 
     @torch.no_grad()
-    def held_out_loss(self, rows: Batch) -> float:
+    def held_out_losses(self, rows: Batch) -> tuple[float, float]:
+        """The mean loss, and the loss by which to stop.
+
+        A classifier's loss rises as soon as it is too sure of itself, long before it ranks any worse. Calibration
+        will mend that, so it stops by its Brier score at the best temperature.
+        """
         self.model.eval()
         with parametrize.cached():
-            blocks = (
-                rows.slice(start, start + EVALUATION_BLOCK)
-                for start in range(0, len(rows.y), EVALUATION_BLOCK)
-            )
-            total = sum(
-                row_losses(self.loss, self.model(block.x), block.y) @ block.weights for block in blocks
-            )
+            starts = range(0, len(rows.y), EVALUATION_BLOCK)
+            outputs = torch.cat([self.model(rows.slice(start, start + EVALUATION_BLOCK).x) for start in starts])
         self.model.train()
-        return float(total) / len(rows.y)
+        loss = float(row_losses(self.loss, outputs, rows.y) @ rows.weights) / len(rows.y)
+        return loss, loss if rows.y.ndim == 2 else tempered_brier(outputs, rows.y, rows.weights)
 
     def snapshot(self) -> dict[str, Tensor]:
         return copy.deepcopy(self.model.state_dict())
