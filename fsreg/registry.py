@@ -64,18 +64,26 @@ class Options:
     def _convert(cls, option: str, value: Any) -> Any:
         schema = OmegaConf.structured(cls)
         try:
-            schema[option] = value
+            # OmegaConf would take `${` in a path or a column name for an interpolation.
+            schema[option] = _replaced(value, "${", "\0{")
         except OmegaConfBaseException as error:
-            reason = str(error).splitlines()[0]
+            reason = str(error).splitlines()[0].rstrip(".")
+            if "ListConfig" in reason:
+                reason = f"write a list, as in [{value}]"
             raise FsregError(f"{cls.path_of(option)}={value} has the wrong type: {reason}.") from None
-        # Unresolved, so that a path or a column name that holds `${` stays text.
-        return OmegaConf.to_container(schema, resolve=False)[option]  # type: ignore[index, call-overload]
+        return _replaced(OmegaConf.to_container(schema)[option], "\0{", "${")  # type: ignore[index, call-overload]
 
     def to_dict(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in dataclasses.fields(self)}
         return {
             key: value.to_dict() if isinstance(value, Options) else value for key, value in values.items()
         }
+
+
+def _replaced(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, list):
+        return [_replaced(item, old, new) for item in value]
+    return value.replace(old, new) if isinstance(value, str) else value
 
 
 @dataclass
@@ -159,6 +167,9 @@ def create(kind: str, values: Mapping[str, Any]) -> Any:
     known = registered(kind)
     if name not in known:
         raise FsregError(f"Unknown {kind}={name}. {suggest(str(name), known)}")
+    for option in (option for option in options if option not in known[name].__dataclass_fields__):
+        if owners := [other for other, config in known.items() if option in config.__dataclass_fields__]:
+            raise FsregError(f"{kind}={name} has no key {kind}.{option}. It goes with {kind}={' or '.join(owners)}.")
     if also is None or not issubclass(known[name], Combinable):
         return known[name].from_dict(options)
     if not isinstance(also, Mapping) or "name" not in also:

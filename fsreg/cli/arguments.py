@@ -1,12 +1,14 @@
 """From the words that people type to overrides that Hydra reads as they were meant."""
 
-import datetime
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from fsreg.cli.folders import default_folder
 from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError, suggest
 from fsreg.registry import AUTO, KINDS, registered
@@ -52,8 +54,7 @@ def parse(words: Sequence[str], verbs: list[str]) -> tuple[str, list[str]]:
             raise FsregError(f"Unknown verb {word!r}. {suggest(word, verbs)}")
     verb, is_sweep = verb or DEFAULT_VERB, bool({"-m", "--multirun"} & set(flags))
     if not any(word.lstrip("+").startswith("out=") for word in overrides):
-        # With microseconds, or two runs that start together would share a folder.
-        overrides.append(f"out=outputs/{datetime.datetime.now():%Y-%m-%d_%H-%M-%S_%f}")
+        overrides.append(f"out={default_folder([verb, *overrides, *flags])}")
     return verb, [*(rewritten(word, is_sweep) for word in overrides), f"hydra.job.name={verb}", *flags]
 
 
@@ -65,29 +66,59 @@ def rewritten(override: str, is_sweep: bool = False) -> str:
     """
     written, _, value = override.partition("=")
     key = written.lstrip("+")
-    group = key.partition("@")[0]
-    if written.startswith("~") or key.startswith("hydra"):
+    group, _, slot = key.partition("@")
+    if written.startswith("~") or re.match(r"hydra\b", key):
         return override
-    if group in KINDS:
-        _check_names(group, value)
-        return override if "@" in key else f"{key}={value}"
+    if not re.fullmatch(r"[\w.@/-]+", key, re.ASCII):
+        raise FsregError(
+            f"{override!r} is not KEY=VALUE. Write the key first, with no spaces around the `=`."
+        )
+    kind, option = group.partition(".")[0], key.rpartition(".")[2]
+    if kind in KINDS and (group == kind or option == "also"):
+        _check_names(kind, value)
+        return f"{key}={value}" if key == kind else f"+{kind}@{slot or key}={value}"
     if group in PRESETS:
         return f"{key}={value}"
-    kind, option = key.partition(".")[0], key.rpartition(".")[2]
-    if kind in KINDS and option == "also":
-        _check_names(kind, value)
-        return f"+{kind}@{key}={value}"
-    configs = (
-        [PreprocessConfig]
-        if kind == PreprocessConfig.key
-        else list(registered(kind).values())
-        if kind in KINDS
-        else []
-    )
+    configs = _configs(kind)
     is_path = key in TOP_PATHS or any(option in getattr(config, "paths", ()) for config in configs)
-    if is_path or any(option in getattr(config, "literal", ()) for config in configs):
-        value = _literal(value, is_path, is_sweep and key != "out", may_be_list=kind != PreprocessConfig.key)
+    types = {config.__dataclass_fields__[option].type for config in configs if _is_literal(config, option)}
+    if is_path or types:
+        may_be_list = bool(types & {Any, list[str]})
+        value = _literal(value, is_path, is_sweep and key != "out", may_be_list)
+        # One name stands for a list of one.
+        value = f"[{value}]" if types == {list[str]} and not value.startswith("[") and not is_sweep else value
+    elif key == "class_weight" and value.startswith("{") and not is_sweep:
+        # Hydra's grammar has no quoted keys, and so no way to write most labels. `mapping` reads this text.
+        value = _quoted(value, is_path=False)
     return f"++{key}={value}"
+
+
+def mapping(text: str) -> dict[str, float]:
+    """The weights in `class_weight={...}`.
+
+    >>> mapping("{bénin: 1, 'a, b':2.5}")
+    {'bénin': 1.0, 'a, b': 2.5}
+    """
+    pairs = [item.rpartition(":") for item in re.findall(r"""\s*((?:'[^']*'|"[^"]*")?[^,]+)""", text[1:-1])]
+    try:
+        return {_unquoted(label.strip()): float(weight) for label, _, weight in pairs}
+    except ValueError:
+        raise FsregError(f"class_weight={text} must be balanced or {{label: weight, ...}}.") from None
+
+
+def choices(kind: str) -> list[str]:
+    return [*[AUTO] * (DEFAULT_COMPONENTS[kind] == AUTO), *registered(kind)]
+
+
+def _configs(kind: str) -> list[Any]:
+    if kind in KINDS:
+        return list(registered(kind).values())
+    return [PreprocessConfig] if kind == PreprocessConfig.key else []
+
+
+def _is_literal(config: Any, option: str) -> bool:
+    field = config.__dataclass_fields__.get(option)
+    return field is not None and (option in getattr(config, "literal", ()) or field.type == list[str])
 
 
 def _check_names(kind: str, value: str) -> None:
@@ -101,24 +132,30 @@ def _check_names(kind: str, value: str) -> None:
         raise FsregError(
             f"{kind}={value}: a list has no meaning here. {mend}-m {kind}={first},{second} to try each."
         )
-    known = [*registered(kind), *[AUTO] * (DEFAULT_COMPONENTS[kind] == AUTO)]
     # Brackets belong to Hydra's sweep functions, such as glob(*).
     for name in value.split(",") if "(" not in value else ():
-        if name not in known:
-            raise FsregError(f"Unknown {kind}={name}. {suggest(name, known)}")
+        if name not in choices(kind):
+            raise FsregError(f"Unknown {kind}={name}. {suggest(name, choices(kind))}")
 
 
 def _literal(value: str, is_path: bool, is_sweep: bool, may_be_list: bool) -> str:
-    if may_be_list and not is_path and re.fullmatch(r"\[.*\]", value):
-        return f"[{','.join(_quoted(item.strip(), is_path) for item in _LIST_ITEM.findall(value[1:-1]))}]"
-    return ",".join(_quoted(item, is_path) for item in (_LIST_ITEM.findall(value) if is_sweep else [value]))
+    if may_be_list and re.fullmatch(r"\[.*\]", value):
+        lists = re.split(r"\],\[", value[1:-1]) if is_sweep else [value[1:-1]]
+        items = ([_quoted(item.strip(), is_path) for item in _LIST_ITEM.findall(text)] for text in lists)
+        return ",".join(f"[{','.join(quoted)}]" for quoted in items)
+    # The name of a file that exists may hold commas, as a sweep's own folders do.
+    is_one = not is_sweep or not value or (is_path and os.path.lexists(value))
+    return ",".join(_quoted(item, is_path) for item in ([value] if is_one else _LIST_ITEM.findall(value)))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def _quoted(text: str, is_path: bool) -> str:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        text = text[1:-1]
+    text = _unquoted(text)
     if is_path and text:
         # Absolute, so that a run's record names the same files from any folder.
-        text = str(Path(text).expanduser().absolute())
+        text = str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111 (Path's raises on a name like ~$a.xlsx)
     # OmegaConf would take ${...} for an interpolation, and backslashes before it for escapes.
     return QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", text), Quote.single).with_quotes()

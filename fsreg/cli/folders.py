@@ -1,6 +1,7 @@
 """Where a run's results go, and the guard that keeps it from replacing another's."""
 
 import contextlib
+import datetime
 import hashlib
 import re
 import shutil
@@ -12,17 +13,41 @@ from hydra.types import RunMode
 
 from fsreg.errors import FsregError
 
-# Present from a run's start until it has finished, with whatever lets it resume.
-UNFINISHED = "unfinished"
+OUTPUTS = Path("outputs")
+# A folder of this name is present from a run's start until it has finished, with whatever lets it resume.
+UNFINISHED = ".unfinished"
+# In it: the lock; a mark that the run found none of its products there; and copies of those that it may replace.
+LOCK, OWN, PREVIOUS = "lock", "own", "previous"
+# Among the copies: the names of the products that were not there.
+ABSENT = ".absent"
 LONGEST_NAME = 150
+
+
+class Occupied(FsregError):
+    """The folder holds the results of another run."""
+
+
+def default_folder(words: Sequence[str]) -> Path:
+    """A new folder under `outputs`, or the one in which the same command was interrupted."""
+    command = _digest(repr(sorted(words)))
+    for lock in sorted(OUTPUTS.glob(f"*_{command}/**/{UNFINISHED}-*/{LOCK}"), reverse=True):
+        from filelock import FileLock, Timeout
+
+        with contextlib.suppress(Timeout), FileLock(lock, timeout=0):
+            return Path(*lock.parts[:2])
+    # With microseconds, or two runs that start together would share a folder.
+    return OUTPUTS / f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S_%f}_{command}"
+
+
+def is_sweep() -> bool:
+    return HydraConfig.get().mode == RunMode.MULTIRUN
 
 
 def folder_of_job(out: str | None) -> Path:
     """`out` itself or, in a sweep, a folder in it that is named by the job's overrides."""
     if not out:
         raise FsregError("out must name a folder.")
-    hydra = HydraConfig.get()
-    return Path(out, job_name(hydra.overrides.task)) if hydra.mode == RunMode.MULTIRUN else Path(out)
+    return Path(out, job_name(HydraConfig.get().overrides.task)) if is_sweep() else Path(out)
 
 
 def job_name(overrides: Sequence[str]) -> str:
@@ -31,37 +56,103 @@ def job_name(overrides: Sequence[str]) -> str:
     >>> job_name(["reg=l2", "++model.depth=2", "++out='a/b'"])
     'model.depth=2,reg=l2'
     """
-    pairs = sorted(override.lstrip("+").replace("'", "").partition("=")[::2] for override in overrides)
+    pairs = sorted(re.sub(r"^\++|(?<!\\)'", "", override).partition("=")[::2] for override in overrides)
     pairs = [(key, value) for key, value in pairs if key not in ("out", "overwrite")]
     whole = ",".join(f"{key}={value}" for key, value in pairs) or "defaults"
     name = ",".join(f"{key}={Path(value).name}" for key, value in pairs) or whole
     name = re.sub(r"[^\w.,=@+\[\]-]", "_", name).encode()[:LONGEST_NAME].decode(errors="ignore")
-    return name if name == whole else f"{name}~{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+    return name if name == whole else f"{name}~{_digest(whole)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 @contextlib.contextmanager
 def claimed(out: Path, products: Sequence[str], overwrite: bool) -> Iterator[Path]:
-    """Hold the folder for one run that writes `products`, the last of them last. Yields the folder to resume from."""
+    """Hold the folder for one run that writes `products`, the last of them last. Yields the folder to resume from.
+
+    If the run fails, whatever it was allowed to overwrite is put back.
+    """
     from filelock import FileLock, Timeout
 
-    work = out / f".{UNFINISHED}-{Path(products[-1]).stem}"
-    # What an interrupted run left is its own to replace, unless it had got as far as finishing.
-    for product in products[-1:] if work.exists() else products:
-        if (out / product).exists() and not overwrite:
-            raise FsregError(f"{out} already holds {product}. Choose another out=, or add overwrite=true.")
-    is_new = not out.exists()
+    if out.exists() and not out.is_dir():
+        raise FsregError(f"out={out} is a file. Name a folder.")
+    work, is_new = out / f"{UNFINISHED}-{Path(products[-1]).stem}", not out.exists()
     work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / LOCK, timeout=0)
     try:
-        with FileLock(work / "lock", timeout=0):
-            yield work
+        lock.acquire()
     except Timeout:
         raise FsregError(f"Another run is writing to {out}. Wait for it, or choose another out=.") from None
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"To go on from here, give the same command with out={out}")
+    is_spent = False
+    try:
+        _prepare(out, work, products, overwrite)
+        yield work
+        _discard(work / PREVIOUS, work)
+        is_spent = True
+    except BaseException as error:
+        _restore(out, work)
+        if isinstance(error, KeyboardInterrupt):
+            error.add_note(f"Give the same command again to go on with {out}")
+        else:
+            has_begun = (work / OWN).exists() and any((out / product).exists() for product in products)
+            is_spent = not has_begun and {path.name for path in work.iterdir()} <= {LOCK, OWN}
         raise
-    except FsregError:
-        shutil.rmtree(work)
-        if is_new and not any(out.iterdir()):
-            out.rmdir()
-        raise
-    shutil.rmtree(work)
+    finally:
+        lock.release()
+        if is_spent:
+            shutil.rmtree(work, ignore_errors=True)
+            if is_new and not any(out.iterdir()):
+                out.rmdir()
+
+
+def _prepare(out: Path, work: Path, products: Sequence[str], overwrite: bool) -> None:
+    _restore(out, work)
+    for product in products:
+        for draft in out.glob(f".{product}.draft-*"):
+            _remove(draft)
+    found = [product for product in products if (out / product).exists()]
+    # What an interrupted run left is its own to replace, unless it had got as far as finishing.
+    if not found or ((work / OWN).exists() and products[-1] not in found):
+        (work / OWN).touch()
+        return
+    (work / OWN).unlink(missing_ok=True)
+    if not overwrite:
+        raise Occupied(f"{out} already holds {found[-1]}. Choose another out=, or add overwrite=true.")
+    copies = work / "copies"
+    _remove(copies)
+    copies.mkdir()
+    for product in found:
+        (shutil.copytree if (out / product).is_dir() else shutil.copy2)(out / product, copies / product)
+    (copies / ABSENT).write_text("\n".join(product for product in products if product not in found))
+    copies.rename(work / PREVIOUS)
+
+
+def _restore(out: Path, work: Path) -> None:
+    """By renaming alone, which works on a full disk and can be taken up again after a kill."""
+    previous = work / PREVIOUS
+    _remove(work / "copies")
+    if not previous.exists():
+        return
+    for product in (previous / ABSENT).read_text().splitlines():
+        _discard(out / product, work)
+    for copy in sorted(previous.glob("[!.]*")):
+        if (out / copy.name).is_dir():
+            _discard(out / copy.name, work)
+        copy.replace(out / copy.name)
+    _discard(previous, work)
+
+
+def _discard(path: Path, work: Path) -> None:
+    """Remove a file or folder so that a kill leaves all of it or none."""
+    if path.exists():
+        _remove(work / "discarded")
+        _remove(path.rename(work / "discarded"))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

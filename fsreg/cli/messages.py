@@ -3,6 +3,8 @@
 import contextlib
 import errno
 import logging
+import re
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -12,6 +14,10 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from fsreg.errors import FsregError, FsregWarning, suggest
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM has arrived."""
 
 
 class _Notes(logging.Handler):
@@ -56,7 +62,7 @@ def notes_shown() -> Iterator[None]:
 
 
 def explanation(error: BaseException) -> str | None:
-    """One message for a mistake of the user's or a fault of their machine; None for a bug, which keeps its traceback."""
+    """One message for a user's mistake or a fault of the machine; None for a bug, which keeps its traceback."""
     first_line = str(error).strip().partition("\n")[0]
     match error:
         case FsregError():
@@ -70,6 +76,8 @@ def explanation(error: BaseException) -> str | None:
             return f"Cannot read the override {error.override.lstrip('+')}. A list is written as [1,2]."
         case HydraException() if "Ambiguous value" in first_line:
             return f"{first_line.replace('++', '')}. Add -m to try each value, or write a list as [a,b]."
+        case HydraException() if unknown := re.match(r"Could not override '(.+?)'", first_line):
+            return f"{unknown[1]}= is not a choice of this verb. Add --help to see its keys."
         case HydraException() | OmegaConfBaseException():
             return (
                 f"{first_line.replace('++', '')}. {str(error.__cause__ or '').partition(chr(10))[0]}".strip()
@@ -83,11 +91,18 @@ def explanation(error: BaseException) -> str | None:
     return None
 
 
+def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    """Compiled code and half-finished imports hand an interrupt on as the cause of another error."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error
+
+
 def exit_code(error: BaseException) -> int:
     """Say what ended the program."""
-    if isinstance(error, KeyboardInterrupt):
-        print("Interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr)
-        return 130
+    if interrupt := interrupt_behind(error):
+        print("Interrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(interrupt, Terminated) else signal.SIGINT)
     if isinstance(error, SystemExit) and not isinstance(error.code, str):
         return error.code or 0
     if isinstance(error, BrokenPipeError):

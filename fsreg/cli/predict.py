@@ -28,7 +28,6 @@ def run(config: dict[str, Any], out: Path) -> None:
     if not (given or {}).get("path"):
         raise FsregError("predict needs the file to predict from: add data.path=FILE.")
     model = load(options.run)
-    assert model.data is not None
     data, tally = data_config(model.data, given), Tally(model.target)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))

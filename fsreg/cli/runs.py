@@ -5,6 +5,7 @@ from typing import Any
 
 from fsreg import registry
 from fsreg.data.configs import DataConfig
+from fsreg.errors import FsregError
 from fsreg.registry import Options
 
 
@@ -16,12 +17,18 @@ class RunOptions(Options):
     overwrite: bool = False
 
 
-def data_config(saved: DataConfig, given: dict[str, Any] | None) -> DataConfig:
+def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataConfig:
     """A run's own way of reading, changed by the `data` keys on the command line."""
     given = given or {}
-    if given.get("name", saved.name) != saved.name:
-        return registry.create("data", given)
-    # Naming the kind again brings all its defaults along, and those are no changes.
-    defaults = type(saved)().to_dict() if "name" in given else {}
-    changes = {key: value for key, value in given.items() if key not in defaults or defaults[key] != value}
-    return registry.create("data", saved.to_dict() | changes)
+    name = given.get("name", saved and saved.name)
+    if name is None:
+        raise FsregError("The model does not say how its files are read. Add data=table, or another kind.")
+    defaults = registry.create("data", {"name": name}).to_dict()
+    kept = saved.to_dict() if saved else {}
+    if kept.get("name") != name:
+        kept = {key: kept[key] for key in ("label_type", "no_label") if key in kept and key in defaults}
+    # Naming a kind brings all its defaults along, and those are no changes.
+    changes = {
+        key: value for key, value in given.items() if "name" not in given or defaults.get(key, ...) != value
+    }
+    return registry.create("data", kept | changes | {"name": name})

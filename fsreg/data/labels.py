@@ -40,7 +40,7 @@ def settled_labels(y: np.ndarray | None, config: "FileConfig") -> dict[str, Any]
     if y is None:
         return {}
     seen = set(y[~is_missing(y)].ravel().tolist())
-    if not any(isinstance(label, str) for label in seen):
+    if not any(isinstance(label, str | bool) for label in seen):
         return {"label_type": "number"}
     return {"label_type": "text", "no_label": sorted({*listed(config.no_label), *NOT_A_NUMBER} - seen - {""})}
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -18,37 +19,49 @@ from fsreg.data.target import Target
 from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 
+# Raised by any change after which an older fsreg would predict wrongly from a new file.
 FORMAT_VERSION = 1
 FOLDER, DESCRIPTION, TENSORS = "model", "model.json", "tensors.safetensors"
+# Where the old model waits between the two renames that replace it.
+REPLACED = f".{FOLDER}.replaced"
 
 
 def save(model: SavedModel, run: str | os.PathLike[str], overwrite: bool = False) -> Path:
-    """Write the model into the folder `run`. It appears whole or not at all."""
-    folder = Path(run) / FOLDER
-    if folder.exists() and not (overwrite and (folder / DESCRIPTION).is_file()):
+    """Write the model into the folder `run`. It appears whole or not at all, and a failure keeps the old one."""
+    folder, replaced = Path(run, FOLDER), Path(run, REPLACED)
+    if replaced.exists() and not folder.exists():
+        replaced.rename(folder)
+    if folder.exists() and not overwrite:
+        raise FsregError(f"{folder} exists. Choose another folder or, to replace it, ask to overwrite.")
+    if folder.exists() and (
+        folder.is_file() or {p.name for p in folder.glob("[!.]*")} - {DESCRIPTION, TENSORS}
+    ):
         raise FsregError(
-            f"{folder} exists. Choose another folder or, to replace a saved model, ask to overwrite."
+            f"{folder} holds more than a saved model, and is not replaced. Move it, or save elsewhere."
         )
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=run, prefix=".saving-") as scratch:
-        draft = Path(scratch, "new")
+    with tempfile.TemporaryDirectory(dir=run, prefix=f".{FOLDER}.draft-") as scratch:
+        draft = Path(scratch, FOLDER)
         draft.mkdir()
         for name, content in _encode(model).items():
             with (draft / name).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
+        shutil.rmtree(replaced, ignore_errors=True)
+        try:
+            if folder.exists():
+                folder.rename(replaced)
+            draft.rename(folder)
+        finally:
+            if replaced.exists():
+                replaced.rename(Path(scratch, "old") if folder.exists() else folder)
     return folder
 
 
 def load(run: str | os.PathLike[str]) -> SavedModel:
     """Open the model in a run's folder. It needs no training file, and runs only registered components."""
-    folder = Path(run) if Path(run, DESCRIPTION).is_file() else Path(run) / FOLDER
-    if not (folder / DESCRIPTION).is_file():
-        raise FsregError(f"{run} holds no saved model. Name the folder of a finished run.")
+    folder = _folder_in(Path(run))
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         if description["format_version"] > FORMAT_VERSION:
@@ -57,15 +70,33 @@ def load(run: str | os.PathLike[str]) -> SavedModel:
         tensors = (folder / TENSORS).read_bytes()
         if description.pop("sha256") != _digest(description, tensors):
             raise ValueError("its checksum does not match")
+        return _decode(description, safetensors.numpy.load(tensors))
     except FsregError:
         raise
-    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
-        raise FsregError(f"The model in {run} is damaged ({error}). Restore it, or train it again.") from None
-    return _decode(description, safetensors.numpy.load(tensors))
+    except (ValueError, KeyError, TypeError, FileNotFoundError, safetensors.SafetensorError) as error:
+        reason = f"{Path(error.filename).name} is missing" if isinstance(error, FileNotFoundError) else error
+        raise FsregError(
+            f"The model in {run} is damaged ({reason}). Restore it, or train it again."
+        ) from None
+
+
+def _folder_in(run: Path) -> Path:
+    for folder in (run / FOLDER, run / REPLACED, run):
+        if (folder / DESCRIPTION).is_file() or (folder / TENSORS).is_file():
+            return folder
+    if not run.exists():
+        raise FsregError(f"There is no folder {run}. Name the folder of a finished run.")
+    if inner := sorted(run.glob(f"*/{FOLDER}/{DESCRIPTION}")):
+        raise FsregError(
+            f"{run} is not a run, but holds {len(inner)}. Name one, such as {inner[0].parents[1]}"
+        )
+    raise FsregError(f"{run} holds no saved model. Name the folder of a finished run.")
 
 
 def _digest(description: dict[str, Any], tensors: bytes) -> str:
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode() + tensors).hexdigest()
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    digest.update(tensors)
+    return digest.hexdigest()
 
 
 def _encode(model: SavedModel) -> dict[str, bytes]:
@@ -90,9 +121,22 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
         for name, array in groups[group].items()
     }
     tensors = safetensors.numpy.save(flat)
-    description = json.loads(json.dumps(description))
+    # The record of the settings may hold objects, such as Lightning's callbacks.
+    description = json.loads(json.dumps(description, default=repr))
     description["sha256"] = _digest(description, tensors)
     return {TENSORS: tensors, DESCRIPTION: json.dumps(description, indent=1).encode()}
+
+
+def _component(kind: str, stored: dict[str, Any]) -> Any:
+    """A built-in option that this version lacks is dropped: one that prediction needs would have raised the format."""
+    config = registry.registered(kind)[stored["name"]]
+    unknown = stored.keys() - {"name", *config.__dataclass_fields__}
+    if unknown and config.origin() != "fsreg":
+        raise FsregError(
+            f"The model has the option {kind}.{min(unknown)}, which this version of {config.origin()} lacks. "
+            "Install the version that trained it."
+        )
+    return registry.create(kind, {key: value for key, value in stored.items() if key not in unknown})
 
 
 def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> SavedModel:
@@ -101,16 +145,17 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
 
     model, data, reference = description["model"], description["data"], description["reference"]
     if model["name"] not in registry.registered("model"):
+        package = description["model_package"]
         raise FsregError(
-            f"This model is a {model['name']!r}. Install the package {description['model_package']}."
+            f"This is a model={model['name']}, which is not installed. Install or upgrade {package}."
         )
     return SavedModel(
         featuriser=featuriser_from_dict(description["features"]),
         preprocessing=Preprocessing.from_state(description["preprocessing"], group("preprocessing")),
-        config=registry.create("model", model),
+        config=_component("model", model),
         weights=group("weights"),
         target=Target.from_dict(description["target"]),
-        data=data and registry.create("data", data),
+        data=_component("data", data) if data and data["name"] in registry.registered("data") else None,
         reference=None if reference is None else Reference.from_state(reference, group("reference")),
         settings=description["settings"],
     )

@@ -7,12 +7,13 @@ import signal
 import threading
 import time
 import warnings
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from fsreg.errors import FsregError, suggest
 from fsreg.training.module import FSRegModule
@@ -49,13 +50,17 @@ class Checkpoint(pl.Callback):
         # Lightning would end the process, which a notebook or a sweep does not want.
         if isinstance(exception, KeyboardInterrupt):
             raise exception
+        # Or it would end it as if all had gone well.
+        if isinstance(exception, SIGTERMException):
+            raise SystemExit(128 + signal.SIGTERM)
 
 
 def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | None = None) -> Fitted:
     with seeded(spec.training.seed), _quiet():
         module = FSRegModule(spec, problem, progress)
         trainer = _trainer(spec.training.trainer | {"max_steps": module.last_step}, Checkpoint(checkpoint))
-        resumed = checkpoint if checkpoint and checkpoint.exists() else None
+        # A checkpoint that a power cut has left short lacks its end, and the fit starts again.
+        resumed = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
         trainer.fit(module, ckpt_path=resumed, weights_only=True)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
@@ -83,9 +88,10 @@ def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """Without Lightning's banners and advice, and with the caller's handling of Ctrl-C put back afterwards."""
+    """Without Lightning's banners and advice, and with the caller's handling of signals put back afterwards."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-    levels, on_interrupt = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
+    levels = [logger.level for logger in loggers]
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     for logger in loggers:
         logger.setLevel(logging.ERROR)
     try:
@@ -95,5 +101,6 @@ def _quiet() -> Iterator[None]:
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
-        if on_interrupt is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, on_interrupt)
+        for number, handler in handlers.items():
+            if handler is not None and threading.current_thread() is threading.main_thread():
+                signal.signal(number, handler)
