@@ -1,11 +1,14 @@
 """The options of the built-in models."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from fsreg.registry import Component, register
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "softplus", "gelu", "silu", "elu", "identity")
+# A block of validation rows then takes 1 GB in each layer.
+WIDEST_LAYER = 65_536
 
 
 @dataclass
@@ -32,6 +35,10 @@ class ModelConfig(Component):
     def variants(self, n_rows: int, n_features: int, n_outputs: int) -> list[Self]:
         """This configuration with every `auto` filled in, in each way worth trying, cheapest first."""
         return [self]
+
+    def n_weights(self, n_features: int, n_outputs: int) -> int:
+        """How many numbers the model holds, at the least, so that one too large is refused before it is built."""
+        return (n_features + 1) * n_outputs
 
 
 @register("linear", "fsreg.models.linear:Linear")
@@ -63,8 +70,12 @@ class MLPConfig(ModelConfig):
         self.require(
             "hidden", bool(self.hidden) and min(self.hidden) > 0, "a list of widths, such as [500,100]"
         )
+        self.require("hidden", max(self.hidden) <= WIDEST_LAYER, f"widths of at most {WIDEST_LAYER:,}")
         self.require_one_of("activation", *ACTIVATIONS)
         self.require_one_of("init", "scaled", "glorot")
+
+    def n_weights(self, n_features: int, n_outputs: int) -> int:
+        return sum((a + 1) * b for a, b in itertools.pairwise([n_features, *self.hidden, n_outputs]))
 
     @classmethod
     def candidates(cls, n_rows: int, n_features: int) -> list[Self]:

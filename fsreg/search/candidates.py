@@ -13,6 +13,7 @@ from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO, registered
 from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.search.knowledge import Mix
+from fsreg.search.limits import affordable
 from fsreg.search.workspace import Workspace
 from fsreg.training.fit import strengths_of, suits_full_batch
 from fsreg.training.problem import Spec
@@ -42,6 +43,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         if settings.model is None
         else settings.model.variants(n, d, space.target.n_outputs)
     )
+    models = affordable(models, n, d, space.target.n_outputs)
     found = []
     for model, preprocess in itertools.product(
         models, variants(settings.preprocess, space.X, space.data.is_text, space.free)

@@ -96,6 +96,9 @@ class LDKLConfig(ModelConfig):
         # The budgets are spent: timing the chosen tree again could refuse it by chance.
         return [dataclasses.replace(self, depth=depth, max_ns=None) for depth in depths]
 
+    def n_weights(self, n_features: int, n_outputs: int) -> int:
+        return balanced_bytes(int(self.depth), n_features, n_outputs) // 4
+
     def _require_affordable(self, depth: int, n_features: int, n_outputs: int) -> None:
         if excess := self._excess(depth, n_features, n_outputs):
             mend = "Raise the budget" if self.depth == AUTO else "Raise the budget, or set model.depth=auto"
