@@ -20,7 +20,7 @@ class Walker:
     """A tree laid out for the kernels."""
 
     def __init__(self, tree: Tree) -> None:
-        self.n_features, self.n_outputs = tree.n_features, tree.n_outputs
+        self.n_features, self.n_outputs, self.depth = tree.n_features, tree.n_outputs, tree.depth
         self.planes = tree.packed()
         self.planes[:, V] *= tree.sigma
         self.children = np.vstack([tree.children, [len(tree)] * 2]).astype(np.uint32)

@@ -43,7 +43,7 @@ class SavedModel:
     settings: dict[str, Any] = field(default_factory=dict)
 
     @functools.cached_property
-    def _predictor(self) -> Predictor:
+    def predictor(self) -> Predictor:
         return predictor_of(self.config, self.weights, len(self.featuriser.names), self.target.n_outputs)
 
     @functools.cached_property
@@ -53,9 +53,9 @@ class SavedModel:
         It gives None for values that are not finite, which the long way then fills in or names.
         """
         plain = self.featuriser.columns == self.featuriser.names and self.preprocessing.is_identity
-        if not (plain and hasattr(self._predictor, "shortcut")):
+        if not (plain and hasattr(self.predictor, "shortcut")):
             return None
-        return self._predictor.shortcut(self.target.scale, self.target.offset)
+        return self.predictor.shortcut(self.target.scale, self.target.offset)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached predictor, which is built again for the machine that unpickles it."""
@@ -73,7 +73,7 @@ class SavedModel:
 
     def scores_of_features(self, features: Matrix) -> np.ndarray:
         """Scores (rows, outputs) of rows that have been through the featuriser."""
-        outputs = self._predictor(self.preprocessing.transform(features))
+        outputs = self.predictor(self.preprocessing.transform(features))
         return outputs * self.target.scale + self.target.offset
 
     def scores(self, X: Any) -> np.ndarray:

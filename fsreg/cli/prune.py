@@ -1,0 +1,117 @@
+"""`prune`: cut a saved LDKL tree as far as held-out rows allow."""
+
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fsreg import registry
+from fsreg.cli.folders import claimed
+from fsreg.cli.runs import RunOptions, data_config
+from fsreg.data.dataset import Dataset
+from fsreg.data.splits import labelled
+from fsreg.errors import FsregError
+from fsreg.inference import storage
+from fsreg.inference.model import SavedModel
+from fsreg.reports import terminal
+from fsreg.reports.files import write_json
+from fsreg.reports.ldkl import plot_costs, save_plots, size_of
+from fsreg.search.prune import TOLERANCE, prune, tree_of
+
+logger = logging.getLogger(__name__)
+
+PRODUCTS = (storage.FOLDER, "tree.png", "boundaries.png", "pruning.png", "result.json")
+
+
+@dataclass
+class PruneOptions(RunOptions):
+    tolerance: float = TOLERANCE
+
+
+def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dataset | None]:
+    """The run's own rows, if they can still be read, and those of another file, if one is given."""
+    own, seed = registry.create("data", model.settings["data"]), model.settings["seed"]
+    path = getattr(own, "path", None)
+    if given.get("path") in (None, path):
+        data, other = (data_config(own, given) if given else own).build(seed), None
+    else:
+        other = labelled(data_config(model.data, given).build(seed))
+        if other.is_test is not None:
+            # A file with its own training part has been moved or copied, not held out.
+            return other, None
+        data = own.build(seed) if path is None or Path(path).exists() else None
+    # A model that was trained in Python names only the default data set.
+    if path is None and data is not None and data.names != model.featuriser.columns:
+        data = None
+    if data is None and other is None:
+        raise FsregError(
+            "The run has no training file. Give labelled rows that it has not seen: data.path=FILE."
+        )
+    if data is None:
+        logger.info("The training rows cannot be read, so the tree is cut but not refitted.")
+    return data and labelled(data), other
+
+
+def run(config: dict[str, Any], out: Path) -> None:
+    given = config.pop("data", None) or {}
+    options, started = PruneOptions.from_dict(config), time.monotonic()
+    model = storage.load(options.run)
+    tree_of(model)
+    with claimed(out, PRODUCTS, options.overwrite):
+        train, held_out = _rows(model, given)
+        test = None
+        if train is not None and train.is_test is not None:
+            train, test = train.take(~train.is_test), train.take(train.is_test)
+        pruned, shown = prune(model, train, held_out, options.tolerance), train or held_out
+        assert shown is not None
+        # Only now, since it loads PyTorch.
+        from fsreg.evaluation.metrics import metrics
+        from fsreg.evaluation.summary import FORMAT_VERSION, versions
+
+        before, after = (
+            size_of(its)
+            | {
+                "metrics": {}
+                if test is None or test.y is None
+                else {"test": metrics(its.target, its.scores(test.X), test.y)}
+            }
+            for its in (model, pruned.model)
+        )
+        storage.save(pruned.model, out, overwrite=True)
+        save_plots(pruned.model, shown.X, shown.y, out)
+        _plot_steps(model, pruned.steps, out / "pruning.png")
+        result = {"format_version": FORMAT_VERSION, "verb": "prune", "task": model.target.task, **after}
+        result |= {
+            "before": before,
+            "tolerance": options.tolerance,
+            "steps": [step._asdict() for step in pruned.steps],
+        }
+        write_json(
+            out / "result.json",
+            result | {"timings": {"total": time.monotonic() - started}, "versions": versions()},
+        )
+    error = "rmse" if model.target.labels is None else "error"
+    rows = (
+        (
+            name,
+            its["nodes"],
+            its["depth"],
+            f"{its['bytes']:,}",
+            terminal.figure(error, its["metrics"].get("test", {}).get(error)),
+        )
+        for name, its in (("before", before), ("pruned", after))
+    )
+    terminal.show(terminal.table(("", "nodes", "depth", "bytes", f"test {terminal.NAMES[error]}"), rows))
+    terminal.console.print(f"The model, result.json and the plots are in {out}")
+
+
+def _plot_steps(model: SavedModel, steps: list[Any], path: Path) -> None:
+    is_regression = model.target.labels is None
+    points = [(step.nodes, step.error if is_regression else 100 * (1 - step.error)) for step in steps]
+    series = {
+        "tried": points,
+        "kept": [point for point, step in zip(points, steps, strict=True) if step.passes][-1:],
+    }
+    quality = "held-out RMSE / standard deviation" if is_regression else "held-out accuracy, %"
+    plot_costs(series, "nodes", quality).savefig(path, dpi=130)

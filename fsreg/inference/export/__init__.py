@@ -1,0 +1,1 @@
+"""Saved models as C and as ONNX, with their preprocessing."""

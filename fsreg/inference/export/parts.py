@@ -1,0 +1,51 @@
+"""What both formats need to know of a model."""
+
+import warnings
+
+import numpy as np
+
+from fsreg.data.featurisers import ColumnFeaturiser, TextFeaturiser
+from fsreg.data.steps import Scale
+from fsreg.errors import FsregError, FsregWarning
+from fsreg.inference.layers import LinearPredictor, MLPPredictor
+from fsreg.inference.ldkl import LDKLPredictor
+from fsreg.inference.model import SavedModel
+
+# Where a column's mean is this many times its spread, a float32 holds it to only two digits.
+COARSE = 1e5
+
+
+def exportable(model: SavedModel) -> LinearPredictor | LDKLPredictor:
+    """The model's predictor, if it is of a kind that can be exported."""
+    known = (LinearPredictor, MLPPredictor, LDKLPredictor)
+    if type(model.predictor) not in known:
+        raise FsregError(f"model={model.config.name} cannot be exported. Only linear, mlp and ldkl can.")
+    for step in model.preprocessing.steps:
+        if isinstance(step, Scale) and (ratios := np.abs(step.centre) / step.scale).max() > COARSE:
+            message = (
+                f"The export takes float32, which is too coarse for the column {model.featuriser.names[ratios.argmax()]!r}. "
+                "Subtract a constant from it before training."
+            )
+            warnings.warn(message, FsregWarning, stacklevel=2)
+    assert isinstance(model.predictor, known)
+    return model.predictor
+
+
+def what_to_supply(model: SavedModel) -> list[str]:
+    """Sentences that tell a caller how to make a row."""
+    featuriser = model.featuriser
+    if isinstance(featuriser, TextFeaturiser):
+        case = "Put the text in lower case, then" if featuriser.lower_case else "Put the text"
+        return [
+            "This is a text model, and the caller must count the words.",
+            f"{case} in Unicode's form NFC, and find every match of the token pattern (a Python regular expression).",
+            "A row holds the raw count of each listed word. Other words are ignored. Any TF-IDF is applied here.",
+        ]
+    sentences = ["A row holds the raw values of the listed columns. All preprocessing is applied here."]
+    if isinstance(featuriser, ColumnFeaturiser) and featuriser.categories:
+        sentences.append(
+            "For COLUMN=VALUE give 1 or 0, or NaN for all of a column's values where it is empty or new."
+        )
+    if featuriser.imputes:
+        sentences.append("NaN stands for an empty cell, and is filled in.")
+    return sentences
