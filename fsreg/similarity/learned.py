@@ -29,7 +29,7 @@ def learn_metric(config: LearnedConfig, info: SideInfo, X: Matrix, residuals: np
     check_pairing(config, info)
     assert info.vectors is not None
     rows = np.random.default_rng(0).permutation(X.shape[0])[:MOST_ROWS]
-    X, targets = X[rows], torch.tensor(residuals[rows] - residuals[rows].mean(axis=0))
+    X, targets = X[rows], torch.tensor(residuals[rows] - residuals[rows].mean(axis=0)).double()
     plain = X @ X.T
     identity = _normalised(torch.tensor(plain if isinstance(plain, np.ndarray) else plain.toarray()).double())
     embed = _by_angle(info, X) if info.metric == "cosine" else _by_distance(info, X)

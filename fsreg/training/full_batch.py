@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from scipy import optimize
+from threadpoolctl import threadpool_limits
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from fsreg.errors import FsregError
 from fsreg.training.batches import Batch
-from fsreg.training.objective import Objective, seeded
+from fsreg.training.objective import Objective, seeded, threads_for
 from fsreg.training.problem import Diverged, Fitted, Problem, Spec
 
 ITERATIONS = 300
@@ -30,7 +31,8 @@ def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[F
             objective = Objective(spec.at(strength), problem)
         fresh = parameters_to_vector(objective.parameters()).detach().double().numpy()
         # A strong penalty leaves hidden units at exactly zero, where no gradient would ever wake them.
-        start, history = _minimise(objective, rows, fresh if start is None else start + 0.1 * fresh)
+        with threads_for(objective.products(problem, len(problem.train))), threadpool_limits(1, "blas"):
+            start, history = _minimise(objective, rows, fresh if start is None else start + 0.1 * fresh)
         yield Fitted(objective.folded_weights(), "lbfgs", history=history)
 
 

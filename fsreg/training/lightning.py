@@ -17,7 +17,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException, SI
 
 from fsreg.errors import FsregError, suggest
 from fsreg.training.module import FSRegModule
-from fsreg.training.objective import seeded
+from fsreg.training.objective import seeded, threads_for
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
 
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
@@ -61,7 +61,8 @@ def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | N
         trainer = _trainer(spec.training.trainer | {"max_steps": module.last_step}, Checkpoint(checkpoint))
         # A checkpoint that a power cut has left short lacks its end, and the fit starts again.
         resumed = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
-        trainer.fit(module, ckpt_path=resumed, weights_only=True)
+        with threads_for(module.objective.products(problem, module.schedule.batch_size)):
+            trainer.fit(module, ckpt_path=resumed, weights_only=True)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     stopped = module.global_step

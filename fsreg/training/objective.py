@@ -19,6 +19,8 @@ from fsreg.training.problem import Problem, Spec
 
 # Rows at a time where no gradient is needed.
 EVALUATION_BLOCK = 4096
+# Multiplications in a forward pass.
+THREADS_FROM = 3e7
 
 
 @contextlib.contextmanager
@@ -29,6 +31,17 @@ def seeded(seed: int) -> Iterator[None]:
     ):
         torch.manual_seed(seed)
         yield
+
+
+@contextlib.contextmanager
+def threads_for(products: float) -> Iterator[None]:
+    """One thread where a step is this small: more would gain little, and on a busy machine they stall each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if products > THREADS_FROM else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Objective(nn.Module):
@@ -46,6 +59,12 @@ class Objective(nn.Module):
         context = Context(problem.prior, problem.train.X, problem.residuals, problem.unit)
         self.regularisers = Combination(spec.reg.parts(), context)
         self.regularisers.parametrise(self.model)
+
+    def products(self, problem: Problem, n_rows: int) -> float:
+        """About how many multiplications a forward pass over so many rows takes."""
+        density = problem.train.X.size / np.prod(problem.train.X.shape)
+        first = sum(parameter.numel() for parameter in self.model.input.parameters())
+        return n_rows * (sum(parameter.numel() for parameter in self.parameters()) - first * (1 - density))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The mean loss of a batch, and that loss with every penalty."""
@@ -65,7 +84,9 @@ class Objective(nn.Module):
         self.model.eval()
         with parametrize.cached():
             starts = range(0, len(rows.y), EVALUATION_BLOCK)
-            outputs = torch.cat([self.model(rows.slice(start, start + EVALUATION_BLOCK).x) for start in starts])
+            outputs = torch.cat(
+                [self.model(rows.slice(start, start + EVALUATION_BLOCK).x) for start in starts]
+            )
         self.model.train()
         loss = float(row_losses(self.loss, outputs, rows.y) @ rows.weights) / len(rows.y)
         return loss, loss if rows.y.ndim == 2 else tempered_brier(outputs, rows.y, rows.weights)

@@ -109,7 +109,6 @@ class LDKL(Model):
         if sharpness is None:
             right = (theta > 0).to(a.dtype)
         else:
-            # Not the equal sigmoid, whose tails are subnormal numbers that slow a step fifty-fold.
             right = (1 + torch.tanh(theta * (sharpness / self.router_size))) / 2
         gates = self.indicators(right) * torch.tanh(self.config.sigma * v)
         return (gates.unsqueeze(2) * w.unflatten(1, (v.shape[1], -1))).sum(dim=1)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from fsreg.side.info import SideInfo
+from fsreg.similarity.configs import LearnedConfig
+from fsreg.similarity.diffusion import Diffusion
+from fsreg.similarity.groups import Groups
+from fsreg.similarity.laplacian import degrees, edges, laplacian
+from fsreg.similarity.prior import Prior, mixture
+from tests import problems
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_laplacians_are_scipys_and_equal_the_sum_over_edges(normalised):
+    graph, w = problems.random_graph(9), np.random.default_rng(0).normal(size=9)
+    L = laplacian(graph, normalised).toarray()
+    np.testing.assert_allclose(L, csgraph.laplacian(graph.toarray(), normed=normalised), atol=1e-12)
+    i, j, weight, scale = edges(graph, normalised)
+    assert weight @ (scale[i] * w[i] - scale[j] * w[j]) ** 2 == pytest.approx(w @ L @ w)
+
+
+def test_diffusion_is_the_stated_matrix():
+    prior = problems.full_prior(10)
+    diffusion = Diffusion.over(prior, 0.7, 3, with_vectors=True)
+    root = np.sqrt(degrees(prior.graph).clip(1e-30))
+    A = prior.graph.toarray() / root / root[:, None]
+    P = np.hstack([sum(np.linalg.matrix_power(0.7 * A, k) for k in range(4)), prior.vectors])
+    np.testing.assert_allclose(diffusion.times(np.eye(13)), P, atol=1e-6)
+    np.testing.assert_allclose(diffusion.transposed_times(sparse.csr_array(np.eye(10))), P.T, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [60, 600])
+def test_a_fitted_diffusion_keeps_the_variance_and_widens_relevant_features(n):
+    problem = problems.problem("target", n=n)
+    X = problem.train.X
+    fitted = Diffusion.over(problem.prior, 0.1, 1, True).fitted(X, problem.residuals, 0.25, focus=1)
+    variances = fitted.transposed_times(X.T).var(axis=1)
+    assert variances.sum() == pytest.approx(X.var(axis=0).sum(), rel=0.15)
+    assert variances[12:].sum() / variances.sum() == pytest.approx(0.25, abs=0.05)
+    assert fitted.scale[:12].argmax() < 4
+
+
+def test_groups_are_the_sets_then_the_other_features_without_covariates():
+    sets = sparse.csr_array(np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]]))
+    groups = Groups.of(Prior(np.arange(5) == 4, sets=sets), over_sets=True)
+    assert (groups.features.tolist(), groups.sizes.tolist()) == ([0, 1, 1, 2, 3], [2, 2, 1])
+
+
+def test_shuffling_renames_the_described_features_in_every_form_alike():
+    prior = problems.full_prior(12)
+    shuffled = prior.shuffled(np.random.default_rng(0))
+    order = [np.flatnonzero((prior.vectors == row).all(axis=1))[0] for row in shuffled.vectors]
+    assert order != sorted(order)
+    assert order[-1] == 11
+    assert (
+        (shuffled.graph != prior.graph[order][:, order]).nnz == (shuffled.sets != prior.sets[order]).nnz == 0
+    )
+
+
+def test_a_mixture_weighs_graphs_whatever_their_units():
+    first, free = problems.random_graph(8), np.zeros(8, bool)
+    second = 1000 * problems.random_graph(8, seed=1)
+    priors = [Prior(free, first), Prior(free, second)]
+    wanted = sum(share * S / S.sum() * (degrees(S) > 0).sum() for share, S in ((0.75, first), (0.25, second)))
+    np.testing.assert_allclose(mixture(priors, (3, 1)).graph.toarray(), wanted.toarray())
+    assert mixture(priors, (0, 1)) is priors[1]
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_the_learned_metric_finds_the_dimension_that_matters(metric):
+    rng = np.random.default_rng(0)
+    X, Z = rng.normal(size=(100, 200)).astype(np.float32), rng.normal(size=(200, 6)).astype(np.float32)
+    y = X @ np.tanh(Z[:, [2]])
+    info = SideInfo(np.ones(200, bool), Z, metric)
+    weights = (LearnedConfig().adapted(info, X, y - y.mean()).vectors[0] / Z[0]) ** 2
+    assert weights[2] > 3 * np.delete(weights, 2).max()
+    assert weights.mean() == pytest.approx(1, rel=1e-3)
