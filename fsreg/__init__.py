@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fsreg.comparison import compare
     from fsreg.errors import FsregError, FsregWarning
     from fsreg.estimators import FSRegClassifier, FSRegRegressor
     from fsreg.inference.storage import load
@@ -16,6 +17,7 @@ __all__ = [
     "FsregWarning",
     "LDKLClassifier",
     "LDKLRegressor",
+    "compare",
     "load",
 ]
 
@@ -27,6 +29,7 @@ _HOMES = {
     "FsregWarning": "errors",
     "LDKLClassifier": "ldkl_estimators",
     "LDKLRegressor": "ldkl_estimators",
+    "compare": "comparison",
     "load": "inference.storage",
 }
 

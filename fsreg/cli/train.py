@@ -8,6 +8,7 @@ import yaml
 
 from fsreg.cli.folders import claimed
 from fsreg.cli.progress import monitored
+from fsreg.evaluation import diagnostics
 from fsreg.evaluation.run import train
 from fsreg.inference import storage
 from fsreg.reports import terminal
@@ -26,6 +27,7 @@ def run(config: dict[str, Any], out: Path) -> float | None:
             finished = train(data, settings, monitor)
         # After the training, so that a mistake is refused without waiting for PyTorch to load.
         from fsreg.evaluation.summary import summary
+        from fsreg.reports.html import training_page
 
         result = summary(finished)
         model = dataclasses.replace(finished.outcome.model, data=settings.data.for_prediction(data))
@@ -33,6 +35,7 @@ def run(config: dict[str, Any], out: Path) -> float | None:
         write_text(
             out / "config.yaml", yaml.safe_dump(settings.to_dict(), sort_keys=False, allow_unicode=True)
         )
+        write_text(out / "report.html", training_page(result | diagnostics.of_run(finished)))
         write_json(out / "result.json", result)
     terminal.show_run(result)
     terminal.console.print(f"The model, result.json and report.html are in {out}")

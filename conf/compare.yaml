@@ -1,0 +1,25 @@
+defaults:
+  - common/hydra
+  - settings
+  - data: synthetic
+  - side: own
+  - similarity: knn
+  - model: linear
+  - reg: auto
+  - _self_
+
+evaluation:
+  repeats: 3
+compare:
+  # Priors with permuted feature names.
+  shuffles: 3
+  # Some of linear_svm, ridge, elastic_net, random_forest, kernel_ridge, pls, averaged_vectors and encoder; or none.
+  baselines: auto
+  skip: null
+  # As in compare.estimators.knn.class=sklearn.neighbors.KNeighborsClassifier compare.estimators.knn.n_neighbors=[1,5]
+  estimators: {}
+overwrite: false
+
+hydra:
+  help:
+    header: "fsreg compare: did the side-information help? Beside shuffled priors, no prior and the usual baselines."

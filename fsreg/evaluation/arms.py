@@ -1,0 +1,97 @@
+"""Every arm of a comparison on one outer split: a unit of work that can be pickled and run anywhere."""
+
+import dataclasses
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.configs import PreprocessConfig
+from fsreg.data.dataset import Dataset
+from fsreg.data.splits import Split
+from fsreg.evaluation import diagnostics
+from fsreg.evaluation.baselines import Baseline, tuned
+from fsreg.evaluation.run import without_notes
+from fsreg.search.candidates import PriorUse
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.monitor import Monitor
+from fsreg.search.search import search
+from fsreg.search.workspace import Workspace
+from fsreg.settings import Settings
+from fsreg.side.configs import NoneConfig
+
+REAL, SHUFFLED, NONE = "real_prior", "shuffled_prior", "no_prior"
+TITLES = {REAL: "real prior", SHUFFLED: "shuffled priors", NONE: "no prior"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What one fitted arm made of the split's test rows."""
+
+    #: The shuffles share one name.
+    arm: str
+    scores: np.ndarray
+    chosen: str
+    seconds: float
+    #: What the report shows of the search, on the first split only.
+    details: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Arms:
+    #: All the labelled rows. `settings.task` is not `auto`.
+    data: Dataset
+    settings: Settings
+    knowledge: Knowledge
+    shuffles: int
+    baselines: tuple[Baseline, ...] = ()
+    #: A row for each document, where a baseline needs them embedded.
+    documents: np.ndarray | None = None
+
+    def run(self, split: Split, monitor: Monitor | None = None, detailed: bool = False) -> list[Scored]:
+        monitor, steps = monitor or Monitor(), self.shuffles + 3
+        train, test = self.data.take(split[0]), self.data.take(split[1])
+
+        def searched(arm: str, space: Workspace, use: PriorUse, step: int) -> Scored:
+            started = time.monotonic()
+            outcome = search(space, monitor.part(step / steps, (step + 1) / steps, TITLES[arm]), use)
+            scores, seconds = outcome.model.scores(test.X), time.monotonic() - started
+            details = diagnostics.of_search(space, outcome) if detailed and arm != SHUFFLED else None
+            return Scored(arm, scores, diagnostics.choice(outcome.best), seconds, details)
+
+        def baselines(space: Workspace, needs: str | None, rows: Any) -> Iterator[Scored]:
+            for baseline in self.baselines:
+                if baseline.needs == needs:
+                    monitor.report(baseline.title, 1 - (1 if needs is None else 2) / steps)
+                    started, result = time.monotonic(), tuned(baseline, space, rows)
+                    yield Scored(baseline.name, result.scores, result.chosen, time.monotonic() - started)
+
+        space = Workspace(train, self.settings, self.knowledge)
+        scored = [searched(REAL, space, "forced", 0)]
+        with without_notes():
+            for i in range(1, self.shuffles + 1):
+                # The same shuffles on every split, so that each one's luck can be measured.
+                scored.append(searched(SHUFFLED, space.shuffled(self.settings.seed << 10 | i), "forced", i))
+            scored += baselines(space, "vectors", test.X)
+            space = blind_workspace(train, self.settings)
+            scored.append(searched(NONE, space, "barred", steps - 2))
+            scored += baselines(space, None, test.X)
+            if self.documents is not None:
+                rows = Dataset(self.documents[split[0]], train.y, groups=train.groups, weights=train.weights)
+                plain = PreprocessConfig(False, False, "none", 0, scale="shared")
+                space = blind_workspace(rows, dataclasses.replace(self.settings, preprocess=plain))
+                scored += baselines(space, "documents", self.documents[split[1]])
+        return scored
+
+
+def blind_workspace(data: Dataset, settings: Settings) -> Workspace:
+    """As for a user without side-information: no words are added, and the inner folds are the same.
+
+    A named regulariser that needs the prior gives way to the best that needs none. Merely switching it off
+    would leave an unregularised model, which any prior beats.
+    """
+    needs_prior = settings.reg is not None and any(part.uses_prior for part in settings.reg.parts())
+    blind = dataclasses.replace(settings, side=NoneConfig(), reg=None if needs_prior else settings.reg)
+    return Workspace(data, blind, Knowledge.of(blind, data))

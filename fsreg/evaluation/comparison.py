@@ -1,0 +1,133 @@
+"""`compare`: did the side-information help? The splits, the arms, and the loop over them."""
+
+import contextlib
+import dataclasses
+import logging
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fsreg.data import splits
+from fsreg.data.configs import listed
+from fsreg.data.dataset import Dataset
+from fsreg.data.splits import Split
+from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.evaluation.arms import TITLES, Arms
+from fsreg.evaluation.baselines import BASELINES, Baseline, from_description
+from fsreg.evaluation.configs import CompareOptions
+from fsreg.evaluation.run import _sharing_budget, outer_splits, with_task, without_notes
+from fsreg.evaluation.significance import Units
+from fsreg.registry import AUTO
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.monitor import Monitor
+from fsreg.search.workspace import Workspace
+from fsreg.settings import Settings
+from fsreg.side.encoder import EncoderSource
+from fsreg.side.given import NoSource
+
+logger = logging.getLogger(__name__)
+
+# With more rows than this, one held-out split has rows enough to pair the arms on.
+MOST_CROSS_VALIDATED_ROWS = 3000
+
+
+def compare(
+    data: Dataset,
+    settings: Settings,
+    knowledge: Knowledge,
+    options: CompareOptions,
+    estimators: Sequence[Baseline] = (),
+    monitor: Monitor | None = None,
+) -> dict[str, Any]:
+    """The content of `result.json`."""
+    started, monitor = time.monotonic(), monitor or Monitor()
+    if all(isinstance(source, NoSource) for source in knowledge.sources):
+        raise FsregError(
+            "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE."
+        )
+    data = splits.labelled(data)
+    settings = with_task(settings, data)
+    estimate, parts = _splits(data, settings)
+    baselines = _baselines(options, estimators, Workspace(data.take(parts[0][0]), settings, knowledge))
+    documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
+    shared = _sharing_budget(settings, len(parts) * (options.shuffles + 2))
+    arms, scored = Arms(data, shared, knowledge, options.shuffles, baselines, documents), []
+    for i, split in enumerate(parts):
+        label = f"fold {i + 1} of {len(parts)}" if len(parts) > 1 else ""
+        with without_notes() if i else contextlib.nullcontext():
+            scored.append(arms.run(split, monitor.part(i / len(parts), (i + 1) / len(parts), label), i == 0))
+    # Only now, so that a mistake is refused without waiting for PyTorch, which the metrics need.
+    from fsreg.evaluation.verdict import summary
+
+    return summary(arms, estimate, parts, scored, time.monotonic() - started)
+
+
+def _splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
+    evaluation = settings.evaluation
+    if evaluation.folds == AUTO:
+        few = len(data) <= MOST_CROSS_VALIDATED_ROWS
+        evaluation = dataclasses.replace(evaluation, **({"folds": 5} if few else {"folds": 1, "repeats": 1}))
+    estimate, parts = outer_splits(data, dataclasses.replace(settings, evaluation=evaluation))
+    if not parts:
+        raise FsregError("compare needs rows to test on. Set evaluation.folds to auto, or to 1 or more.")
+    if Units(parts, data.groups, data.weights).count < 2:
+        raise FsregError("One test row cannot show a difference. Give more, or leave out the test set.")
+    if len(parts) == 1 and data.groups is not None and len(np.unique(data.groups[parts[0][1]])) == 1:
+        warnings.warn(
+            "The test rows are one group, so the verdict is for it alone.", FsregWarning, stacklevel=3
+        )
+    return estimate, parts
+
+
+def _baselines(
+    options: CompareOptions, estimators: Sequence[Baseline], space: Workspace
+) -> tuple[Baseline, ...]:
+    """Chosen once, by the first split's training rows, so that every split runs the same."""
+    named = None if options.baselines == AUTO else [n for n in listed(options.baselines) if n != "none"]
+    for key, names in (("baselines", named or []), ("skip", listed(options.skip))):
+        for name in set(names) - BASELINES.keys():
+            raise FsregError(f"Unknown baseline {name!r} in compare.{key}. {suggest(name, BASELINES)}")
+    added = [*(from_description(*item) for item in options.estimators.items()), *estimators]
+    taken = [*TITLES, *BASELINES, *(baseline.name for baseline in added)]
+    for name in {name for name in taken if taken.count(name) > 1}:
+        raise FsregError(f"The name {name!r} is taken. Give the estimator another.")
+    if named is None:
+        named = [name for name, b in BASELINES.items() if b.suits(space) and not _lack(b, space)]
+    chosen = [BASELINES[name] for name in dict.fromkeys(named) if name not in listed(options.skip)] + added
+    for baseline in chosen:
+        if lack := _lack(baseline, space):
+            raise FsregError(f"The baseline {baseline.name!r} needs {lack}. Leave it out.")
+    return tuple(chosen)
+
+
+def _lack(baseline: Baseline, space: Workspace) -> str | None:
+    """What the baseline needs and this run does not have."""
+    if baseline.task not in (None, space.target.task):
+        return f"task={baseline.task}"
+    if baseline.needs == "documents" and not (space.data.is_text and _encoders(space.knowledge)):
+        return "documents and side=encoder"
+    if baseline.needs == "vectors" and not _has_vectors(space):
+        return "a vector for each feature"
+    return None
+
+
+def _has_vectors(space: Workspace) -> bool:
+    """Asked of the sources themselves, which spares building a graph."""
+    sources = zip(space.knowledge.sources, space.knowledge.mixes()[0], strict=True)
+    infos = [source.describe(space.featuriser.names, space.X) for source, weight in sources if weight]
+    return any(info.vectors is not None and info.metric == "cosine" and info.known.any() for info in infos)
+
+
+def _encoders(knowledge: Knowledge) -> list[EncoderSource]:
+    return [source for source in knowledge.sources if isinstance(source, EncoderSource)]
+
+
+def _embedded(data: Dataset, knowledge: Knowledge) -> np.ndarray:
+    """Once for all splits, since the encoder learns nothing from them."""
+    logger.info(
+        "The encoder also reads whole documents, which is slow. compare.skip=encoder leaves that out."
+    )
+    return _encoders(knowledge)[0].embeddings.of([text if isinstance(text, str) else "" for text in data.X])

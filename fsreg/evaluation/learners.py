@@ -1,0 +1,176 @@
+"""The learners behind the baselines.
+
+Each is fitted to a problem's training rows at every setting of a grid, from the simplest on, and yields
+its outputs (rows, outputs) for the new rows. Grids are relative, so that they suit data of any scale.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn import base, cross_decomposition, ensemble, linear_model, svm
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import has_fit_parameter
+
+from fsreg.data.dataset import Matrix
+from fsreg.training.problem import Examples, Problem
+
+Outputs = Iterator[np.ndarray]
+Learner = Callable[[Problem, Matrix, Sequence[Any]], Outputs]
+
+# Kernel ridge is exact up to this many rows, and beyond them takes so many as landmarks.
+LANDMARKS, BLOCK = 2000, 4096
+# A forest is tuned with scikit-learn's default, and its last fit has more where that is cheap.
+TREES, MORE_TREES, FEW_ROWS = 100, 500, 3000
+
+
+def linear_svm(problem: Problem, X: Matrix, grid: Sequence[float], seed: int) -> Outputs:
+    """One class against the rest, under the squared hinge. For rows of length 1, the setting is C."""
+    train, X = _in_row_space(problem.train, X)
+    for C in grid:
+        model = svm.LinearSVC(
+            C=C / problem.row_norm**2, intercept_scaling=problem.row_norm, tol=1e-3, random_state=seed
+        )
+        yield outputs_of(model.fit(_narrow(train.X), train.y, train.weights), X)
+
+
+def ridge(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
+    train, X = _in_row_space(problem.train, X)
+    for C in grid:
+        model = linear_model.Ridge(problem.row_norm**2 / C)
+        yield outputs_of(model.fit(train.X.astype(np.float64), train.y, train.weights), X)
+
+
+def logistic_or_ridge(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
+    if problem.is_regression:
+        yield from ridge(problem, X, grid)
+        return
+    train, model = problem.train, linear_model.LogisticRegression(warm_start=True, max_iter=300)
+    for C in grid:
+        model.set_params(C=C / problem.row_norm**2)
+        yield outputs_of(model.fit(train.X, train.y, train.weights), X)
+
+
+def averaged_vectors(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
+    """Each row becomes the sum of its features' vectors, weighted by their values and scaled to length 1."""
+    train, vectors = problem.train, problem.prior.vectors
+    averaged = Examples(normalize(train.X @ vectors), train.y, train.weights)
+    narrow = Problem(averaged, None, problem.n_outputs, problem.prior)
+    return logistic_or_ridge(narrow, normalize(X @ vectors), grid)
+
+
+def elastic_net(problem: Problem, X: Matrix, grid: Sequence[float], l1_ratio: float) -> Outputs:
+    """Squared loss, with classes as +1 and -1. The setting is the share of the penalty that leaves no feature."""
+    train, targets = problem.train, problem.targets
+    centred = train.weights[:, None] * (targets - np.average(targets, axis=0, weights=train.weights))
+    largest = float(np.abs(train.X.T @ centred).max()) / len(train) / l1_ratio or 1.0
+    is_dense = isinstance(train.X, np.ndarray)
+    rows = np.asfortranarray(train.X) if is_dense else _narrow(train.X).tocsc()
+    weights = None if (train.weights == 1).all() else train.weights
+    model = linear_model.ElasticNet(l1_ratio=l1_ratio, warm_start=True, tol=1e-3)
+    for share in grid:
+        yield outputs_of(model.set_params(alpha=share * largest).fit(rows, targets, weights), X)
+
+
+def random_forest(problem: Problem, X: Matrix, grid: Sequence[int], seed: int) -> Outputs:
+    """The setting is the number of features that a split may choose from."""
+    train = problem.train
+    forest = ensemble.RandomForestRegressor if problem.is_regression else ensemble.RandomForestClassifier
+    trees = MORE_TREES if problem.validation is None and len(train) <= FEW_ROWS else TREES
+    return any_estimator(problem, X, [{"max_features": m} for m in grid], forest(trees, random_state=seed))
+
+
+def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[float], gamma: float, seed: int) -> Outputs:
+    """A Gaussian kernel, with `gamma` relative to the mean squared distance between rows."""
+    train = problem.train
+    landmarks = train.X[np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]].astype(np.float64)
+    distances = euclidean_distances(landmarks, squared=True)
+    gamma /= distances.mean() or 1.0
+    values, vectors = _eigen(np.exp(-gamma * distances))
+
+    def features(rows: Matrix) -> np.ndarray:
+        near = np.exp(-gamma * euclidean_distances(rows.astype(np.float64), landmarks, squared=True))
+        return near @ (vectors / np.sqrt(values))
+
+    mean = np.average(problem.targets, axis=0, weights=train.weights)
+    gram, right = np.zeros((len(values), len(values))), np.zeros((len(values), problem.n_outputs))
+    for start in range(0, len(train), BLOCK):
+        at = slice(start, start + BLOCK)
+        root = np.sqrt(train.weights[at, None])
+        block = root * features(train.X[at])
+        gram += block.T @ block
+        right += block.T @ (root * (problem.targets[at] - mean))
+    spectrum, basis = _eigen(gram)
+    solutions = np.hstack([basis @ (basis.T @ right / (spectrum[:, None] + alpha)) for alpha in grid])
+    outputs = [features(X[start : start + BLOCK]) @ solutions for start in range(0, X.shape[0], BLOCK)]
+    return (part + mean for part in np.hsplit(np.vstack(outputs), len(grid)))
+
+
+def pls(problem: Problem, X: Matrix, grid: Sequence[int]) -> Outputs:
+    """The setting is the number of components. They are nested, so one fit serves the whole grid."""
+    train, X = _in_row_space(problem.train, X)
+    rows, X = (np.asarray(_dense(part), np.float64) for part in (train.X, X))
+    # Components beyond the rank are rounding errors.
+    most = min(max(grid), np.linalg.matrix_rank(rows - rows.mean(axis=0)))
+    mean = problem.targets.mean(axis=0)
+    if not most:
+        return (np.tile(mean, (len(X), 1)) for _ in grid)
+    model = cross_decomposition.PLSRegression(most, scale=False).fit(rows, problem.targets)
+    scores = model.transform(X)
+    return (scores[:, :count] @ model.y_loadings_[:, :count].T + mean for count in grid)
+
+
+def any_estimator(problem: Problem, X: Matrix, grid: Sequence[dict[str, Any]], estimator: Any) -> Outputs:
+    train = problem.train
+    y = train.y[:, 0] if train.y.shape[1:] == (1,) else train.y
+    is_weighted = has_fit_parameter(estimator, "sample_weight") and not (train.weights == 1).all()
+    for parameters in grid:
+        model = base.clone(estimator).set_params(**parameters)
+        model.fit(_narrow(train.X), y, **({"sample_weight": train.weights} if is_weighted else {}))
+        yield outputs_of(model, _narrow(X))
+
+
+def outputs_of(model: Any, X: Matrix) -> np.ndarray:
+    """Values, or a classifier's outputs on a scale that calibration can stretch into logits."""
+    if not base.is_classifier(model):
+        outputs = model.predict(X)
+    elif hasattr(model, "decision_function"):
+        outputs = model.decision_function(X)
+    else:
+        has_odds = hasattr(model, "predict_proba")
+        p = model.predict_proba(X) if has_odds else model.predict(X)[:, None] == model.classes_
+        # Votes are often unanimous, and the logarithm of zero would leave nothing to calibrate.
+        logs = np.log(p + 0.02)
+        outputs = logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+    return np.asarray(outputs, np.float64).reshape(X.shape[0], -1)
+
+
+def _in_row_space(train: Examples, X: Matrix) -> tuple[Examples, Matrix]:
+    """Wide dense rows, turned into the span of the training rows: the same model, from far fewer columns."""
+    if not isinstance(train.X, np.ndarray) or train.X.shape[1] <= 2 * len(train):
+        return train, X
+    rows = train.X.astype(np.float64)
+    values, vectors = _eigen(rows @ rows.T)
+    if not len(values):
+        return train, X
+    root = np.sqrt(values)
+    return Examples(vectors * root, train.y, train.weights), X @ rows.T @ (vectors / root)
+
+
+def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = linalg.eigh(gram, driver="evd")
+    kept = values > 1e-13 * values[-1]
+    return values[kept], vectors[:, kept]
+
+
+def _dense(X: Matrix) -> np.ndarray:
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def _narrow(X: Any) -> Any:
+    """scikit-learn's compiled learners take sparse rows only with 32-bit indices."""
+    if not sparse.issparse(X):
+        return X
+    return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), X.shape)

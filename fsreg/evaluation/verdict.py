@@ -1,0 +1,149 @@
+"""From the arms' scores to the verdict: what `result.json` says of a comparison."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.splits import Split
+from fsreg.data.target import Target, class_indices
+from fsreg.evaluation import diagnostics
+from fsreg.evaluation.arms import NONE, REAL, SHUFFLED, TITLES, Arms, Scored
+from fsreg.evaluation.metrics import metrics
+from fsreg.evaluation.significance import Units
+from fsreg.evaluation.summary import FORMAT_VERSION, versions
+from fsreg.search.selection import brier_losses, metric_for
+from fsreg.search.workspace import row_weights
+
+HELPS, NO_EVIDENCE, HURTS = "helps", "no evidence", "hurts"
+
+
+def verdict(over_none: dict[str, float], over_shuffled: dict[str, float]) -> str:
+    """From the intervals of the real prior's gains.
+
+    >>> gain, doubt, loss = ({"low": low, "high": low + 2} for low in (1, -1, -3))
+    >>> verdict(gain, gain), verdict(gain, doubt), verdict(doubt, gain), verdict(loss, gain)
+    ('helps', 'no evidence', 'no evidence', 'hurts')
+    """
+    if over_none["high"] < 0:
+        return HURTS
+    return HELPS if over_none["low"] > 0 and over_shuffled["low"] > 0 else NO_EVIDENCE
+
+
+class _Tally:
+    """Each arm's loss on every tested row, of shape (fits, rows): one fit, or one for each shuffle."""
+
+    def __init__(self, arms: Arms, parts: list[Split], scored: list[list[Scored]]) -> None:
+        data, settings = arms.data, arms.settings
+        assert data.y is not None
+        # Every split trains on the same classes, so one target decodes them all.
+        self.target = Target.fit(data.y[parts[0][0]], settings.task, data.target_names)
+        self.rows = np.concatenate([held for _, held in parts])
+        self.y, self.ends = data.y[self.rows], np.cumsum([len(held) for _, held in parts])[:-1]
+        self.fits: dict[str, list[list[Scored]]] = {}
+        for fits in zip(*scored, strict=True):
+            self.fits.setdefault(fits[0].arm, []).append(list(fits))
+        self.scores = {
+            arm: [np.concatenate([fit.scores for fit in fits]) for fits in runs]
+            for arm, runs in self.fits.items()
+        }
+        self.losses = {arm: np.array(list(map(self._losses, runs))) for arm, runs in self.scores.items()}
+        # Probabilities are calibrated to the weighted rows, so the score is proper only under those weights.
+        weights = row_weights(data, Target.fit(data.y, settings.task), settings.class_weight)
+        self.weighted, self.plain = Units(parts, data.groups, weights), Units(parts, data.groups)
+
+    def _losses(self, scores: np.ndarray) -> np.ndarray:
+        if self.target.labels is not None:
+            return brier_losses(scores, self.target.encode(self.y))
+        errors = scores - self.y.astype(float).reshape(scores.shape)
+        # Several targets count alike, whatever their units.
+        return np.square(errors if self.target.n_outputs == 1 else errors / self.target.scale).mean(axis=1)
+
+    def _wrong(self, arm: str) -> np.ndarray:
+        return np.array([class_indices(scores) for scores in self.scores[arm]]) != self.target.encode(self.y)
+
+    def gain(self, arm: str, over: str) -> dict[str, Any]:
+        """How much lower the arm's loss and error are than the other's."""
+
+        def interval(units: Units, gains: np.ndarray) -> dict[str, float]:
+            return (
+                units.interval(gains[0]) if len(gains) == 1 else units.interval_over_shuffles(gains)
+            ).to_dict()
+
+        gain: dict[str, Any] = {"loss": interval(self.weighted, self.losses[over] - self.losses[arm])}
+        if self.target.labels is not None:
+            wrong, other = self._wrong(arm), self._wrong(over)
+            gain["error"] = interval(self.plain, other.astype(float) - wrong)
+            if self.plain.kind != "folds" and len(other) == 1:
+                gain["mcnemar"] = self.plain.mcnemar(wrong[0], other[0])
+        return gain
+
+    def figures(self, arm: str) -> dict[str, Any]:
+        by_part = [
+            metrics(self.target, *part)
+            for scores in self.scores[arm]
+            for part in zip(np.split(scores, self.ends), np.split(self.y, self.ends), strict=True)
+        ]
+        names = dict.fromkeys(name for part in by_part for name in part)
+        means = {name: float(np.mean([part[name] for part in by_part if name in part])) for name in names}
+        if self.target.labels is not None:
+            means["error"] = float(self._wrong(arm).mean())
+        fits = [fit for run in self.fits[arm] for fit in run]
+        return {
+            "loss": self.weighted.interval(self.losses[arm].mean(axis=0)).to_dict(),
+            "losses": [self.weighted.mean(losses) for losses in self.losses[arm]],
+            "metrics": means,
+            "chosen": dict(Counter(fit.chosen for fit in fits).most_common()),
+            "seconds": sum(fit.seconds for fit in fits),
+        }
+
+
+def summary(
+    arms: Arms, estimate: str, parts: list[Split], scored: list[list[Scored]], seconds: float
+) -> dict[str, Any]:
+    tally, settings = _Tally(arms, parts, scored), arms.settings
+    target, titles = tally.target, TITLES | {baseline.name: baseline.title for baseline in arms.baselines}
+    figures = {arm: {"title": title, **tally.figures(arm)} for arm, title in titles.items()}
+    gains = {arm: tally.gain(REAL, arm) for arm in titles if arm != REAL}
+    real, blind = (tally.fits[arm][0][0].details or {} for arm in (REAL, NONE))
+    return {
+        "format_version": FORMAT_VERSION,
+        "verb": "compare",
+        "verdict": verdict(gains[NONE]["loss"], gains[SHUFFLED]["loss"]),
+        "task": target.task,
+        "labels": None if target.labels is None else target.labels.tolist(),
+        "rows": {"all": len(arms.data), "test": len(np.unique(tally.rows))},
+        "estimate": estimate,
+        "units": {"kind": tally.weighted.kind, "count": tally.weighted.count},
+        "loss": "squared_error" if target.labels is None else "brier",
+        "smallest_gain": {
+            kind: max((gains[arm][kind]["high"] - gains[arm][kind]["low"]) / 2 for arm in (NONE, SHUFFLED))
+            for kind in ("loss", "error")
+            if kind in gains[NONE]
+        },
+        "best_baseline": _best_baseline(tally, figures),
+        "arms": figures,
+        "gains": gains,
+        "selection_metric": metric_for(settings.metric, target.task),
+        "side": real["side"],
+        "neighbours": real["neighbours"],
+        "searches": {
+            arm: {key: details[key] for key in ("trials", "history", "learning_curve")}
+            for arm, details in ((REAL, real), (NONE, blind))
+        },
+        **diagnostics.of_predictions(target, tally.scores[REAL][0], tally.y),
+        "timings": {"total": seconds},
+        "seed": settings.seed,
+        "versions": versions(),
+    }
+
+
+def _best_baseline(tally: _Tally, figures: dict[str, Any]) -> dict[str, Any] | None:
+    """The baseline with the lowest loss, and its gain over the better of the real prior and no prior."""
+    ranked = sorted(figures, key=lambda arm: figures[arm]["loss"]["mean"])
+    best = next((arm for arm in ranked if arm not in TITLES), None)
+    if best is None:
+        return None
+    rival = next(arm for arm in ranked if arm in (REAL, NONE))
+    gain = tally.gain(best, rival)
+    return {"name": best, "against": rival, "wins": gain["loss"]["mean"] > 0, "gain": gain}

@@ -1,0 +1,120 @@
+"""`report.html`: one file, with its styles and plots inside it, and no script."""
+
+import re
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from fsreg.evaluation.arms import NONE, REAL, TITLES
+from fsreg.reports import plots, terminal, wording
+
+# With more classes than this, the commonest mistakes say more than the whole matrix.
+MOST_CLASSES, MISTAKES = 24, 12
+LINES = 3
+METRICS = ("error", "auc", "macro_f1", "rmse", "mae", "r2")
+
+
+def training_page(result: dict[str, Any]) -> str:
+    """From `result.json`, with what `diagnostics.of_run` adds."""
+    colour = plots.BLUE if result["chosen"]["uses_prior"] else plots.ORANGE
+    return _page("train", result, [("", colour, result)], sentences=wording.training(result))
+
+
+def comparison_page(result: dict[str, Any]) -> str:
+    """From `result.json` alone."""
+    gains, loss = result["gains"], wording.LOSSES[result["loss"]]
+    panels = {f"gain in {loss}": [gain["loss"] for gain in gains.values()]}
+    if result["labels"] is not None:
+        panels["gain in error, points"] = [
+            {k: 100 * v for k, v in g["error"].items()} for g in gains.values()
+        ]
+    return _page(
+        "compare",
+        result,
+        [
+            (TITLES[arm], colour, result["searches"][arm])
+            for arm, colour in ((REAL, plots.BLUE), (NONE, plots.ORANGE))
+        ],
+        sentences=wording.verdict(result),
+        design=wording.design(result),
+        arms=wording.arms_table(result, METRICS),
+        gains=_inline(plots.gains([result["arms"][arm]["title"] for arm in gains], panels)),
+    )
+
+
+def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]], **more: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fsreg.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["count"] = "{:,}".format
+    metric = "RMSE" if result["labels"] is None else "error"
+    lines = _lines([trial for *_, search in searches for trial in _fullest(search["trials"])])
+    paths = [line for line in lines if line["points"]]
+    curves, histories = (
+        [(label, colour, search[key]) for label, colour, search in searches if len(search[key]) > 1]
+        for key in ("learning_curve", "history")
+    )
+    return environment.get_template(f"{verb}.html.jinja").render(
+        result=result,
+        names=terminal.NAMES,
+        figure=terminal.figure,
+        metric=metric,
+        lines=lines,
+        strengths=any(len(line["points"]) > 1 for line in paths) and _inline(plots.strengths(paths, metric)),
+        curves=curves and _inline(plots.learning_curves(curves, metric)),
+        histories=histories and _inline(plots.histories(histories)),
+        residuals=[_inline(plots.residuals(**each)) for each in result.get("residuals", ())],
+        confusion=result.get("confusion"),
+        mistakes=_mistakes(result.get("confusion")),
+        **more,
+    )
+
+
+def _inline(svg: str) -> Markup:
+    """Matplotlib has escaped the labels. HTML needs no namespaces, and the page sets the size."""
+    opening, _, rest = svg.partition(">")
+    return Markup(re.sub(r' (xmlns(:xlink)?|width|height)="[^"]*"', "", opening) + ' role="img">' + rest)
+
+
+def _fullest(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The trials that had the same rows as the chosen one, and so can stand beside it."""
+    looks = [(trial["folds"], trial["rows"]) for trial in trials if trial["chosen"]]
+    return [
+        trial for trial in trials if (trial["folds"], trial["rows"]) in looks and trial["loss"] is not None
+    ]
+
+
+def _lines(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The best few candidates with a prior and without, each with its best trial and all its strengths."""
+    candidates: dict[str, list[dict[str, Any]]] = {}
+    for trial in sorted(trials, key=lambda trial: trial["loss"]):
+        key = repr([trial[part] for part in ("model", "reg", "preprocess", "side_weights")])
+        candidates.setdefault(key, []).append(trial)
+    most = LINES if len({bool(trial["side_weights"]) for trial in trials}) > 1 else None
+    colours = {True: list(plots.WITH_PRIOR[:most]), False: list(plots.WITHOUT_PRIOR[:most])}
+    return [
+        {
+            "best": tried[0],
+            "colour": left.pop(0),
+            "points": sorted((t for t in tried if t["strength"] > 0), key=lambda t: t["strength"]),
+        }
+        for tried in candidates.values()
+        if (left := colours[bool(tried[0]["side_weights"])])
+    ]
+
+
+def _mistakes(confusion: dict[str, Any] | None) -> list[tuple[Any, Any, int]] | None:
+    if confusion is None or len(confusion["true"]) <= MOST_CLASSES:
+        return None
+    cells = [
+        (true, predicted, count)
+        for true, counts in zip(confusion["true"], confusion["counts"], strict=True)
+        for predicted, count in zip(confusion["predicted"], counts, strict=True)
+        if count and true != predicted
+    ]
+    return sorted(cells, key=lambda cell: -cell[2])[:MISTAKES]

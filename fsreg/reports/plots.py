@@ -1,0 +1,171 @@
+"""Plots as SVG text. Labels stay text, which the viewer sets in its own fonts, and are never read as mathematics."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, RED, GREY, INK = "#1f63b5", "#d1731a", "#1b7f4d", "#b8322d", "#7a8391", "#1d2430"
+WITH_PRIOR = (BLUE, "#3fa7c9", "#6a4fc0", "#2a9d8f")
+WITHOUT_PRIOR = (ORANGE, GREY, "#8a5a2b", "#c9a227")
+LONGEST_LABEL = 36
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fsreg",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#b6bdc8",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "grid.color": "#e9ecf1",
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
+    **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 0),
+}
+
+
+@contextlib.contextmanager
+def _figure(width: float, height: float) -> Iterator[Figure]:
+    # From the defaults, since a user's own settings may hand the labels to TeX.
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield Figure((width, height), layout="constrained")
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def _short(name: object) -> str:
+    """On one line, and without the control characters that XML forbids."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def _axis_of(axes: Axes, metric: str) -> None:
+    axes.set_ylabel(f"held-out {metric}")
+    if metric == "error":
+        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+
+
+def _plain_log_axis(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,g}"))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def gains(titles: Sequence[str], panels: Mapping[str, Sequence[dict[str, float]]]) -> str:
+    """Intervals about a line at zero: a panel for each measure, and a row for each title."""
+    with _figure(9, 0.75 + 0.32 * len(titles)) as figure:
+        row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+        for axes, (label, intervals) in zip(row, panels.items(), strict=True):
+            axes.axvline(0, color=INK, linewidth=0.8)
+            for i, interval in enumerate(intervals):
+                colour = GREEN if interval["low"] > 0 else RED if interval["high"] < 0 else GREY
+                axes.plot([interval["low"], interval["high"]], [i, i], color=colour, linewidth=2.5)
+                axes.plot(interval["mean"], i, "o", color=colour, markersize=7)
+            axes.set_yticks(range(len(titles)), [_short(title) for title in titles])
+            axes.set(xlabel=label, ylim=(len(titles) - 0.5, -0.5))
+            axes.locator_params("x", nbins=7)
+        return _svg(figure)
+
+
+def strengths(lines: Sequence[dict[str, Any]], metric: str) -> str:
+    """The error against the strength. Each line has its `colour`, and its trials as `points`."""
+    with _figure(4.5, 3.1) as figure:
+        axes = figure.subplots()
+        for line in lines:
+            x, y = ([trial[key] for trial in line["points"]] for key in ("strength", "error"))
+            axes.plot(x, y, "o-", color=line["colour"], markersize=3)
+            for trial in (trial for trial in line["points"] if trial["chosen"]):
+                axes.plot(trial["strength"], trial["error"], "o", mfc="none", mec=INK, markersize=11)
+        _plain_log_axis(axes)
+        _axis_of(axes, metric)
+        axes.set_xlabel("strength of the regulariser")
+        return _svg(figure)
+
+
+def learning_curves(curves: Sequence[tuple[str, str, list[dict[str, float]]]], metric: str) -> str:
+    """The error against the number of training rows, for each label, colour and curve."""
+    with _figure(4.5, 3.1) as figure:
+        axes = figure.subplots()
+        for label, colour, points in curves:
+            axes.plot(
+                [p["rows"] for p in points], [p["error"] for p in points], "o-", color=colour, label=label
+            )
+        _plain_log_axis(axes)
+        _axis_of(axes, metric)
+        axes.set_xticks([point["rows"] for point in curves[0][2]])
+        axes.set_xlabel("training rows")
+        if len(curves) > 1:
+            axes.legend()
+        return _svg(figure)
+
+
+def histories(curves: Sequence[tuple[str, str, list[dict[str, float]]]]) -> str:
+    """The loss against the step of training, for each label, colour and history."""
+    with _figure(4.5, 3.1) as figure:
+        axes = figure.subplots()
+        for label, colour, points in curves:
+            for key, rows, style in (("train_loss", "training", "--"), ("validation_loss", "held-out", "-")):
+                if known := [(point["step"], point[key]) for point in points if key in point]:
+                    name = f"{label}, {rows} rows" if len(curves) > 1 else f"{rows} rows"
+                    axes.plot(*zip(*known, strict=True), style, color=colour, label=name)
+        axes.set(xlabel="step", ylabel="loss")
+        axes.legend()
+        return _svg(figure)
+
+
+def residuals(target: str, observed: Sequence[float], predicted: Sequence[float]) -> str:
+    with _figure(9, 3.1) as figure:
+        left, right = figure.subplots(1, 2)
+        name, dots = _short(target), {"color": BLUE, "alpha": 0.55, "marker": "o", "linestyle": "", "mew": 0}
+        ends = [min(predicted), max(predicted)]
+        left.plot(ends, ends, color=INK, linewidth=0.8)
+        left.plot(predicted, observed, **dots)
+        left.set(xlabel=f"predicted {name}", ylabel=f"observed {name}")
+        right.axhline(0, color=INK, linewidth=0.8)
+        right.plot(predicted, np.subtract(observed, predicted), **dots)
+        right.set(xlabel=f"predicted {name}", ylabel="observed less predicted")
+        return _svg(figure)
+
+
+def bars(panels: Mapping[str, Sequence[tuple[str, float, float | None]]], label: str) -> str:
+    """A panel for each title, with a bar for each name, length and stability. Unstable bars are paler."""
+    across, longest = min(len(panels), 3), max(map(len, panels.values()))
+    down = -(-len(panels) // across)
+    with _figure(7.5 if across == 1 else 5 * across, down * (1 + 0.22 * longest)) as figure:
+        for i, (title, entries) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(down, across, i)
+            colours: Any = [
+                (BLUE if length >= 0 else ORANGE, 1 if stability is None else 0.25 + 0.75 * stability)
+                for _, length, stability in entries
+            ]
+            drawn = axes.barh(range(len(entries)), [entry[1] for entry in entries], color=colours or None)
+            axes.bar_label(
+                drawn, ["" if s is None else f"{s:.0%}" for *_, s in entries], padding=3, fontsize=8
+            )
+            axes.set_yticks(range(len(entries)), [_short(entry[0]) for entry in entries])
+            axes.set(
+                title=" ".join(map(_short, title.split())), xlabel=label, ylim=(max(longest, 1) - 0.4, -0.6)
+            )
+            axes.use_sticky_edges = any(entry[1] < 0 for entry in entries) is False
+            axes.margins(x=0.15)
+            axes.locator_params("x", nbins=5)
+            axes.grid(False, axis="y")
+        return _svg(figure)

@@ -1,0 +1,139 @@
+"""Results in plain sentences, the same in the terminal, in the report and in Python."""
+
+from typing import Any
+
+from fsreg.evaluation.arms import NONE, REAL, SHUFFLED
+from fsreg.reports.terminal import NAMES, figure
+
+LOSSES = {"brier": "Brier score", "squared_error": "mean squared error"}
+
+
+def number(value: float, sign: str = "") -> str:
+    """Three significant digits, without an exponent where people expect none.
+
+    >>> number(0.012345, "+"), number(1234.5), number(0.5), number(0)
+    ('+0.0123', '1,234', '0.500', '0')
+    """
+    if 99.5 <= abs(value) < 1e7:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}#.3g}" if value else "0"
+
+
+def with_interval(interval: dict[str, float], points: bool = False) -> str:
+    """
+    >>> with_interval({"mean": 0.024, "low": -0.01, "high": 0.058}, points=True)
+    '+2.4 (-1.0 to +5.8)'
+    """
+    mean, low, high = (
+        f"{100 * interval[key]:+.1f}" if points else number(interval[key], "+")
+        for key in ("mean", "low", "high")
+    )
+    return f"{mean} ({low} to {high})"
+
+
+def verdict(result: dict[str, Any]) -> list[str]:
+    """The verdict in a sentence, then what qualifies it."""
+    arms, gains, loss = result["arms"], result["gains"], LOSSES[result["loss"]]
+    real, blind, shuffled = (number(arms[arm]["loss"]["mean"]) for arm in (REAL, NONE, SHUFFLED))
+    figures = f"the {loss} is {real} with it, {blind} without it and {shuffled} with it shuffled"
+    opening = {
+        "helps": "The side-information helps",
+        "hurts": "The side-information hurts",
+        "no evidence": "There is no evidence that the side-information helps",
+    }
+    sentences = [f"{opening[result['verdict']]}: {figures}."]
+    if result["verdict"] == "no evidence":
+        if gains[NONE]["loss"]["low"] > 0:
+            sentences.append(
+                "It beats no prior but not the shuffled ones, so the gain may owe nothing to what it says."
+            )
+        least, scale = result["smallest_gain"], arms[NONE]["loss"]["mean"]
+        share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
+        error = f" In error it is {100 * least['error']:.1f} points." if "error" in least else ""
+        sentences.append(
+            f"The smallest gain that these data could have shown is {number(least['loss'])}{share}.{error}"
+        )
+    return sentences + _baselines(result)
+
+
+def _baselines(result: dict[str, Any]) -> list[str]:
+    arms, best, loss = result["arms"], result["best_baseline"], LOSSES[result["loss"]]
+    if best is None:
+        return []
+    title, value = arms[best["name"]]["title"], number(arms[best["name"]]["loss"]["mean"])
+    rival = f"{number(arms[best['against']]['loss']['mean'])} for fsreg {_with(best['against'])}"
+    if best["wins"]:
+        sure = "That is more than chance." if best["gain"]["loss"]["low"] > 0 else "That could be chance."
+        return [f"A baseline wins: {title} has a {loss} of {value}, against {rival}. {sure}"]
+    sentences = [f"No baseline has a lower {loss}: the best, {title}, has {value}, against {rival}."]
+    errors = {name: arm["metrics"].get("error", 0) for name, arm in arms.items() if name != SHUFFLED}
+    lowest, own = min(errors, key=errors.__getitem__), min(errors[REAL], errors[NONE])
+    if errors[lowest] < own:
+        rates = f"{figure('error', errors[lowest])} against {figure('error', own)}"
+        sentences.append(f"But {arms[lowest]['title']} makes fewer errors: {rates}.")
+    return sentences
+
+
+def _with(arm: str) -> str:
+    return "with the prior" if arm == REAL else "without the prior"
+
+
+def design(result: dict[str, Any]) -> str:
+    """What a comparison was judged on."""
+    units, rows, shuffles = result["units"], result["rows"], len(result["arms"][SHUFFLED]["losses"])
+    if units["kind"] == "folds":
+        how = f"{units['count']} splits of {rows['all']:,} rows"
+        intervals = "allow for the overlap of the training sets"
+    else:
+        how = f"{rows['test']:,} {'test' if result['estimate'] == 'test set' else 'held-out'} rows"
+        intervals = "are paired over " + (
+            "those rows" if units["kind"] == "rows" else f"their {units['count']:,} groups"
+        )
+    return f"Judged on {how}, with {shuffles} shuffles. The 95% intervals {intervals}."
+
+
+def arms_table(result: dict[str, Any], shown: tuple[str, ...]) -> tuple[list[str], list[list[str]]]:
+    """A row for each arm: its loss, the real prior's gain over it, and those of the `shown` metrics that it has."""
+    arms, gains = result["arms"], result["gains"]
+    metrics = [name for name in shown if all(name in arm["metrics"] for arm in arms.values())]
+    header = ["", LOSSES[result["loss"]], "real prior's gain (95%)", *(NAMES[name] for name in metrics)]
+    rows = [
+        [
+            arm["title"],
+            number(arm["loss"]["mean"]),
+            with_interval(gains[name]["loss"]) if name in gains else "",
+            *(figure(metric, arm["metrics"][metric]) for metric in metrics),
+        ]
+        for name, arm in arms.items()
+    ]
+    if "mcnemar" in gains[NONE]:
+        header.append("McNemar p")
+        for name, row in zip(arms, rows, strict=True):
+            test = gains.get(name, {}).get("mcnemar")
+            row.append("" if test is None else "<0.001" if test["p"] < 0.001 else f"{test['p']:.3f}")
+    return header, rows
+
+
+def training(result: dict[str, Any]) -> list[str]:
+    """What a training run found, and what it says of the side-information."""
+    metric = "error" if result["task"] == "classification" else "rmse"
+    if figures := result["metrics"].get("test"):
+        interval = " to ".join(figure(metric, end) for end in result.get("interval", ()))
+        how = {"test set": "on the test set", "cross-validation": "by cross-validation"}
+        first = (
+            f"The model's {NAMES[metric]} is {figure(metric, figures[metric])} "
+            f"{how.get(result['estimate'], 'on held-out rows')}{interval and f' (95% interval {interval})'}."
+        )
+    else:
+        first = "The model was fitted on all rows, and its error was not estimated."
+    if result["chosen"]["uses_prior"]:
+        return [
+            first,
+            "It uses the side-information. That is no proof of a gain: fsreg compare tests for one.",
+        ]
+    if result["side"]:
+        return [
+            first,
+            "It does not use the side-information, since the search did as well or better without.",
+        ]
+    return [first, "It uses no side-information."]
