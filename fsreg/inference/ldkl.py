@@ -51,10 +51,14 @@ class Walker:
         X = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f")
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
-            return scores if walk_dense(X, self.planes, self.children, self.affine, scores) else None
+            return (
+                scores if walk_dense(X, self.planes, self.children, self.depth, self.affine, scores) else None
+            )
 
         def walk(rows: slice) -> bool:
-            return bool(walk_dense(X[rows], self.planes, self.children, self.affine, scores[rows]))
+            return bool(
+                walk_dense(X[rows], self.planes, self.children, self.depth, self.affine, scores[rows])
+            )
 
         return (
             scores if in_parts(walk, len(X), len(X) * self.units_on_a_path * self.planes.shape[2]) else None
@@ -79,7 +83,9 @@ class LDKLPredictor(Walker):
 def row_ns(walker: Walker, X: np.ndarray) -> float:
     """The nanoseconds that one thread takes for each of these dense rows, at best."""
     rows, scores = np.ascontiguousarray(X, np.float32), np.empty((len(X), walker.n_outputs))
-    walk = functools.partial(walk_dense, rows, walker.planes, walker.children, walker.affine, scores)
+    walk = functools.partial(
+        walk_dense, rows, walker.planes, walker.children, walker.depth, walker.affine, scores
+    )
     return 1e9 * min(timeit.repeat(walk, number=1, repeat=20)) / len(rows)
 
 

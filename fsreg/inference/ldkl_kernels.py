@@ -105,14 +105,25 @@ def project(
 
 
 @inlined
-def _step_in_place(visits: Any, count: int, children: Any, sums: Any) -> int:
-    """Add each visit's terms to its row's sums, and move it to a child. The count of visits still to make."""
-    _, nodes, units, _ = visits
+def _add_in_place(units: Any, count: int, sums: Any) -> None:
     for i in range(0, count, LANES):
         gate = load(units, V * BLOCK + i)
         for output in range(len(sums)):
             at = output * BLOCK + i
             store(sums, at, fma(gate, load(units, W * BLOCK + at), load(sums, at)))
+
+
+@inlined
+def _add_sorted(rows: Any, units: Any, count: int, sums: Any) -> None:
+    for output in range(len(sums)):
+        for i in range(count):
+            sums[output, rows[i]] += units[V, i] * units[W + output, i]
+
+
+@inlined
+def _step_in_place(visits: Any, count: int, children: Any) -> int:
+    """Move each visit to a child, or to the node of zeros. Returns the number of visits still to make."""
+    _, nodes, units, _ = visits
     end = first = np.uint32(len(children) - 1)
     for i in range(count):
         nodes[i] = children[nodes[i], np.uint64(units[THETA, i] > 0)]
@@ -121,12 +132,9 @@ def _step_in_place(visits: Any, count: int, children: Any, sums: Any) -> int:
 
 
 @inlined
-def _step_sorted(visits: Any, count: int, children: Any, sums: Any, spare: Any) -> int:
-    """As `_step_in_place`, but ended paths drop out, and left turns go first, which keeps a node's visits together."""
+def _step_sorted(visits: Any, count: int, children: Any, spare: Any) -> int:
+    """As `_step_in_place`, but ended paths drop out. Left turns go first, which keeps a node's visits together."""
     rows, nodes, units, _ = visits
-    for output in range(len(sums)):
-        for i in range(count):
-            sums[output, rows[i]] += units[V, i] * units[W + output, i]
     end, left, right = len(children) - 1, np.uint64(0), np.uint64(0)
     for i in range(count):
         side = np.uint64(units[THETA, i] > 0)
@@ -141,27 +149,33 @@ def _step_sorted(visits: Any, count: int, children: Any, sums: Any, spare: Any) 
 
 
 @kernel
-def _walk_block(X: Any, planes: Any, children: Any, visits: Any, sums: Any, spare: Any) -> bool:
+def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sums: Any, spare: Any) -> bool:
     rows, nodes, units, _ = visits
     count, is_sorted, zero = len(X), X.shape[1] >= SORT_FROM, splat(0)
     rows[:], nodes[:], sums[:] = 0, 0, 0
     for i in range(count):
         rows[i] = i
-    while count:
+    for level in range(depth + 1):
         project(X, X.shape[1], planes, visits, 0, count, is_sorted)
         for i in range(V * BLOCK, V * BLOCK + count, LANES):
             # A value that is not finite spoils every dot product, so the rows need no pass of their own.
             zero += load(units, i) * 0
             store(units, i, tanh(load(units, i)))
         if is_sorted:
-            count = _step_sorted(visits, count, children, sums, spare)
+            _add_sorted(rows, units, count, sums)
         else:
-            count = _step_in_place(visits, count, children, sums)
+            _add_in_place(units, count, sums)
+        if level < depth:
+            count = (
+                _step_sorted(visits, count, children, spare)
+                if is_sorted
+                else _step_in_place(visits, count, children)
+            )
     return bool(total(zero) == 0)
 
 
 @njit(cache=True, nogil=True)
-def walk_dense(X: Any, planes: Any, children: Any, affine: Any, scores: Any) -> bool:
+def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scores: Any) -> bool:
     """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite."""
     n_units, n_outputs = planes.shape[1], scores.shape[1]
     memory = np.zeros((n_units + n_outputs) * BLOCK + 13 * LANES, np.float32)
@@ -174,7 +188,7 @@ def walk_dense(X: Any, planes: Any, children: Any, affine: Any, scores: Any) -> 
     visits, sums = (indices[0], indices[1], table[:n_units], folds), table[n_units:]
     for first in range(0, len(X), BLOCK):
         block, out = X[first : first + BLOCK], scores[first : first + BLOCK]
-        if not _walk_block(block, planes, children, visits, sums, indices[2:]):
+        if not _walk_block(block, planes, children, depth, visits, sums, indices[2:]):
             return False
         for output in range(n_outputs):
             for i in range(len(block)):

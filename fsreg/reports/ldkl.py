@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from fsreg.data.target import class_indices
 from fsreg.errors import FsregError
@@ -19,6 +20,7 @@ from fsreg.search.prune import tree_of
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
 BLUE = "#1f77b4"
+BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
 
 
 def _axes(axes: Axes | None, width: float = 6.4) -> Axes:
@@ -110,7 +112,9 @@ def plot_tree(model: SavedModel, X: Any, axes: Axes | None = None) -> Any:
     axes.scatter(*places.T, s=least + 400 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
     for place, share in zip(places, shares, strict=True) if len(tree) <= MOST_LABELS else ():
         label = "<1%" if 0 < share < 0.01 else f"{share:.0%}"
-        axes.annotate(label, place, (5 + 9 * share**0.5, 2), textcoords="offset points", fontsize=8)
+        axes.annotate(
+            label, place, (6 + 9 * share**0.5, -3), textcoords="offset points", fontsize=8, bbox=BACKING
+        )
     axes.set(
         title=f"{_title(tree)}: the share of rows at each",
         ylabel="level",
@@ -132,6 +136,8 @@ def plot_costs(
             *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if len(points) > 1 else ""
         )
     axes.set(xscale="log", xlabel=cost, ylabel=quality)
+    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.6)))
     axes.grid(alpha=0.3)
     axes.legend()
     return axes.figure

@@ -35,7 +35,7 @@ POINTS_FOR_A_ROW, MOST_POINTS, MOST_VALUES = 30, 500_000, 50_000_000
 # The share of the points that the student does not see, and is pruned by.
 HELD_SHARE = 0.1
 # Generated points are spread already, so they get less of the noise that the rows alone would.
-NOISE_SHARE = 0.5
+NOISE_SHARE = 0.7
 LENGTH = 2
 
 

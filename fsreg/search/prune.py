@@ -77,8 +77,10 @@ def prune(
         held = Lesson.of(_problem(model, held_out, settings))
         tree, steps = pruning.prune(tree_of(model), lesson, held, recipe, tolerance, calibration)
     else:
-        twin = _twin(train, settings, knowledge or Knowledge.of(settings, train))
-        _, steps = pruning.prune(*twin, recipe, tolerance, calibration)
+        twin, part, held = _twin(train, settings, knowledge or Knowledge.of(settings, train))
+        if (size := len(tree_of(model))) < len(twin):
+            twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
+        _, steps = pruning.prune(twin, part, held, recipe, tolerance, calibration)
         tree = pruning.replay(tree_of(model), lesson, recipe, steps)
     return Pruned(dataclasses.replace(model, weights=tree.to_weights()).folded(), steps)
 

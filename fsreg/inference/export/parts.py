@@ -23,7 +23,7 @@ def exportable(model: SavedModel) -> LinearPredictor | LDKLPredictor:
     for step in model.preprocessing.steps:
         if isinstance(step, Scale) and (ratios := np.abs(step.centre) / step.scale).max() > COARSE:
             message = (
-                f"The export takes float32, which is too coarse for the column {model.featuriser.names[ratios.argmax()]!r}. "
+                f"The export's float32 is too coarse for the column {model.featuriser.names[ratios.argmax()]!r}. "
                 "Subtract a constant from it before training."
             )
             warnings.warn(message, FsregWarning, stacklevel=2)

@@ -7,11 +7,13 @@ from sklearn.neighbors import NearestNeighbors
 from fsreg.data.dataset import Matrix
 
 NEIGHBOURS, MIXED = 20, 3
+# Wider moves spend the tree on places where no row lies.
+SPREAD = 0.15
 # Neighbours are looked for among this many rows, so that the search takes time in proportion to the rows.
 MOST_SEARCHED = 20_000
 
 
-def mixtures(X: Matrix, count: int, rng: np.random.Generator, spread: float = 0.3) -> sparse.csr_array:
+def mixtures(X: Matrix, count: int, rng: np.random.Generator) -> sparse.csr_array:
     """M (count x rows) such that M @ X holds rows, each moved at random along the lines to a few neighbours.
 
     The moves follow the data's own shape, wherever it is thin or flat, and apply as well to the raw rows.
@@ -21,6 +23,6 @@ def mixtures(X: Matrix, count: int, rng: np.random.Generator, spread: float = 0.
     search = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, n)).fit(X[searched])
     near = searched[search.kneighbors(X[origins[:n]], return_distance=False)]
     others = near[np.arange(count)[:, None] % n, rng.integers(near.shape[1], size=(count, MIXED))]
-    moves = spread * rng.standard_normal((count, MIXED), np.float32)
+    moves = SPREAD * rng.standard_normal((count, MIXED), np.float32)
     shares, rows = np.column_stack([1 - moves.sum(axis=1), moves]), np.column_stack([origins, others])
     return sparse.csr_array((shares.ravel(), rows.ravel(), np.arange(count + 1) * (MIXED + 1)), (count, n))
