@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fsreg.data import splits
 from fsreg.data.configs import listed
-from fsreg.data.dataset import Dataset
+from fsreg.data.dataset import Dataset, default_names
 from fsreg.data.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.evaluation.arms import TITLES, Arms
 from fsreg.evaluation.baselines import BASELINES, Baseline, from_description
 from fsreg.evaluation.configs import CompareOptions
-from fsreg.evaluation.run import _sharing_budget, outer_splits, with_task, without_notes
+from fsreg.evaluation.run import outer_splits, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
 from fsreg.registry import AUTO
+from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.workspace import Workspace
@@ -32,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 # With more rows than this, one held-out split has rows enough to pair the arms on.
 MOST_CROSS_VALIDATED_ROWS = 3000
+# On a single split.
+SHUFFLES = 3
 
 
 def compare(
@@ -48,21 +52,40 @@ def compare(
         raise FsregError(
             "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE."
         )
-    data = splits.labelled(data)
+    if settings.reg is not None and not _can_use_prior(settings.reg):
+        raise FsregError(
+            f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
+            "Set reg=auto, or name one that does."
+        )
+    data = _ready_for_gaps(splits.labelled(data))
     settings = with_task(settings, data)
     estimate, parts = _splits(data, settings)
     baselines = _baselines(options, estimators, Workspace(data.take(parts[0][0]), settings, knowledge))
     documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
-    shared = _sharing_budget(settings, len(parts) * (options.shuffles + 2))
-    arms, scored = Arms(data, shared, knowledge, options.shuffles, baselines, documents), []
+    shuffles = options.shuffles if isinstance(options.shuffles, int) else 1 if len(parts) > 1 else SHUFFLES
+    shared = sharing_budget(settings, len(parts) * (shuffles + 2))
+    arms, scored = Arms(data, shared, knowledge, shuffles, baselines, documents), []
     for i, split in enumerate(parts):
         label = f"fold {i + 1} of {len(parts)}" if len(parts) > 1 else ""
         with without_notes() if i else contextlib.nullcontext():
-            scored.append(arms.run(split, monitor.part(i / len(parts), (i + 1) / len(parts), label), i == 0))
+            scored.append(arms.run(split, i, monitor.part(i / len(parts), (i + 1) / len(parts), label)))
     # Only now, so that a mistake is refused without waiting for PyTorch, which the metrics need.
     from fsreg.evaluation.verdict import summary
 
     return summary(arms, estimate, parts, scored, time.monotonic() - started)
+
+
+def _can_use_prior(reg: RegConfig) -> bool:
+    informed = Situation(knows=frozenset({"graph", "vectors", "sets"}))
+    return any(way.uses_prior and way.is_active for part in reg.parts() for way in part.variants(informed))
+
+
+def _ready_for_gaps(data: Dataset) -> Dataset:
+    """As a frame, since a model of an array fills gaps only if its own training rows had some."""
+    if isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and np.isnan(data.X).any():
+        names = data.names or default_names(data.X.shape[1])
+        return dataclasses.replace(data, X=pd.DataFrame(data.X, columns=list(names)))
+    return data
 
 
 def _splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:

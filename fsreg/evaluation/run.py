@@ -81,7 +81,7 @@ def train(
     knowledge = Knowledge.of(settings, data)
     estimate, parts = outer_splits(data, settings)
     searches = len(parts) + (data.is_test is None)
-    shared = _sharing_budget(settings, searches)
+    shared = sharing_budget(settings, searches)
     space = Workspace(data if data.is_test is None else data.take(~data.is_test), shared, knowledge)
     outcome = search(space, monitor.part(0, 1 / searches))
     tested = []
@@ -110,7 +110,7 @@ def without_notes() -> Iterator[None]:
         package.setLevel(level)
 
 
-def _sharing_budget(settings: Settings, searches: int) -> Settings:
+def sharing_budget(settings: Settings, searches: int) -> Settings:
     budget = settings.search.budget
     return dataclasses.replace(
         settings, search=dataclasses.replace(settings.search, budget=budget and budget / searches)

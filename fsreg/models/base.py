@@ -16,6 +16,8 @@ class Shape:
     n_outputs: int
     #: The root mean square length of a preprocessed row. Weights of size 1 / row_norm give outputs near 1.
     row_norm: float = 1.0
+    #: Training rows; None where the model is built only to be given saved weights.
+    n_rows: int | None = None
 
 
 class Model(nn.Module):

@@ -228,7 +228,7 @@ class DropoutConfig(SampledConfig):
 class PairPenaltyConfig(SampledConfig):
     """What the two penalties of Mollaysa et al. share."""
 
-    strengths = (0.001, 0.01, 0.1, 1.0, 10.0)
+    strengths = (0.003, 0.02, 0.15, 0.7, 3.0)
     needs = "graph"
 
     #: `normalised` divides by the degrees, so that hubs do not dominate; `plain` is the paper's D - S.

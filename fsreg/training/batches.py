@@ -38,22 +38,26 @@ class Batch(NamedTuple):
 class Batches:
     """Each epoch's order follows from the seed and the epoch's number, so a resumed fit sees the same batches."""
 
-    # Batches gathered from the shuffled rows at a time.
-    BLOCK = 64
+    # Values gathered from the shuffled rows at a time: few enough to be in the cache when their step comes.
+    BLOCK = 200_000
 
     def __init__(self, examples: Examples, size: int, seed: int) -> None:
         self.examples, self.size, self.seed = examples, size, seed
+        self.per_block = max(self.BLOCK * len(examples) // max(size * examples.X.size, 1), 1)
         self._order: tuple[int, np.ndarray] | None = None
         self._block: tuple[tuple[int, int], Batch] | None = None
 
     def __len__(self) -> int:
         return -(-len(self.examples) // self.size)
 
-    def get(self, epoch: int, index: int, dtype: torch.dtype, device: torch.device) -> Batch:
-        block, within = divmod(index, self.BLOCK)
+    def order(self, epoch: int) -> np.ndarray:
         if self._order is None or self._order[0] != epoch:
             self._order = epoch, np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+        return self._order[1]
+
+    def get(self, epoch: int, index: int, dtype: torch.dtype, device: torch.device) -> Batch:
+        block, within = divmod(index, self.per_block)
         if self._block is None or self._block[0] != (epoch, block):
-            rows = self._order[1][block * self.BLOCK * self.size :][: self.BLOCK * self.size]
+            rows = self.order(epoch)[block * self.per_block * self.size :][: self.per_block * self.size]
             self._block = (epoch, block), Batch.of(self.examples.take(rows), dtype, device)
         return self._block[1].slice(within * self.size, (within + 1) * self.size)

@@ -14,7 +14,7 @@ from fsreg.training.batches import Batch
 from fsreg.training.objective import Objective, seeded, threads_for
 from fsreg.training.problem import Diverged, Fitted, Problem, Spec
 
-ITERATIONS = 300
+ITERATIONS = 150
 
 
 def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:

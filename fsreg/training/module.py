@@ -47,7 +47,7 @@ class FSRegModule(pl.LightningModule):
             {"params": p, "lr": lr, "first_lr": lr} for p, lr in zip((first, rest), rates, strict=True) if p
         ]
         # Clipping needs dense gradients, and with dense rows every row of W has one anyway.
-        clipped = bool(self.trainer.gradient_clip_val)
+        clipped = bool(self.spec.training.trainer.get("gradient_clip_val"))
         model.input.sparse_gradient = options.row_wise and self.problem.is_sparse and not clipped
         return (torch.optim.SGD if options.name == "sgd" else RowAdam)(groups, lr=rates[1])
 
@@ -60,13 +60,14 @@ class FSRegModule(pl.LightningModule):
         return next(self.parameters()).dtype
 
     def training_step(self, _: int, index: int) -> Tensor:
-        step = self.global_step
+        return self.loss_at(self.global_step, self.current_epoch, index, self.trainer.optimizers[0])
+
+    def loss_at(self, step: int, epoch: int, index: int, optimiser: torch.optim.Optimizer) -> Tensor:
+        """Move the schedules to this step, and give the objective on that batch of that epoch."""
         self.objective.model.anneal(step / self.schedule.steps)
-        for group in self.trainer.optimizers[0].param_groups:
+        for group in optimiser.param_groups:
             group["lr"] = group["first_lr"] * self.schedule.rate(step)
-        loss, total = self.objective(
-            self.batches.get(self.current_epoch, index, self._precision, self.device)
-        )
+        loss, total = self.objective(self.batches.get(epoch, index, self._precision, self.device))
         self.recent_losses.append(loss.detach())
         return total
 
@@ -80,7 +81,9 @@ class FSRegModule(pl.LightningModule):
         point = {"step": step, "train_loss": float(torch.stack(self.recent_losses).mean())}
         self.recent_losses.clear()
         if self.validation_rows is not None:
-            point["validation_loss"], point["stopping_loss"] = self.objective.held_out_losses(self.validation_rows)
+            point["validation_loss"], point["stopping_loss"] = self.objective.held_out_losses(
+                self.validation_rows
+            )
         if not all(map(math.isfinite, point.values())):
             raise Diverged(f"The loss diverged at step {step}. Lower optimiser.lr or reg.strength.")
         self.history.append(point)

@@ -49,7 +49,8 @@ class Objective(nn.Module):
         super().__init__()
         self.loss = spec.loss
         self.model = build_model(
-            spec.model, Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm)
+            spec.model,
+            Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm, len(problem.train)),
         )
         for part in spec.reg.parts():
             if part.needs_seam and isinstance(self.model, Opaque):

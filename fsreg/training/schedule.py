@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fsreg.errors import FsregError
 from fsreg.settings import Training
 
-EPOCHS = 30
+EPOCHS = 20
 FEWEST_STEPS, MOST_STEPS = 600, 20_000
 CHECKS = 50
 

@@ -108,7 +108,7 @@ def test_row_adam_is_adam_on_the_rows_that_it_touches():
 
 @pytest.mark.parametrize("is_sparse", [False, True])
 def test_an_epoch_holds_each_row_once_with_its_own_target(is_sparse, monkeypatch):
-    monkeypatch.setattr(Batches, "BLOCK", 2)
+    monkeypatch.setattr(Batches, "BLOCK", 100)
     examples = problems.problem("target", n=23, is_sparse=is_sparse).train
     batches = Batches(examples, 4, seed=0)
     epoch = [batches.get(1, i, torch.float64, torch.device("cpu")) for i in range(len(batches))]

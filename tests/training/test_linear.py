@@ -116,3 +116,13 @@ def test_a_strength_means_the_same_on_any_scale():
     np.testing.assert_allclose(
         outputs(fit(spec, scaled), scaled), outputs(fit(spec, problem), problem), atol=1e-4
     )
+
+
+def test_the_lasso_recovers_from_a_step_that_is_too_long(monkeypatch):
+    problem, spec = (
+        problems.problem("target"),
+        problems.spec({"model": "linear", "reg": "group_lasso", "reg.strength": 0.1}),
+    )
+    wanted, estimate = fit(spec, problem).weights["input.weight"], lasso._WorkingSet._largest_eigenvalue
+    monkeypatch.setattr(lasso._WorkingSet, "_largest_eigenvalue", lambda self: estimate(self) / 3)
+    np.testing.assert_allclose(fit(spec, problem).weights["input.weight"], wanted, atol=1e-3)

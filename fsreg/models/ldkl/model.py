@@ -20,12 +20,27 @@ from fsreg.models.ldkl.configs import HARD_FROM, LDKLConfig
 
 # Side-information penalties grow with the sharpness and mean nothing under hard routing, so they get their own.
 PENALTY_SHARPNESS = 1.0
+# A node that so many rows reach for each feature learns at half pace.
+ROWS_PER_FEATURE = 4
+
+
+def pace(nodes: np.ndarray, shape: Shape) -> np.ndarray:
+    """A factor for each unit of the input layer, which slows the learning of what the rows are too few to settle.
+
+    Adam moves every weight alike, so on wide data each leaf would fit its few rows as readily as the root fits
+    all. The root's w has the factor 1, and so has every unit where rows far outnumber features.
+    """
+    rows = (shape.n_rows or np.inf) / 2.0 ** levels_of(nodes)
+    settled = 1 / (1 + ROWS_PER_FEATURE * shape.n_features / rows)
+    w = np.where(nodes == 0, 1.0, settled)
+    return np.concatenate([np.ones(int(routers_of(nodes).sum())), settled, np.repeat(w, shape.n_outputs)])
 
 
 class LDKL(Model):
     """A balanced tree or, given `nodes`, those of its nodes that pruning or growing has left."""
 
     router_size: Tensor
+    pace: Tensor
     turns: Tensor
     parents: Tensor
 
@@ -38,9 +53,11 @@ class LDKL(Model):
         routers = int(routers_of(self.nodes).sum())
         self.sections = [routers, len(self.nodes), len(self.nodes) * shape.n_outputs]
         self.input = InputLayer(shape.n_features, sum(self.sections), spread=0.1 / shape.row_norm)
+        self.register_buffer("pace", torch.tensor(pace(self.nodes, shape)).float(), persistent=False)
         with torch.no_grad():
             # Open gates: each node starts as a linear model and learns to bend.
             self.input.bias[routers : routers + len(self.nodes)] = 1.0 / config.sigma
+            self.input.bias /= self.pace
         # A running mean of |theta.x|. Detached, or the rows of a batch would affect each other.
         self.register_buffer("router_size", torch.full((routers,), 0.1))
         self.sharpness: float | None = 1.0
@@ -70,13 +87,15 @@ class LDKL(Model):
         return model.eval()
 
     def weights(self) -> dict[str, np.ndarray]:
-        return super().weights() | {"nodes": self.nodes}
+        weights, factors = super().weights(), self.pace.cpu().numpy()
+        paced = {name: weights[name] * factors for name in ("input.weight", "input.bias")}
+        return weights | paced | {"nodes": self.nodes}
 
     def own_penalty(self) -> Tensor | float:
         lambdas = self.config.lambda_theta, self.config.lambda_v, self.config.lambda_w
         if not any(lambdas):
             return 0.0
-        parts = self.input.weight.split(self.sections, dim=1)
+        parts = (self.input.weight * self.pace).split(self.sections, dim=1)
         return sum(strength / 2 * part.square().sum() for strength, part in zip(lambdas, parts, strict=True))
 
     def anneal(self, progress: float) -> None:
@@ -105,7 +124,7 @@ class LDKL(Model):
 
     def _tree(self, a: Tensor, sharpness: float | None) -> Tensor:
         """The tree at the given sharpness; None routes each row along one path."""
-        theta, v, w = a.split(self.sections, dim=1)
+        theta, v, w = (a * self.pace).split(self.sections, dim=1)
         if sharpness is None:
             right = (theta > 0).to(a.dtype)
         else:

@@ -23,8 +23,9 @@ SHARP = 10
 
 
 def accepts(spec: Spec, problem: Problem) -> bool:
-    active = [part for part in spec.reg.parts() if part.is_active]
-    plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in active)
+    # By kind, not by strength: another regulariser's zero is its control, and needs the same solver as the rest.
+    named = [part for part in spec.reg.parts() if part.strengths]
+    plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in named)
     stochastic = not spec.training.trainer and spec.training.optimiser.name != "lbfgs"
     return type(spec.model) is LDKLConfig and plain and stochastic
 
@@ -34,7 +35,7 @@ def recipe_of(spec: Spec, problem: Problem) -> Recipe:
     penalties = (part for part in spec.reg.parts() if isinstance(part, L2Config))
     # reg=l2 has no half before its sum of squares, as the lambdas do.
     l2 = sum(2 * float(part.strength) * (problem.unit if part.relative else 1) for part in penalties)
-    return Recipe.of(spec.model, spec.training, len(problem.train), l2)
+    return Recipe.of(spec.model, spec.training, problem.train.X.shape, l2)
 
 
 def solve(spec: Spec, problem: Problem, progress: Progress) -> Fitted:

@@ -58,6 +58,10 @@ def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[F
         yield fixed.completing(weight, outputs - X @ weight, "lasso")
 
 
+def _squared(values: np.ndarray) -> float:
+    return float(np.vdot(values, values))
+
+
 class _WorkingSet:
     """Some groups' columns, each group scaled to like curvature, then the unpenalised columns."""
 
@@ -91,13 +95,16 @@ class _WorkingSet:
         enough = (TOLERANCE * float(np.median(thresholds))) ** 2 * len(thresholds)
         current = ahead = np.vstack([copies / self.scale, others])
         run = 0
-        for _ in range(MOST_ITERATIONS):
+        for iteration in range(MOST_ITERATIONS):
             moved = ahead - step * (transposed @ loss.gradient(X @ ahead))
             norms = np.sqrt(np.add.reduceat(np.einsum("ij,ij->i", moved[:count], moved[:count]), self.starts))
             moved[:count] *= (1 - thresholds / np.maximum(norms, thresholds)).repeat(self.sizes)[:, None]
             correction, advance, current = ahead - moved, moved - current, moved
-            if np.vdot(correction, correction) <= enough:
+            if _squared(correction) <= enough:
                 break
+            # The eigenvalue is an estimate. If it was too low, the steps soon point where the loss bends most.
+            if iteration % 5 == 4 and step * loss.curvature * _squared(X @ correction) > _squared(correction):
+                step, thresholds, enough, run = step / 2, thresholds / 2, enough / 4, -1
             run = 0 if np.vdot(correction, advance) > 0 else run + 1
             ahead = moved + (run / (run + 3)) * advance
         return current[:count] * self.scale, current[count:], X @ current
