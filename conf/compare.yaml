@@ -11,8 +11,8 @@ defaults:
 evaluation:
   repeats: 3
 compare:
-  # Priors with permuted feature names.
-  shuffles: 3
+  # Priors with permuted feature names: by default three on a single split, and otherwise a new one on each.
+  shuffles: auto
   # Some of linear_svm, ridge, elastic_net, random_forest, kernel_ridge, pls, averaged_vectors and encoder; or none.
   baselines: auto
   skip: null

@@ -87,7 +87,7 @@ def compare(
     )
     if test is not None:
         data = dataclasses.replace(data, is_test=_mask(test, len(data)))
-        settings = with_task(dataclasses.replace(settings, task=keys.get("task", AUTO)), data)
+        settings = with_task(dataclasses.replace(settings, task=str(keys.get("task", AUTO))), data)
     return Comparison(comparison.compare(data, settings, knowledge, chosen, added))
 
 

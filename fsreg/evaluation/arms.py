@@ -45,12 +45,13 @@ class Arms:
     data: Dataset
     settings: Settings
     knowledge: Knowledge
+    #: On each split. Several are the same on all splits, so that each one's luck can be measured; one is always new.
     shuffles: int
     baselines: tuple[Baseline, ...] = ()
     #: A row for each document, where a baseline needs them embedded.
     documents: np.ndarray | None = None
 
-    def run(self, split: Split, monitor: Monitor | None = None, detailed: bool = False) -> list[Scored]:
+    def run(self, split: Split, index: int, monitor: Monitor | None = None) -> list[Scored]:
         monitor, steps = monitor or Monitor(), self.shuffles + 3
         train, test = self.data.take(split[0]), self.data.take(split[1])
 
@@ -58,7 +59,7 @@ class Arms:
             started = time.monotonic()
             outcome = search(space, monitor.part(step / steps, (step + 1) / steps, TITLES[arm]), use)
             scores, seconds = outcome.model.scores(test.X), time.monotonic() - started
-            details = diagnostics.of_search(space, outcome) if detailed and arm != SHUFFLED else None
+            details = diagnostics.of_search(space, outcome) if index == 0 and arm != SHUFFLED else None
             return Scored(arm, scores, diagnostics.choice(outcome.best), seconds, details)
 
         def baselines(space: Workspace, needs: str | None, rows: Any) -> Iterator[Scored]:
@@ -72,8 +73,8 @@ class Arms:
         scored = [searched(REAL, space, "forced", 0)]
         with without_notes():
             for i in range(1, self.shuffles + 1):
-                # The same shuffles on every split, so that each one's luck can be measured.
-                scored.append(searched(SHUFFLED, space.shuffled(self.settings.seed << 10 | i), "forced", i))
+                seed = self.settings.seed << 32 | (i if self.shuffles > 1 else index)
+                scored.append(searched(SHUFFLED, space.shuffled(seed), "forced", i))
             scored += baselines(space, "vectors", test.X)
             space = blind_workspace(train, self.settings)
             scored.append(searched(NONE, space, "barred", steps - 2))

@@ -64,8 +64,7 @@ def _through(step: Derivative, weight: np.ndarray) -> np.ndarray:
 def _spread(preprocessing: Preprocessing, X: Matrix) -> np.ndarray:
     """About the mean or, for sparse rows, about zero."""
     if not isinstance(X, np.ndarray):
-        X = preprocessing.transform(X)
-        return np.sqrt(np.bincount(X.indices, np.square(X.data, dtype=np.float64), X.shape[1]) / X.shape[0])
+        return np.sqrt(np.mean(preprocessing.transform(X).astype(np.float64) ** 2, axis=0))
 
     def blocks() -> Iterator[np.ndarray]:
         # In float64, since `transform` would round away the spread of a column far from zero.

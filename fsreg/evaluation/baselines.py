@@ -23,6 +23,8 @@ from fsreg.search.selection import metric_for, selection_loss
 from fsreg.search.workspace import Workspace
 
 COSTS = (1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1e3, 1e4, 1e5, 1e6)
+# Rows or features.
+LARGE = 5000
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Baseline:
     needs: Literal["vectors", "documents"] | None = None
     #: The one task that it can do, if not both.
     task: str | None = None
+    #: It sees only the order of each column's values, which logarithms and scaling leave alone.
+    is_ordinal: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,14 @@ def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
     """Choose the preprocessing and the setting on the inner folds, fit on all the training rows, and score `rows`."""
     mix = space.knowledge.mixes()[0] if baseline.needs == "vectors" else None
     ways = variants(space.settings.preprocess, space.X, space.data.is_text, space.free)
+    if baseline.is_ordinal:
+        ways = list({(way.tfidf, way.scatter, way.derivative): way for way in reversed(ways)}.values())
     with warnings.catch_warnings():
         # The ends of a grid are meant to be too weak or too strong.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "y residual is constant|.*ll-conditioned matrix")
+        warnings.filterwarnings(
+            "ignore", "y residual is constant|.*ll-conditioned matrix|The number of unique classes"
+        )
         found = [
             (*trial, way, family)
             for way in ways
@@ -127,7 +135,7 @@ def _encoder(space: Workspace) -> list[Family]:
 
 
 def _elastic_net(space: Workspace) -> list[Family]:
-    shares = 0.7 * 0.6 ** np.arange(18)
+    shares = [0.7 * 0.6**step for step in range(18)]
     return [
         Family(functools.partial(learners.elastic_net, l1_ratio=r), shares, f"l1_ratio={r}, {{:.2g}} of the most", 3)
         for r in (0.9, 0.2)
@@ -135,8 +143,9 @@ def _elastic_net(space: Workspace) -> list[Family]:
 
 
 def _random_forest(space: Workspace) -> list[Family]:
-    root, d = space.X.shape[1] ** 0.5, space.X.shape[1]
-    grid = sorted({round(root), min(round(3 * root), d)})
+    """scikit-learn's default for classes and, unless the data are large, three times that."""
+    n, d = space.X.shape
+    grid = sorted({min(round(times * d**0.5), d) for times in ((1, 3) if max(n, d) <= LARGE else (1,))})
     return [
         Family(functools.partial(learners.random_forest, seed=space.settings.seed), grid, "max_features={}")
     ]
@@ -145,7 +154,7 @@ def _random_forest(space: Workspace) -> list[Family]:
 def _kernel_ridge(space: Workspace) -> list[Family]:
     learner, alphas = (
         functools.partial(learners.kernel_ridge, seed=space.settings.seed),
-        np.logspace(2, -8, 11),
+        np.logspace(2, -8, 11).tolist(),
     )
     return [
         Family(functools.partial(learner, gamma=gamma), alphas, f"gamma={gamma}, alpha={{:g}}")
@@ -187,7 +196,7 @@ BASELINES = {
         Baseline("linear_svm", "linear SVM", _linear_svm, _always, task="classification"),
         Baseline("ridge", "ridge regression", _ridge, _always, task="regression"),
         Baseline("elastic_net", "elastic net", _elastic_net, _is_table),
-        Baseline("random_forest", "random forest", _random_forest, _is_dense),
+        Baseline("random_forest", "random forest", _random_forest, _is_dense, is_ordinal=True),
         Baseline("kernel_ridge", "kernel ridge", _kernel_ridge, _is_dense),
         Baseline("pls", "PLS", _pls, _suits_pls),
         Baseline("averaged_vectors", "averaged vectors", _averaged_vectors, _is_sparse, "vectors"),

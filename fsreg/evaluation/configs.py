@@ -10,8 +10,9 @@ from fsreg.registry import AUTO, Options
 class CompareOptions(Options):
     key = "compare"
 
-    #: Priors with permuted feature names. Two are the fewest that show how much they vary.
-    shuffles: int = 3
+    #: Priors with permuted feature names, all run on every split. `auto` takes three on a single split,
+    #: and otherwise a new one on each.
+    shuffles: int | str = AUTO
     #: `auto` runs those that fit the task; otherwise one name or a list, which may be empty.
     baselines: Any = AUTO
     #: Baselines to leave out: one name or a list.
@@ -20,4 +21,6 @@ class CompareOptions(Options):
     estimators: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.require("shuffles", 2 <= self.shuffles <= 1000, "between 2 and 1000")
+        # Two are the fewest that show how much they vary.
+        is_count = isinstance(self.shuffles, int) and 2 <= self.shuffles <= 1000
+        self.require("shuffles", is_count or self.shuffles == AUTO, "auto or a whole number from 2 to 1000")

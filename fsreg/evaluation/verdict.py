@@ -115,6 +115,7 @@ def summary(
         "rows": {"all": len(arms.data), "test": len(np.unique(tally.rows))},
         "estimate": estimate,
         "units": {"kind": tally.weighted.kind, "count": tally.weighted.count},
+        "shuffles": arms.shuffles if arms.shuffles > 1 else len(parts),
         "loss": "squared_error" if target.labels is None else "brier",
         "smallest_gain": {
             kind: max((gains[arm][kind]["high"] - gains[arm][kind]["low"]) / 2 for arm in (NONE, SHUFFLED))

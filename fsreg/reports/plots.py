@@ -60,11 +60,13 @@ def _short(name: object) -> str:
 def _axis_of(axes: Axes, metric: str) -> None:
     axes.set_ylabel(f"held-out {metric}")
     if metric == "error":
-        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+        axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{100 * value:.3g}%"))
 
 
 def _plain_log_axis(axes: Axes) -> None:
     axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if high < 2000 * low else (1,)))
     axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,g}"))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
 
@@ -164,7 +166,7 @@ def bars(panels: Mapping[str, Sequence[tuple[str, float, float | None]]], label:
             axes.set(
                 title=" ".join(map(_short, title.split())), xlabel=label, ylim=(max(longest, 1) - 0.4, -0.6)
             )
-            axes.use_sticky_edges = any(entry[1] < 0 for entry in entries) is False
+            axes.use_sticky_edges = all(entry[1] >= 0 for entry in entries)
             axes.margins(x=0.15)
             axes.locator_params("x", nbins=5)
             axes.grid(False, axis="y")

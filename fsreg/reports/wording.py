@@ -45,7 +45,7 @@ def verdict(result: dict[str, Any]) -> list[str]:
     if result["verdict"] == "no evidence":
         if gains[NONE]["loss"]["low"] > 0:
             sentences.append(
-                "It beats no prior but not the shuffled ones, so the gain may owe nothing to what it says."
+                "It beats no prior, but not clearly the shuffled ones: the gain may not come from what it says."
             )
         least, scale = result["smallest_gain"], arms[NONE]["loss"]["mean"]
         share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
@@ -80,7 +80,7 @@ def _with(arm: str) -> str:
 
 def design(result: dict[str, Any]) -> str:
     """What a comparison was judged on."""
-    units, rows, shuffles = result["units"], result["rows"], len(result["arms"][SHUFFLED]["losses"])
+    units, rows, shuffles = result["units"], result["rows"], result["shuffles"]
     if units["kind"] == "folds":
         how = f"{units['count']} splits of {rows['all']:,} rows"
         intervals = "allow for the overlap of the training sets"
