@@ -53,6 +53,9 @@ class _Estimator(BaseEstimator):
         """The data, once their targets are known to suit the task."""
         return data
 
+    def _keep(self, y: Any) -> None:
+        """Set the task's own attributes, after a fit that has ended well."""
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, feature_names: Any = None
     ) -> Self:
@@ -82,6 +85,7 @@ class _Estimator(BaseEstimator):
         if not data.is_text:
             validate_data(self, X if hasattr(X, "columns") else data.X, skip_check_array=True)
         self.model_ = dataclasses.replace(outcome.model, data=config_for(space.featuriser, data))
+        self._keep(y)
         self.chosen_ = outcome.chosen()
         self.trials_ = [trial.to_dict() for trial in outcome.trials]
         self.coverage_ = knowledge.coverage(space.featuriser.names)
@@ -157,10 +161,11 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
     _task = "classification"
 
     def _checked(self, data: Dataset, y: Any) -> Dataset:
-        labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
+        check_classification_targets(column_or_1d(y, warn=True))
         return splits.labelled(data)
+
+    def _keep(self, y: Any) -> None:
+        self.classes_ = np.unique(column_or_1d(y))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Calibrated logits: one for each class or, with two classes, that of the second."""

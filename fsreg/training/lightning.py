@@ -38,6 +38,11 @@ class Checkpoint(pl.Callback):
     def __init__(self, path: Path | None) -> None:
         self.path, self.saved_at = path, time.monotonic()
 
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        # The file is written between epochs. Under `max_steps` Lightning would still go back into the finished
+        # epoch, for one batch more than it has.
+        trainer.fit_loop.epoch_loop.restarting = False
+
     def on_train_epoch_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         due = time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS
         if self.path and due and not trainer.should_stop and trainer.global_step < trainer.max_steps:

@@ -31,6 +31,8 @@ class FSRegModule(pl.LightningModule):
         self.history: list[dict[str, float]] = []
         self.best: dict[str, Any] = {"loss": math.inf, "step": 0, "weights": None}
         self.recent_losses: list[Tensor] = []
+        # Counted here, since after a resume under `max_steps` Lightning's own count is one short.
+        self.epoch = -1
 
     def train_dataloader(self) -> range:
         return range(len(self.batches))
@@ -60,7 +62,8 @@ class FSRegModule(pl.LightningModule):
         return next(self.parameters()).dtype
 
     def training_step(self, _: int, index: int) -> Tensor:
-        return self.loss_at(self.global_step, self.current_epoch, index, self.trainer.optimizers[0])
+        self.epoch += index == 0
+        return self.loss_at(self.global_step, self.epoch, index, self.trainer.optimizers[0])
 
     def loss_at(self, step: int, epoch: int, index: int, optimiser: torch.optim.Optimizer) -> Tensor:
         """Move the schedules to this step, and give the objective on that batch of that epoch."""
@@ -101,8 +104,8 @@ class FSRegModule(pl.LightningModule):
                 self.trainer.should_stop = True
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["fsreg"] = (self.history, self.best, self.recent_losses, torch.get_rng_state())
+        checkpoint["fsreg"] = (self.history, self.best, self.recent_losses, self.epoch, torch.get_rng_state())
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history, self.best, self.recent_losses, random_state = checkpoint["fsreg"]
+        self.history, self.best, self.recent_losses, self.epoch, random_state = checkpoint["fsreg"]
         torch.set_rng_state(random_state)
