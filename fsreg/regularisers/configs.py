@@ -171,7 +171,9 @@ class DiffusionConfig(GaussianConfig):
         near = {"alpha": 1.0, "steps": 3, "vector_share": share, "focus": focus}
         if not situation.is_linear:
             return self.filled([near])
-        return self.filled([near, near | {"focus": 0.0}, near | {"steps": 9, "vector_share": 5 * share}])
+        # Sparse rows have many features, each step is dear, and their graphs mix within a few steps anyway.
+        far = near | {"steps": 3 if situation.is_sparse else 9, "vector_share": 4 * share}
+        return self.filled([near, near | {"focus": 0.0}, far])
 
 
 @register("group_lasso", "fsreg.regularisers.group_lasso:GroupLasso")

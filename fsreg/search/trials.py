@@ -20,7 +20,7 @@ from fsreg.training.fit import path_solver
 from fsreg.training.problem import Diverged, Fitted, Problem, Spec
 
 # The way down ends after this many strengths in a row that gain less than this share of the loss.
-PATIENCE, LEAST_GAIN = 2, 1e-3
+PATIENCE, LEAST_GAIN = 2, 3e-3
 
 
 @dataclass(frozen=True)
