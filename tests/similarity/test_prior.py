@@ -68,10 +68,10 @@ def test_a_mixture_weighs_graphs_whatever_their_units():
     assert mixture(priors, (0, 1)) is priors[1]
 
 
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
-def test_the_learned_metric_finds_the_dimension_that_matters(metric):
+@pytest.mark.parametrize(("metric", "width"), [("cosine", 60), ("euclidean", 6)])
+def test_the_learned_metric_finds_the_dimension_that_matters(metric, width):
     rng = np.random.default_rng(0)
-    X, Z = rng.normal(size=(100, 200)).astype(np.float32), rng.normal(size=(200, 6)).astype(np.float32)
+    X, Z = rng.normal(size=(100, 200)).astype(np.float32), rng.normal(size=(200, width)).astype(np.float32)
     y = X @ np.tanh(Z[:, [2]])
     info = SideInfo(np.ones(200, bool), Z, metric)
     weights = (LearnedConfig().adapted(info, X, y - y.mean()).vectors[0] / Z[0]) ** 2
