@@ -162,7 +162,7 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
 
     def _checked(self, data: Dataset, y: Any) -> Dataset:
         check_classification_targets(column_or_1d(y, warn=True))
-        return splits.labelled(data)
+        return splits.labelled(data, self._task)
 
     def _keep(self, y: Any) -> None:
         self.classes_ = np.unique(column_or_1d(y))

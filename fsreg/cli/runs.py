@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
+
 from fsreg import registry
 from fsreg.data.configs import DataConfig
 from fsreg.errors import FsregError
@@ -27,8 +29,12 @@ def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataC
     kept = saved.to_dict() if saved else {}
     if kept.get("name") != name:
         kept = {key: kept[key] for key in ("label_type", "no_label") if key in kept and key in defaults}
-    # Naming a kind brings all its defaults along, and those are no changes.
+    # Naming a kind brings all its defaults along, and those are no changes unless they were typed too.
+    words = HydraConfig.get().overrides.task if HydraConfig.initialized() else []
+    typed = {word.lstrip("+").partition("=")[0] for word in words}
     changes = {
-        key: value for key, value in given.items() if "name" not in given or defaults.get(key, ...) != value
+        key: value
+        for key, value in given.items()
+        if "name" not in given or f"data.{key}" in typed or defaults.get(key, ...) != value
     }
     return registry.create("data", kept | changes | {"name": name})

@@ -13,6 +13,7 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.labels import is_missing
 from fsreg.data.target import guess_task
 from fsreg.errors import FsregError, FsregWarning
+from fsreg.registry import AUTO
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ Split: TypeAlias = tuple[np.ndarray, np.ndarray]
 MOST_STRATIFIED_GROUPS = 2000
 
 
-def labelled(data: Dataset) -> Dataset:
+def labelled(data: Dataset, task: str = AUTO) -> Dataset:
     """The rows that have labels, with a count of the others and a warning of classes too rare to learn."""
     if data.y is None:
         raise FsregError("The data have no labels. Name their column in data.target.")
@@ -48,7 +49,7 @@ def labelled(data: Dataset) -> Dataset:
             _warn(
                 f"These groups have both training and test rows, which flatters the error: {examples(both)}."
             )
-    if guess_task(y) == "classification":
+    if (guess_task(y) if task == AUTO else task) == "classification":
         counts = Counter((y if is_test is None else y[~is_test]).tolist())
         if rare := sorted(label for label, count in counts.items() if count == 1):
             _warn(f"These classes have one training row, too few to learn or to test: {examples(rare)}.")

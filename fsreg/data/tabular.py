@@ -183,8 +183,9 @@ def _read_as(
         )
     if not found or (complete and len(found) < len(columns)):
         absent = examples(name for name in columns if name not in found)
+        turned = " If its features are columns, set data.features_in_rows=false." * config.features_in_rows
         raise FsregError(
-            f"{table.path} lacks the training columns {absent}. It has {examples(table.header)}."
+            f"{table.path} lacks the training columns {absent}. It has {examples(table.header)}.{turned}"
         )
     if roles.id in found:
         roles.id = None

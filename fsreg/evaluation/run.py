@@ -76,7 +76,7 @@ def train(
     search: Callable[[Workspace, Monitor], Outcome] = search,
 ) -> Run:
     started, monitor = time.monotonic(), monitor or Monitor()
-    data = splits.labelled(data)
+    data = splits.labelled(data, settings.task)
     settings = with_task(settings, data)
     knowledge = Knowledge.of(settings, data)
     estimate, parts = outer_splits(data, settings)

@@ -45,8 +45,9 @@ def frame():
 
 
 @pytest.fixture
-def quick(frame, tmp_path):
-    """The words of a quick run on `rows.csv`."""
+def quick(frame, tmp_path, monkeypatch):
+    """The words of a quick run on `rows.csv`, whose report is left blank since drawing it takes most of the time."""
+    monkeypatch.setattr("fsreg.reports.html.training_page", lambda result: "")
     frame.to_csv(tmp_path / "rows.csv", index=False)
     return [
         "data=table",

@@ -167,7 +167,17 @@ def test_words_are_ranked_for_each_class(tmp_path, capsys):
     ]
     pd.DataFrame(texts, columns=["text", "label"]).to_csv(tmp_path / "texts.csv", index=False)
     assert (
-        main(["data=text", f"data.path={tmp_path / 'texts.csv'}", "reg=l2", *FIXED, f"out={tmp_path}"]) == 0
+        main(
+            [
+                "data=text",
+                f"data.path={tmp_path / 'texts.csv'}",
+                "model=linear",
+                "reg=l2",
+                *FIXED,
+                f"out={tmp_path}",
+            ]
+        )
+        == 0
     )
     first = [row for row in explained(tmp_path, tmp_path, "refits=3") if row["rank"] == "1"]
     assert [(row["class"], row["feature"]) for row in first] == [("-1", "cat"), ("0", "dog"), ("1", "owl")]

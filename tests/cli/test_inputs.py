@@ -1,0 +1,84 @@
+"""Each kind of file from training to prediction. The readers' own tests have every way of saving one."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def predicted(fsreg):
+    def predicted(*words):
+        assert fsreg("predict", "run=run", "out=to", "overwrite=true", *words).code == 0
+        return pd.read_csv("to/predictions.csv", dtype=str)
+
+    return predicted
+
+
+def test_a_spreadsheets_export_is_read_by_a_model_of_a_plain_file(fsreg, quick, frame, predicted):
+    frame.to_csv("export.csv", sep=";", decimal=",", encoding="utf-16", lineterminator="\r\n")
+    assert fsreg(*quick, "out=run").code == 0
+    assert predicted("data.path=export.csv").drop(columns="id").equals(predicted("data.path=rows.csv"))
+
+
+def test_features_in_rows_and_then_in_columns(fsreg, quick, frame, predicted):
+    named = frame.rename(index="s{}".format)
+    named.drop(columns="label").T.to_csv("turned.csv")
+    named.label[::-1].to_csv("labels.csv", index_label="id")
+    words = ["data.path=turned.csv", "data.features_in_rows=true", "data.labels_path=labels.csv"]
+    assert fsreg(*quick, *words, "out=run").code == 0
+    assert predicted("data.path=turned.csv").set_index("id").prediction.to_dict() == named.label.to_dict()
+    assert "data.features_in_rows=false" in fsreg("predict", "run=run", "data.path=rows.csv").error
+    plain = predicted("data=table", "data.path=rows.csv", "data.features_in_rows=false")
+    assert plain.prediction.tolist() == frame.label.tolist()
+
+
+def test_libsvm_keeps_its_base_and_width(fsreg, quick, predicted):
+    Path("train").write_text("+1 2:1 30:1\n-1 3:1 1:1\n" * 6)
+    Path("narrow").write_text("-1 1:1 3:1\n+1 2:2\n")
+    assert fsreg(*quick, "data=libsvm", "data.path=train", "out=run").code == 0
+    assert predicted("data.path=narrow").prediction.tolist() == ["-1", "+1"]
+
+
+@pytest.mark.filterwarnings("ignore:The .future.infer_string")
+def test_anndata_keeps_its_layer_and_its_names(fsreg, quick, frame, predicted):
+    anndata = pytest.importorskip("anndata")
+    X = frame.iloc[:, :-1].to_numpy()
+    with pd.option_context("future.infer_string", False):
+        obs = pd.DataFrame({"label": frame.label.tolist()}, index=[f"cell {i}" for i in range(30)])
+        var = pd.DataFrame({"symbol": frame.columns[:-1].tolist()}, index=[f"ENSG{i}" for i in range(16)])
+        anndata.AnnData(np.ones_like(X), obs, var, layers={"scaled": X}).write_h5ad("cells.h5ad")
+    words = ["data=anndata", "data.path=cells.h5ad", "data.layer=scaled", "data.names=symbol"]
+    assert fsreg(*quick, *words, "out=run").code == 0
+    for words in (["data.path=cells.h5ad"], ["data=table", "data.path=rows.csv"]):
+        assert predicted(*words).prediction.tolist() == frame.label.tolist()
+
+
+def test_every_document_gets_a_prediction(fsreg, quick, predicted):
+    for i, (label, text) in enumerate([("good", "отличный фильм"), ("bad", "dull film")] * 6):
+        Path("texts", label).mkdir(parents=True, exist_ok=True)
+        Path("texts", label, f"{i}.txt").write_text(text, encoding="utf-8")
+    Path("new.csv").write_text("text\nотличный\n\nunheard\ndull\n", encoding="utf-8")
+    assert fsreg(*quick, "data=text", "data.path=texts", "out=run").code == 0
+    assert predicted("data.path=new.csv").prediction.tolist()[::3] == ["good", "bad"]
+
+
+def test_two_sources_report_their_coverage(fsreg, quick):
+    Path("sets.gmt").write_text(
+        "first set\tna\tg0\tg1\tg2\tg3\t\n\nsecond\tna\t" + "\t".join(f"g{i}" for i in range(4, 16))
+    )
+    Path("links.txt").write_text(
+        "protein1 protein2 combined_score\n" + "".join(f"9606.g{i} 9606.g{i + 1} 900\n" for i in range(11))
+    )
+    sides = ["side=sets", "side.path=sets.gmt", "+side@side.also=graph", "side.also.path=links.txt"]
+    said = fsreg(*quick, "reg=diffusion", "reg.strength=1", *sides)
+    assert said.code == 0
+    assert "16 of 16 features" in said.out
+    assert "12 of 16 features" in said.out
+
+
+def test_a_rare_amount_is_no_rare_class(fsreg, quick, frame):
+    frame.assign(label=[9, *np.arange(29) % 3]).to_csv("rows.csv", index=False)
+    assert "one training row" in fsreg(*quick).err
+    assert not fsreg(*quick, "task=regression").err
