@@ -15,7 +15,7 @@ from fsreg.side.configs import SideConfig
 from fsreg.side.info import SideInfo, Source
 from fsreg.similarity.configs import SimilarityConfig
 from fsreg.similarity.graph import feature_graph
-from fsreg.similarity.prior import Prior, unit_rows
+from fsreg.similarity.prior import Prior, unit_rows, whitened
 
 #: A weight for each source.
 Mix = tuple[float, ...]
@@ -28,6 +28,7 @@ class Knowledge:
     similarity: SimilarityConfig
     #: Whether vectors and graphs may be kept on disk for later runs.
     cache: bool = True
+    are_words: bool = False
     _described: dict[tuple[str, ...], list[int]] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -39,7 +40,7 @@ class Knowledge:
         sources = [given if given and not i else config.build(data.side) for i, config in enumerate(configs)]
         for source in sources:
             source.use_cache = source.use_cache and cache
-        return cls(configs, sources, settings.similarity, cache)
+        return cls(configs, sources, settings.similarity, cache, data.is_text)
 
     @property
     def depends_on_rows(self) -> bool:
@@ -84,6 +85,10 @@ class Knowledge:
         graph = feature_graph(self.similarity, info, cache=self.cache and not self.depends_on_rows)
         embedded = info.vectors is not None and info.metric == "cosine"
         vectors = unit_rows(info.vectors, info.known, info.centre) if embedded else None
+        # Only with many words for each dimension: among few, the dominant directions are the meaning.
+        many = vectors is not None and info.known.sum() >= 20 * vectors.shape[1]
+        if vectors is not None and many and self.are_words and not self.similarity.learner:
+            vectors = whitened(vectors)
         return Prior(free, graph if graph.nnz else None, vectors, info.sets, info.set_names)
 
 

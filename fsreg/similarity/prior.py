@@ -61,6 +61,18 @@ def unit_rows(vectors: np.ndarray, known: np.ndarray, centre: bool = True) -> np
     return centred / np.where(length > 0, length, 1)
 
 
+def whitened(vectors: np.ndarray) -> np.ndarray:
+    """Rows of unit length whose directions have about equal variance. Rows of zeros stay so.
+
+    A few directions, such as frequency, dominate word vectors, and would take up most of a prior.
+    """
+    variances, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    rotated = vectors @ (axes / np.sqrt(variances.clip(0) + 0.01 * variances.mean() + 1e-30)).astype(
+        np.float32
+    )
+    return unit_rows(rotated, vectors.any(axis=1), centre=False)
+
+
 def mixture(priors: Sequence[Prior], weights: Sequence[float]) -> Prior:
     """Several sources as one: graphs of equal mean degree are added, and vectors and sets stand side by side."""
     used = [

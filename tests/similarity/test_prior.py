@@ -8,7 +8,7 @@ from fsreg.similarity.configs import LearnedConfig
 from fsreg.similarity.diffusion import Diffusion
 from fsreg.similarity.groups import Groups
 from fsreg.similarity.laplacian import degrees, edges, laplacian
-from fsreg.similarity.prior import Prior, mixture
+from fsreg.similarity.prior import Prior, mixture, whitened
 from tests import problems
 
 
@@ -77,3 +77,11 @@ def test_the_learned_metric_finds_the_dimension_that_matters(metric, width):
     weights = (LearnedConfig().adapted(info, X, y - y.mean()).vectors[0] / Z[0]) ** 2
     assert weights[2] > 3 * np.delete(weights, 2).max()
     assert weights.mean() == pytest.approx(1, rel=1e-3)
+
+
+def test_whitening_evens_out_directions_and_keeps_unknown_words_at_zero():
+    vectors = (np.random.default_rng(0).normal(size=(2000, 8)) * [6, *[1] * 7]).astype(np.float32)
+    vectors[0] = 0
+    result = whitened(vectors)
+    np.testing.assert_allclose(np.linalg.norm(result, axis=1), np.arange(2000) > 0, atol=1e-5)
+    np.testing.assert_allclose(result.var(axis=0), 1 / 8, rtol=0.15)
