@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from scipy import sparse
+
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.variants import variants
 from fsreg.errors import FsregError
@@ -80,7 +82,7 @@ def _regularisers(
     settings, (n, d) = space.settings, space.X.shape
     blind = Situation(
         is_linear=model.is_linear,
-        is_sparse=not hasattr(space.X, "strides"),
+        is_sparse=sparse.issparse(space.X),
         is_wide=d > n,
         is_small=model.is_smooth and suits_full_batch(n, d) and settings.leaves_solver_open,
         model_is_named=settings.model is not None,

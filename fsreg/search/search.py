@@ -49,7 +49,7 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
     monitor, started, budget = monitor or Monitor(), time.monotonic(), space.settings.search.budget
     trier = Trier(space, started + (budget or math.inf))
     found = candidates(space, prior_use)
-    if _leaves_nothing_open(found):
+    if _leaves_nothing_open(found, space):
         best, trials = Trial(found[0], found[0].strengths[0], math.nan), []
     else:
         best, trials = halving.run(trier, found, monitor.part(0, CHOOSING))
@@ -61,10 +61,10 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
     return Outcome(model, best, trials, fitted, trier.metric, seconds)
 
 
-def _leaves_nothing_open(found: list[Candidate]) -> bool:
+def _leaves_nothing_open(found: list[Candidate], space: Workspace) -> bool:
     """One fit, whose length is fixed and whose outputs need no calibration."""
     spec = found[0].spec
-    meant = spec.loss == "logistic" or spec.training.task == "regression"  # type: ignore[attr-defined]
+    meant = spec.loss == "logistic" or space.target.labels is None
     return len(found) == len(found[0].strengths) == 1 and not spec.training.early_stopping and meant
 
 

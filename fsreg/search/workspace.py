@@ -37,7 +37,6 @@ class Workspace:
     def __init__(self, data: Dataset, settings: Settings, knowledge: Knowledge) -> None:
         assert data.y is not None
         self.data, self.settings, self.knowledge = data, settings, knowledge
-        # An `auto` option, such as the group lasso's `over`, may yet ask for the prior.
         widens = data.is_text and (
             settings.reg is None or any(part.uses_prior for part in settings.reg.parts())
         )
