@@ -89,7 +89,7 @@ def test_noise_gives_no_evidence_and_the_smallest_gain():
     result = fsreg.compare(X, np.arange(90) % 2, graph, test=np.arange(90) >= 60, options=QUICK)
     gain = result["gains"]["no_prior"]["loss"]
     assert result.verdict == "no evidence"
-    assert result["smallest_gain"]["loss"] >= (gain["high"] - gain["low"]) / 2 > 0
+    assert result["smallest_gain"]["loss"] == pytest.approx(gain["high"] - gain["mean"])
     assert "smallest gain" in str(result)
 
 

@@ -13,6 +13,7 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baselines import Baseline, tuned
+from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
 from fsreg.evaluation.run import without_notes
 from fsreg.search.candidates import PriorUse
 from fsreg.search.knowledge import Knowledge
@@ -21,9 +22,6 @@ from fsreg.search.search import search
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.side.configs import NoneConfig
-
-REAL, SHUFFLED, NONE = "real_prior", "shuffled_prior", "no_prior"
-TITLES = {REAL: "real prior", SHUFFLED: "shuffled priors", NONE: "no prior"}
 
 
 @dataclass(frozen=True)

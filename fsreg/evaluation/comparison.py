@@ -16,9 +16,9 @@ from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset, default_names
 from fsreg.data.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
-from fsreg.evaluation.arms import TITLES, Arms
+from fsreg.evaluation.arms import Arms
 from fsreg.evaluation.baselines import BASELINES, Baseline, from_description
-from fsreg.evaluation.configs import CompareOptions
+from fsreg.evaluation.configs import TITLES, CompareOptions
 from fsreg.evaluation.run import outer_splits, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
 from fsreg.registry import AUTO

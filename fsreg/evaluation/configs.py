@@ -1,9 +1,12 @@
-"""The options of `compare`."""
+"""The options of `compare`, and the names of the arms that it always runs."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from fsreg.registry import AUTO, Options
+
+REAL, SHUFFLED, NONE = "real_prior", "shuffled_prior", "no_prior"
+TITLES = {REAL: "real prior", SHUFFLED: "shuffled priors", NONE: "no prior"}
 
 
 @dataclass

@@ -13,6 +13,7 @@ from fsreg.data import splits
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.evaluation.attribution import Attribution, attribution
+from fsreg.evaluation.diagnostics import target_names
 from fsreg.evaluation.run import without_notes
 from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
@@ -86,9 +87,8 @@ def explain(
         columns |= {"coefficient": found.coefficients, "multiplies": multiplies}
     importances = [each.importance for each in (found, *others)]
     labels = None if target.labels is None else target.labels.tolist()
-    numbered = [f"target {j + 1}" for j in range(target.n_outputs)]
     return Explanation(
-        outputs=labels[-target.n_outputs :] if labels else list(target.names or numbered),
+        outputs=labels[-target.n_outputs :] if labels else target_names(target),
         labels=labels,
         features=_ranking(names, importances, top, columns),
         sets=None if sets is None else _set_ranking(sets, set_names, names, importances, top),

@@ -8,7 +8,8 @@ import numpy as np
 from fsreg.data.splits import Split
 from fsreg.data.target import Target, class_indices
 from fsreg.evaluation import diagnostics
-from fsreg.evaluation.arms import NONE, REAL, SHUFFLED, TITLES, Arms, Scored
+from fsreg.evaluation.arms import Arms, Scored
+from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
 from fsreg.evaluation.metrics import metrics
 from fsreg.evaluation.significance import Units
 from fsreg.evaluation.summary import FORMAT_VERSION, versions
@@ -117,11 +118,7 @@ def summary(
         "units": {"kind": tally.weighted.kind, "count": tally.weighted.count},
         "shuffles": arms.shuffles if arms.shuffles > 1 else len(parts),
         "loss": "squared_error" if target.labels is None else "brier",
-        "smallest_gain": {
-            kind: max((gains[arm][kind]["high"] - gains[arm][kind]["low"]) / 2 for arm in (NONE, SHUFFLED))
-            for kind in ("loss", "error")
-            if kind in gains[NONE]
-        },
+        "smallest_gain": _smallest_gain(gains),
         "best_baseline": _best_baseline(tally, figures),
         "arms": figures,
         "gains": gains,
@@ -137,6 +134,13 @@ def summary(
         "seed": settings.seed,
         "versions": versions(),
     }
+
+
+def _smallest_gain(gains: dict[str, Any]) -> dict[str, Any]:
+    """Half the interval's width: over no prior or, where only that one is beaten, over the shuffled ones."""
+    over = SHUFFLED if gains[NONE]["loss"]["low"] > 0 >= gains[SHUFFLED]["loss"]["low"] else NONE
+    intervals = {kind: gains[over][kind] for kind in ("loss", "error") if kind in gains[over]}
+    return {"over": over} | {kind: (ends["high"] - ends["low"]) / 2 for kind, ends in intervals.items()}
 
 
 def _best_baseline(tally: _Tally, figures: dict[str, Any]) -> dict[str, Any] | None:

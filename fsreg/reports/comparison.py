@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fsreg.evaluation.arms import NONE
+from fsreg.evaluation.configs import NONE
 from fsreg.reports import terminal, wording
 from fsreg.reports.files import write_json, write_text
 

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from fsreg.evaluation.arms import NONE, REAL, TITLES
+from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.reports import plots, terminal, wording
 
 # With more classes than this, the commonest mistakes say more than the whole matrix.

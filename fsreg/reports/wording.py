@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fsreg.evaluation.arms import NONE, REAL, SHUFFLED
+from fsreg.evaluation.configs import NONE, REAL, SHUFFLED
 from fsreg.reports.terminal import NAMES, figure
 
 LOSSES = {"brier": "Brier score", "squared_error": "mean squared error"}
@@ -33,7 +33,7 @@ def with_interval(interval: dict[str, float], points: bool = False) -> str:
 
 def verdict(result: dict[str, Any]) -> list[str]:
     """The verdict in a sentence, then what qualifies it."""
-    arms, gains, loss = result["arms"], result["gains"], LOSSES[result["loss"]]
+    arms, loss = result["arms"], LOSSES[result["loss"]]
     real, blind, shuffled = (number(arms[arm]["loss"]["mean"]) for arm in (REAL, NONE, SHUFFLED))
     figures = f"the {loss} is {real} with it, {blind} without it and {shuffled} with it shuffled"
     opening = {
@@ -43,16 +43,15 @@ def verdict(result: dict[str, Any]) -> list[str]:
     }
     sentences = [f"{opening[result['verdict']]}: {figures}."]
     if result["verdict"] == "no evidence":
-        if gains[NONE]["loss"]["low"] > 0:
-            sentences.append(
-                "It beats no prior, but not clearly the shuffled ones: the gain may not come from what it says."
-            )
         least, scale = result["smallest_gain"], arms[NONE]["loss"]["mean"]
-        share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
         error = f" In error it is {100 * least['error']:.1f} points." if "error" in least else ""
-        sentences.append(
-            f"The smallest gain that these data could have shown is {number(least['loss'])}{share}.{error}"
-        )
+        shown = f"that these data could have shown is {number(least['loss'])}"
+        if least["over"] == SHUFFLED:
+            doubt = "It beats no prior but not clearly the shuffled ones, so the gain may not be from what it says."
+            sentences += [doubt, f"The smallest gain over those {shown}.{error}"]
+        else:
+            share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
+            sentences.append(f"The smallest gain {shown}{share}.{error}")
     return sentences + _baselines(result)
 
 
