@@ -26,7 +26,7 @@ def measured(model: LDKLClassifier, X: np.ndarray, y: np.ndarray) -> dict[str, f
 
 def record_mean(task: str, method: str, runs: list[dict[str, Any]]) -> None:
     means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
-    record(task, method, **means, accuracies=[run["accuracy"] for run in runs])
+    record(task, method, **means, seeds=runs)
 
 
 def run(task: str, parts: list[str]) -> None:

@@ -103,10 +103,12 @@ def run(task: str, methods: list[str]) -> None:
             model = PEERS[method](X, y)
             start = time.process_time()
             model.fit(X, y)
-            fitted = time.process_time()
-            accuracy = 100 * model.score(X_test, y_test)
-            row_ns = 1e9 * (time.process_time() - fitted) / len(X_test)
-        record(task, method, accuracy=accuracy, fit_s=fitted - start, row_ns=row_ns, model=str(model))
+            fit_s, times = time.process_time() - start, []
+            while len(times) < 20 and sum(times) < 1:
+                start, predicted = time.process_time(), model.predict(X_test)
+                times.append(time.process_time() - start)
+        accuracy, row_ns = 100 * np.mean(predicted == y_test), 1e9 * min(times) / len(X_test)
+        record(task, method, accuracy=accuracy, fit_s=fit_s, row_ns=row_ns, model=str(model))
 
 
 if __name__ == "__main__":

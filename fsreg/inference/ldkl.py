@@ -16,6 +16,13 @@ from fsreg.inference.threads import in_parts
 from fsreg.inference.tree import Tree, V, balanced
 
 
+def _for_kernel(X: np.ndarray) -> np.ndarray:
+    """Always read-only, or numba would compile once for writable arrays and again for the others."""
+    rows = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f").view()
+    rows.setflags(write=False)
+    return rows
+
+
 class Walker:
     """A tree laid out for the kernels."""
 
@@ -48,7 +55,7 @@ class Walker:
 
     def dense(self, X: np.ndarray) -> np.ndarray | None:
         """The scores of rows of the right width, or None if they hold a value that is not finite."""
-        X = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f")
+        X = _for_kernel(X)
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
             return (
@@ -66,10 +73,11 @@ class Walker:
 
     def _sparse(self, X: Any) -> np.ndarray | None:
         scores, planes = np.empty((X.shape[0], self.n_outputs)), self.by_feature
+        offsets, columns = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False)
         values = X.data.astype(np.float32, copy=False)
 
         def walk(rows: slice) -> bool:
-            part = X.indptr[rows.start : rows.stop + 1], X.indices, values
+            part = offsets[rows.start : rows.stop + 1], columns, values
             return bool(walk_sparse(part, planes, self.children, self.affine, scores[rows]))
 
         return scores if in_parts(walk, len(scores), LANES * X.nnz * self.units_on_a_path) else None
@@ -82,7 +90,7 @@ class LDKLPredictor(Walker):
 
 def row_ns(walker: Walker, X: np.ndarray) -> float:
     """The nanoseconds that one thread takes for each of these dense rows, at best."""
-    rows, scores = np.ascontiguousarray(X, np.float32), np.empty((len(X), walker.n_outputs))
+    rows, scores = _for_kernel(X), np.empty((len(X), walker.n_outputs))
     walk = functools.partial(
         walk_dense, rows, walker.planes, walker.children, walker.depth, walker.affine, scores
     )

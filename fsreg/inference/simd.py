@@ -20,8 +20,16 @@ VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 # Numba's options for a kernel that allocates nothing, and so need not count references to its arrays.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+# For what only kernels call. Its wrappers for Python would take longer to compile than it does.
+_INNER: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+inner = njit(**_INNER)
+inlined = njit(**_INNER, forceinline=True)
 
 
 class Lanes(types.Type):

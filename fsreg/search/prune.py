@@ -81,7 +81,7 @@ def prune(
         if (size := len(tree_of(model))) < len(twin):
             twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
         _, steps = pruning.prune(twin, part, held, recipe, tolerance, calibration)
-        tree = pruning.replay(tree_of(model), lesson, recipe, steps)
+        tree = pruning.replay(tree_of(model), lesson, recipe, steps, tolerance, calibration)
     return Pruned(dataclasses.replace(model, weights=tree.to_weights()).folded(), steps)
 
 

@@ -50,7 +50,7 @@ def test_train_prune_export_and_predict(fsreg):
 
     assert fsreg("export", "run=b", "format=c", "prefix=ring", "out=b").code == 0
     assert "int ring_predict(const float *x);" in Path("b/model.h").read_text()
-    assert "already holds model.c" in fsreg("export", "run=b", "out=b").error
+    assert "already holds model." in fsreg("export", "run=b", "out=b").error
     assert "one of c, onnx" in fsreg("export", "run=b", "format=rust").error
 
 

@@ -17,23 +17,16 @@ from fsreg.inference.tree import balanced, levels_of, routers_of
 from fsreg.models.base import Model, Shape
 from fsreg.models.input_layer import InputLayer
 from fsreg.models.ldkl.configs import HARD_FROM, LDKLConfig
+from fsreg.models.ldkl.pace import paces
 
 # Side-information penalties grow with the sharpness and mean nothing under hard routing, so they get their own.
 PENALTY_SHARPNESS = 1.0
-# A node that so many rows reach for each feature learns at half pace.
-ROWS_PER_FEATURE = 4
 
 
 def pace(nodes: np.ndarray, shape: Shape) -> np.ndarray:
-    """A factor for each unit of the input layer, which slows the learning of what the rows are too few to settle.
-
-    Adam moves every weight alike, so on wide data each leaf would fit its few rows as readily as the root fits
-    all. The root's w has the factor 1, and so has every unit where rows far outnumber features.
-    """
-    rows = (shape.n_rows or np.inf) / 2.0 ** levels_of(nodes)
-    settled = 1 / (1 + ROWS_PER_FEATURE * shape.n_features / rows)
-    w = np.where(nodes == 0, 1.0, settled)
-    return np.concatenate([np.ones(int(routers_of(nodes).sum())), settled, np.repeat(w, shape.n_outputs)])
+    """A factor for each unit of the input layer."""
+    theta, v, w = paces(nodes, shape.n_rows or np.inf, shape.n_features).T
+    return np.concatenate([theta[routers_of(nodes)], v, np.repeat(w, shape.n_outputs)])
 
 
 class LDKL(Model):

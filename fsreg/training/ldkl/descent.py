@@ -6,6 +6,7 @@ import numpy as np
 
 from fsreg.inference.simd import LANES, aligned_zeros
 from fsreg.inference.tree import THETA, Tree, V, levels_of
+from fsreg.models.ldkl.pace import paces
 from fsreg.training.ldkl.losses import loss_code
 from fsreg.training.ldkl.recipe import ROUTER_DECAY, Lesson, Recipe
 from fsreg.training.ldkl.state import Batch, Nodes, Rule, Visits
@@ -34,11 +35,13 @@ class Descent:
         self.size = min(recipe.batch_size, len(self.rows))
         X = lesson.X
         self.is_dense = isinstance(X, np.ndarray)
-        self.inputs = (
-            (np.ascontiguousarray(X), None)
-            if isinstance(X, np.ndarray)
-            else (None, (X.indptr, X.indices, X.data))
-        )
+        # Always the same types, since each new one costs a compilation.
+        answers = [np.require(part, np.float32, "CW") for part in (lesson.targets, lesson.weights)]
+        if isinstance(X, np.ndarray):
+            self.inputs = [np.require(X, np.float32, "CW"), None, *answers]
+        else:
+            parts = (X.indptr, np.int64), (X.indices, np.int32), (X.data, np.float32)
+            self.inputs = [None, tuple(np.require(*part, "CW") for part in parts), *answers]
         self.nodes = self._nodes()
         _, n_units, width = self.nodes.planes.shape
         self.work = (self._batch(width), self._visits(n_units), self._rule(n_units, width))
@@ -61,10 +64,7 @@ class Descent:
             rows = self._next_rows(len(steps) * self.size).reshape(len(steps), self.size)
             draws = self.rng.integers(NOISE_STARTS, size=rows.shape, dtype=np.uint16)
             plan = steps, self.recipe.rates(steps), self.recipe.sharpness(steps), rows, draws
-            answers = self.lesson.targets, self.lesson.weights
-            loss += len(steps) * take_steps(
-                *self.inputs, *answers, plan, self.nodes, *self.work, *self.scratch
-            )
+            loss += len(steps) * take_steps(*self.inputs, plan, self.nodes, *self.work, *self.scratch)
             self.step += len(steps)
         if not (math.isfinite(loss) and np.isfinite(self.nodes.planes).all()):
             raise Diverged(f"The loss diverged before step {self.step}. Lower optimiser.lr.")
@@ -82,6 +82,7 @@ class Descent:
         return Nodes(
             planes=planes,
             children=self.start.children,
+            paces=self._paces(),
             first=aligned_zeros(*planes.shape),
             second=aligned_zeros(*planes.shape),
             centre=aligned_zeros(count * self.is_dense, planes.shape[2]),
@@ -89,6 +90,10 @@ class Descent:
             updates=np.zeros(count, np.int64),
             updated_at=np.zeros((count, 1 if self.is_dense else planes.shape[2]), np.int32),
         )
+
+    def _paces(self) -> np.ndarray:
+        n_rows = len(self.rows) if self.recipe.is_wide and self.recipe.is_adam else np.inf
+        return paces(self.start.nodes, n_rows, self.start.n_features)
 
     def _batch(self, width: int) -> Batch:
         X, size, n_outputs = self.lesson.X, self.size, self.start.n_outputs

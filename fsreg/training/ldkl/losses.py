@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.inference.simd import kernel
+from fsreg.inference.simd import inner, kernel
 
 SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
 ONE, ZERO = np.float32(1), np.float32(0)
@@ -26,7 +26,7 @@ def targets_of(y: np.ndarray, n_outputs: int) -> np.ndarray:
     return np.ascontiguousarray(y, np.float32)
 
 
-@kernel
+@inner
 def _one_output(loss: int, f: Any, t: Any) -> Any:
     """The loss and its derivative, for a row that is positive with probability t."""
     if loss == SIGMOID:
@@ -69,7 +69,13 @@ def to_slopes(loss: int, outputs: Any, targets: Any, weights: Any, losses: Any) 
 def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The loss of each row of (rows, outputs)."""
     losses = np.empty(len(outputs), np.float32)
-    to_slopes(loss, np.array(outputs.T, np.float32, order="C"), targets, np.ones_like(losses), losses)
+    to_slopes(
+        loss,
+        np.array(outputs.T, np.float32, order="C"),
+        np.require(targets, np.float32, "CW"),
+        np.ones_like(losses),
+        losses,
+    )
     return losses
 
 

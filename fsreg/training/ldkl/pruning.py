@@ -11,7 +11,7 @@ from fsreg.training.ldkl.descent import Descent
 from fsreg.training.ldkl.losses import loss_code, row_losses
 from fsreg.training.ldkl.recipe import Lesson, Recipe
 
-KEPT_SHARE, REFIT_LENGTH = 0.8, 0.3
+KEPT_SHARE, REFIT_LENGTH = 0.8, 0.5
 # Sizes in a row that may fail before the search ends.
 PATIENCE = 3
 
@@ -23,7 +23,9 @@ class Step(NamedTuple):
     #: The most that the tree keeps.
     nodes: int
     is_refitted: bool
+    #: On the held-out rows.
     error: float = np.nan
+    train_error: float = np.nan
     passes: bool = False
 
 
@@ -100,28 +102,48 @@ def prune(
     the tolerance with a standard error to spare, since the smallest of several that pass is apt to be lucky.
     Without a recipe, nothing is refitted.
     """
-    before, power = errors(tree, held, calibration), 0.5 if held.is_regression else 1.0
+    before = errors(tree, held, calibration)
 
-    def attempt(start: Tree, nodes: int, is_refitted: bool) -> tuple[Tree, Step]:
-        smaller = shrink(start, lesson, recipe, Step(nodes, is_refitted))
+    def judged(smaller: Tree, step: Step) -> tuple[Tree, Step]:
         after = errors(smaller, held, calibration)
         bound = after.mean() + (after - before).std() / np.sqrt(len(held))
-        passes = bool(bound**power <= before.mean() ** power + tolerance)
-        return smaller, Step(nodes, is_refitted, float(after.mean() ** power), passes)
+        return smaller, step._replace(
+            error=_figure(after.mean(), held),
+            train_error=_figure(errors(smaller, lesson, calibration).mean(), lesson),
+            passes=_figure(bound, held) <= _figure(before.mean(), held) + tolerance,
+        )
 
-    best, steps = tree, [Step(len(tree), False, float(before.mean() ** power), True)]
-    nodes = min(len(reached(tree, lesson)), len(tree) - 1)
+    best, first = judged(tree, Step(len(tree), False))
+    steps, nodes = [first], min(len(reached(tree, lesson)), len(tree) - 1)
     while nodes and any(step.passes for step in steps[-PATIENCE:]):
-        attempts = [attempt(tree, nodes, is_refitted) for is_refitted in {False, recipe is not None}]
+        ways = [Step(nodes, False), Step(nodes, True)] if recipe else [Step(nodes, False)]
+        attempts = [judged(shrink(tree, lesson, recipe, way), way) for way in ways]
         tree, step = min(attempts, key=lambda pair: (not pair[1].passes, pair[1].error))
         steps.append(step)
         best, nodes = tree if step.passes else best, int(len(tree) * KEPT_SHARE)
     return best, steps
 
 
-def replay(tree: Tree, lesson: Lesson, recipe: Recipe, steps: list[Step]) -> Tree:
-    """Take another tree through the steps of `prune`, as far as the last that passed."""
-    last = max(i for i, step in enumerate(steps) if step.passes)
-    for step in steps[1 : last + 1]:
-        tree = shrink(tree, lesson, recipe, step) if step.nodes < len(tree) else tree
-    return tree
+def replay(
+    tree: Tree, lesson: Lesson, recipe: Recipe, steps: list[Step], tolerance: float, calibration: Calibration
+) -> Tree:
+    """Take a tree through the steps that its twin passed.
+
+    No rows are held out from it, so a size counts only if its training error rose about as the twin's did.
+    """
+
+    def error(tree: Tree) -> float:
+        return _figure(errors(tree, lesson, calibration).mean(), lesson)
+
+    best, start, last = tree, error(tree), max(i for i, step in enumerate(steps) if step.passes)
+    for step in (step for step in steps[1 : last + 1] if step.nodes < len(tree)):
+        limit = start + max(step.train_error - steps[0].train_error, 0) + tolerance
+        smaller = shrink(tree, lesson, recipe, step)
+        if error(smaller) > limit and not step.is_refitted:
+            smaller = shrink(tree, lesson, recipe, step._replace(is_refitted=True))
+        tree, best = smaller, smaller if step.passes and error(smaller) <= limit else best
+    return best
+
+
+def _figure(mean_error: float, rows: Lesson) -> float:
+    return float(np.sqrt(mean_error) if rows.is_regression else mean_error)

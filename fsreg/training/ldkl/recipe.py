@@ -20,6 +20,8 @@ FEWEST_STEPS, MOST_STEPS = 400, 20_000
 # Rates for rows of length 1. Under Adam a bias moves more slowly, as if it were one feature among ten.
 ADAM_RATE, SGD_RATE, BIAS_SHARE = 0.1, 0.5, 0.3
 WARM_UP = 0.02
+# With few rows for each feature, a tree fits the rows at once, and noise holds it back better than decay.
+WIDE_EPOCHS, WIDE_NOISE, WIDE_RATE = 40, 1.0, 0.03
 # Decay times the root of the number of rows. Rows that need no noise need little of it.
 DECAY, LIGHT_DECAY = 2.0, 0.4
 # Only a router's direction counts, so decay merely keeps it turning.
@@ -64,20 +66,29 @@ class Recipe:
     noise: float | None
     #: Added to each of the model's three lambdas.
     l2: float = 0.0
+    is_wide: bool = False
     #: The routers' sharpness at the first step, and a factor on the rate: a trained tree needs gentler ones.
     first_sharpness: float = 1.0
     gentleness: float = 1.0
 
     @classmethod
-    def of(cls, model: LDKLConfig, training: Training, n_rows: int, l2: float = 0.0) -> Self:
+    def of(cls, model: LDKLConfig, training: Training, shape: tuple[int, int], l2: float = 0.0) -> Self:
+        n_rows, is_wide = shape[0], 2 * shape[1] > shape[0]
         size = min(BATCH_SIZE if isinstance(training.batch_size, str) else training.batch_size, n_rows)
         steps = model.steps
         if isinstance(steps, str):
             epoch = n_rows / size
-            steps = math.ceil(max(min(max(EPOCHS * epoch, FEWEST_STEPS), MOST_STEPS), FEWEST_EPOCHS * epoch))
+            steps = math.ceil(
+                max(
+                    min(max((WIDE_EPOCHS if is_wide else EPOCHS) * epoch, FEWEST_STEPS), MOST_STEPS),
+                    FEWEST_EPOCHS * epoch,
+                )
+            )
         # Plain descent is the slides' method, which gets nothing that was not asked for.
-        unset = 0.0 if training.optimiser.name == "sgd" else None
-        return cls(model, training, size, steps, unset if model.noise == AUTO else float(model.noise), l2)
+        unset = 0.0 if training.optimiser.name == "sgd" else WIDE_NOISE if is_wide else None
+        return cls(
+            model, training, size, steps, unset if model.noise == AUTO else float(model.noise), l2, is_wide
+        )
 
     def shortened(self, share: float) -> Self:
         return dataclasses.replace(self, steps=max(round(self.steps * share), min(self.steps, FEWEST_STEPS)))
@@ -93,7 +104,11 @@ class Recipe:
     def decay(self, n_rows: int) -> float:
         if self.model.decay != AUTO:
             return float(self.model.decay)
-        return (DECAY if self.noise else LIGHT_DECAY) / math.sqrt(n_rows) if self.is_adam else 0.0
+        return (
+            (DECAY if self.noise and not self.is_wide else LIGHT_DECAY) / math.sqrt(n_rows)
+            if self.is_adam
+            else 0.0
+        )
 
     def column_rates(self, row_norm: float) -> tuple[float, float]:
         """The shares of the rate that weights and biases get."""
@@ -104,7 +119,8 @@ class Recipe:
     def rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at these steps, which count from 1."""
         optimiser = self.training.optimiser
-        first = (ADAM_RATE if self.is_adam else SGD_RATE) if optimiser.lr == AUTO else float(optimiser.lr)
+        usual = (WIDE_RATE if self.is_wide else ADAM_RATE) if self.is_adam else SGD_RATE
+        first = usual if optimiser.lr == AUTO else float(optimiser.lr)
         shares = {
             "cosine": (1 + np.cos(np.pi * (steps - 1) / self.steps)) / 2,
             "inverse_sqrt": steps**-0.5,

@@ -11,6 +11,8 @@ class Nodes(NamedTuple):
     #: As `Tree.packed` lays them out.
     planes: np.ndarray
     children: np.ndarray
+    #: (nodes, 3): factors on the steps of theta, v and w.
+    paces: np.ndarray
     #: Adam's running means of the gradient and of its square.
     first: np.ndarray
     second: np.ndarray

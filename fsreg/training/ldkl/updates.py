@@ -7,7 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.inference.simd import LANES, inlined, kernel, load, minimum, one_at, splat, sqrt, store, total
+from fsreg.inference.simd import (
+    LANES,
+    inlined,
+    inner,
+    load,
+    minimum,
+    one_at,
+    splat,
+    sqrt,
+    store,
+    total,
+)
 from fsreg.inference.tree import THETA, W
 from fsreg.training.ldkl.passes import MEMORY, is_router, run_of
 from fsreg.training.ldkl.state import Batch, Nodes, Rule, Visits
@@ -49,7 +60,7 @@ def _sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any) -> None:
             store(gradient, len(units) * width + j, reached)
 
 
-@kernel
+@inner
 def update_dense(
     tree: Nodes,
     batch: Batch,
@@ -93,7 +104,9 @@ def update_dense(
                 slope, first, second = _adam(slope + penalised * pull, first, second)
                 store(tree.first, start + j, first)
                 store(tree.second, start + j, second)
-                change = slope * rates * correction + penalised * min(rate * rule.decays[unit], 1)
+                change = slope * rates * (correction * tree.paces[node, min(unit, W)]) + penalised * min(
+                    rate * rule.decays[unit], 1
+                )
             else:
                 change = slope * rates + penalised * minimum(rates * pull + rate * rule.decays[unit], 1)
             store(tree.planes, start + j, weight - change)
@@ -101,7 +114,7 @@ def update_dense(
         tree.planes[node, unit, bias] += total(shift)
 
 
-@kernel
+@inner
 def update_sparse(
     tree: Nodes,
     batch: Batch,
@@ -133,6 +146,8 @@ def update_sparse(
                     slope, tree.first[at], tree.second[at] = _adam(
                         slope + penalised * pull, tree.first[at], tree.second[at]
                     )
-                    tree.planes[at] -= slope * its_rate * correction + penalised * min(decay, 1)
+                    tree.planes[at] -= slope * its_rate * correction * tree.paces[
+                        node, min(unit, W)
+                    ] + penalised * min(decay, 1)
                 else:
                     tree.planes[at] -= slope * its_rate + penalised * min(its_rate * pull + decay, 1)

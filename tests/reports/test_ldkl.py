@@ -1,0 +1,35 @@
+import io
+
+import numpy as np
+import pytest
+
+from fsreg import FsregError, LDKLClassifier, LDKLRegressor
+from fsreg.reports.ldkl import plot_boundaries, plot_costs, plot_tree
+
+QUICK = {"search.folds": 1, "model.steps": 100, "model.noise": 0}
+X = np.random.default_rng(0).normal(size=(200, 2))
+
+
+def test_labels_are_drawn_as_they_are_written():
+    labels = np.array(["$\\bad{$", "_hidden", "c"])[np.digitize(X[:, 0], [-0.5, 0.5])]
+    figure = plot_boundaries(LDKLClassifier(1, options=QUICK).fit(X, labels).model_, X, labels)
+    figure.savefig(io.BytesIO(), dpi=20)
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == sorted(set(labels))
+
+
+def test_a_regressor_gets_a_colour_bar_and_a_tree_its_shares():
+    model = LDKLRegressor(1, options=QUICK).fit(X, X[:, 0]).model_
+    assert plot_boundaries(model, X, X[:, 0]).axes[1].get_ylabel() == "prediction"
+    root, *leaves = (int(text.get_text().strip("<%")) for text in plot_tree(model, X).axes[0].texts)
+    assert root == 100 == pytest.approx(sum(leaves), abs=1)
+
+
+def test_boundaries_need_two_columns():
+    with pytest.raises(FsregError, match="two numeric columns"):
+        plot_boundaries(LDKLRegressor(0, options=QUICK).fit(X[:, :1], X[:, 0]).model_, X[:, :1], X[:, 0])
+
+
+def test_costs_are_on_a_log_scale():
+    axes = plot_costs({"tree": [(10, 80), (20, 90)], "svm": [(1e5, 91)]}, "ns", "%").axes[0]
+    assert axes.get_xscale() == "log"
+    assert [list(line.get_xdata()) for line in axes.lines] == [[10, 20], [1e5]]
