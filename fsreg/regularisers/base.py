@@ -34,7 +34,7 @@ class Context:
     def typical_value(self) -> float:
         """The root mean square of the values that are not zero."""
         values = self.X.data if isinstance(self.X, sparse.csr_array) else self.X
-        return float(np.linalg.norm(values) / np.sqrt(max(np.count_nonzero(values), 1))) or 1.0
+        return float(np.linalg.norm(values) / max(int(np.count_nonzero(values)), 1) ** 0.5) or 1.0
 
 
 class Regulariser(nn.Module):

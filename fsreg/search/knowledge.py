@@ -83,13 +83,15 @@ class Knowledge:
         if not info.known.any():
             return Prior(free)
         graph = feature_graph(self.similarity, info, cache=self.cache and not self.depends_on_rows)
-        embedded = info.vectors is not None and info.metric == "cosine"
-        vectors = unit_rows(info.vectors, info.known, info.centre) if embedded else None
+        return Prior(free, graph if graph.nnz else None, self._embeddings(info), info.sets, info.set_names)
+
+    def _embeddings(self, info: SideInfo) -> np.ndarray | None:
+        if info.vectors is None or info.metric != "cosine":
+            return None
+        vectors = unit_rows(info.vectors, info.known, info.centre)
         # Only with many words for each dimension: among few, the dominant directions are the meaning.
-        many = vectors is not None and info.known.sum() >= 20 * vectors.shape[1]
-        if vectors is not None and many and self.are_words and not self.similarity.learner:
-            vectors = whitened(vectors)
-        return Prior(free, graph if graph.nnz else None, vectors, info.sets, info.set_names)
+        many = self.are_words and info.known.sum() >= 20 * vectors.shape[1]
+        return whitened(vectors) if many and not self.similarity.learner else vectors
 
 
 def _without(info: SideInfo, free: np.ndarray) -> SideInfo:

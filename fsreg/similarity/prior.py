@@ -70,7 +70,7 @@ def whitened(vectors: np.ndarray) -> np.ndarray:
     rotated = vectors @ (axes / np.sqrt(variances.clip(0) + 0.01 * variances.mean() + 1e-30)).astype(
         np.float32
     )
-    return unit_rows(rotated, vectors.any(axis=1), centre=False)
+    return unit_rows(rotated, np.linalg.norm(vectors, axis=1) > 0, centre=False)
 
 
 def mixture(priors: Sequence[Prior], weights: Sequence[float]) -> Prior:
