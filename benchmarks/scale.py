@@ -1,4 +1,4 @@
-"""The usual size and ten times it, through the command line with its defaults.
+"""The usual size and ten times it, through the command line, with its defaults unless keys are given.
 
     python benchmarks/scale.py [features] [rows] [KEY=VALUE ...]
 
@@ -76,10 +76,11 @@ def run(name: str, size: int, overrides: list[str]) -> dict[str, tuple[float, fl
             "predict": measure(folder, "predict", f"run={folder}/run", f"out={folder}/to"),
         }
         result = json.loads((folder / "run" / "result.json").read_bytes())
-    chosen, error = result["chosen"], result["metrics"].get("test", {}).get("error", float("nan"))
+    chosen, error = result["chosen"], result["metrics"].get("test", {}).get("error")
     told = "; ".join(f"{verb} {time:.1f} s, {peak / 1e6:,.0f} MB" for verb, (time, peak) in costs.items())
+    told += "" if error is None else f"; error {error:.3f}"
     print(
-        f"{size:,} {name}: {told}; {chosen['model']['name']}, {chosen['reg']['name']}, error {error:.3f}",
+        f"{size:,} {name}: {told}; {chosen['model']['name']}, {chosen['reg']['name']}",
         flush=True,
     )
     return costs

@@ -36,6 +36,8 @@ class Dataset:
     unlabelled: tuple[str, ...] = ()
     #: Columns that no prior and no penalty touches.
     covariates: tuple[str, ...] = ()
+    #: Whether the array that these rows were taken from has NaN, which a model of any part must be ready for.
+    has_gaps: bool = False
     #: The options that the reader worked out for itself, which later files must be read with too.
     settled: dict[str, Any] = dataclasses.field(default_factory=dict)
 

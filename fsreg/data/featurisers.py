@@ -245,7 +245,7 @@ def _fit_columns(data: Dataset) -> ColumnFeaturiser:
         return ColumnFeaturiser(columns, is_sparse=True)
     if not is_frame and X.dtype.kind in "biuf":
         gaps = int(np.isnan(X).sum()) if X.dtype.kind == "f" and np.isnan(sum_of_squares(X)) else 0
-        featuriser = ColumnFeaturiser(columns, imputes=gaps > 0)
+        featuriser = ColumnFeaturiser(columns, imputes=gaps > 0 or data.has_gaps)
     else:
         import pandas as pd
 

@@ -57,7 +57,8 @@ def labelled(data: Dataset, task: str = AUTO) -> Dataset:
             _warn(
                 f"These classes occur only in test rows, which will all count as errors: {examples(unseen)}."
             )
-    return dataclasses.replace(data, y=y, is_test=is_test)
+    has_gaps = isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and bool(np.isnan(data.X).any())
+    return dataclasses.replace(data, y=y, is_test=is_test, has_gaps=data.has_gaps or has_gaps)
 
 
 def folds(

@@ -44,12 +44,20 @@ def test_libsvm_keeps_its_base_and_width(fsreg, quick, predicted):
 @pytest.mark.filterwarnings("ignore:The .future.infer_string")
 def test_anndata_keeps_its_layer_and_its_names(fsreg, quick, frame, predicted):
     anndata = pytest.importorskip("anndata")
-    X = frame.iloc[:, :-1].to_numpy()
+    X = frame.iloc[:, :-1].to_numpy(copy=True)
+    # The only gap, which some fold must predict without having trained on one.
+    X[0, 5] = np.nan
     with pd.option_context("future.infer_string", False):
         obs = pd.DataFrame({"label": frame.label.tolist()}, index=[f"cell {i}" for i in range(30)])
         var = pd.DataFrame({"symbol": frame.columns[:-1].tolist()}, index=[f"ENSG{i}" for i in range(16)])
         anndata.AnnData(np.ones_like(X), obs, var, layers={"scaled": X}).write_h5ad("cells.h5ad")
-    words = ["data=anndata", "data.path=cells.h5ad", "data.layer=scaled", "data.names=symbol"]
+    words = [
+        "data=anndata",
+        "data.path=cells.h5ad",
+        "data.layer=scaled",
+        "data.names=symbol",
+        "evaluation.folds=2",
+    ]
     assert fsreg(*quick, *words, "out=run").code == 0
     for words in (["data.path=cells.h5ad"], ["data=table", "data.path=rows.csv"]):
         assert predicted(*words).prediction.tolist() == frame.label.tolist()

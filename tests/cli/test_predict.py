@@ -126,19 +126,20 @@ def test_a_fault_far_down_names_its_row_and_leaves_no_predictions(fsreg, predict
     assert not Path("to").exists()
 
 
-def test_memory_does_not_grow_with_the_file(fsreg, monkeypatch):
+def test_the_file_is_never_held_whole(fsreg, monkeypatch):
     monkeypatch.setattr("fsreg.evaluation.stream.SAMPLED_CELLS", 1000)
     FSRegRegressor(**QUICK).fit(np.arange(10.0)[:, None], np.arange(10.0)).save("run")
     monkeypatch.setattr("fsreg.data.records.BLOCK_CELLS", 500)
-    peaks = []
-    for n in (2000, 50_000):
-        Path("new.csv").write_text("x0\n" + "".join(f"{i % 10}.00000000000000000\n" for i in range(n)))
-        tracemalloc.start()
-        said = fsreg("predict", "run=run", "data.path=new.csv", f"out={n}")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-        assert f"{n:,} predictions" in said.out
-    assert peaks[1] - peaks[0] < 8 * 48_000
+    rows = Path("new.csv")
+    rows.write_text("id,x0\n" + "".join(f"{i:01000},{i % 10}\n" for i in range(20_000)))
+    words = ["predict", "run=run", "data.path=new.csv", "data.id=id"]
+    # Once untraced, so that imports do not count.
+    assert "20,000 predictions" in fsreg(*words).out
+    tracemalloc.start()
+    said, peak = fsreg(*words), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert said.code == 0
+    assert peak < rows.stat().st_size / 3
 
 
 def test_built_in_models_predict_without_torch(tmp_path):
