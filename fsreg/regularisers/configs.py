@@ -80,7 +80,7 @@ class RegConfig(Combinable):
         """False where training goes as it would without it."""
         return self.strength != 0
 
-    def at(self, strength: float) -> Self:
+    def at(self, strength: float | str) -> Self:
         return dataclasses.replace(self, strength=strength)
 
     @classmethod

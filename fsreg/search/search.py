@@ -50,7 +50,7 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
     trier = Trier(space, started + (budget or math.inf))
     found = candidates(space, prior_use)
     if _leaves_nothing_open(found, space):
-        best, trials = Trial(found[0], found[0].strengths[0], math.nan), []
+        best, trials = Trial(found[0], found[0].strengths[0], math.nan), list[Trial]()
     else:
         best, trials = halving.run(trier, found, monitor.part(0, CHOOSING))
         if not math.isfinite(best.loss):
@@ -76,7 +76,12 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
     else:
         fold, spec = space.folds[0], trial.spec
     fitted = monitor.fit(spec, space.problem(candidate.preprocess, candidate.mix, fold), "final fit")
-    made = {"model": spec.model, "reg": spec.reg, "loss": spec.loss, "preprocess": candidate.preprocess}
+    made: dict[str, Any] = {
+        "model": spec.model,
+        "reg": spec.reg,
+        "loss": spec.loss,
+        "preprocess": candidate.preprocess,
+    }
     model = SavedModel(
         featuriser=space.featuriser,
         preprocessing=space.prepared(candidate.preprocess, fold)[0],

@@ -21,7 +21,7 @@ from fsreg.training.objective import seeded, threads_for
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
 
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "accelerator": "cpu",
     "devices": 1,
     "logger": False,
