@@ -16,8 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from fsreg import LDKLClassifier
 
-SEEDS = (0, 1, 2)
-
 
 def measured(model: LDKLClassifier, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
     seconds = min(timeit.repeat(lambda: model.decision_function(X), number=1, repeat=20))
@@ -29,12 +27,12 @@ def record_mean(task: str, method: str, runs: list[dict[str, Any]]) -> None:
     record(task, method, **means, seeds=runs)
 
 
-def run(task: str, parts: list[str]) -> None:
+def run(task: str, parts: list[str], seeds: int) -> None:
     X, y, X_test, y_test = TASKS[task].load()
     runs: dict[str, list[dict[str, Any]]] = {"ldkl": [], "ldkl_pruned": [], "ldkl_distil": []}
     # So that no fit pays for compiling.
     LDKLClassifier(1).fit(X[:200], y[:200] == y[0])
-    for seed in SEEDS:
+    for seed in range(seeds):
         model, start = LDKLClassifier(TASKS[task].depth, random_state=seed), time.process_time()
         if "direct" in parts or "prune" in parts:
             model.fit(X, y)
@@ -64,8 +62,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--parts", nargs="+", default=["direct"], choices=["direct", "prune", "distil", "depths"]
     )
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     numba.set_num_threads(1)
     with threadpool_limits(1):
         for name in arguments.tasks:
-            run(name, arguments.parts)
+            run(name, arguments.parts, arguments.seeds)

@@ -57,9 +57,8 @@ def batches() -> None:
             ours, linear = best(
                 partial(model.decision_function, rows), partial(np.matmul, rows, X[0]), rounds=rounds
             )
-            print(
-                f"{task}, {len(rows):,} rows: {1e9 * ours / len(rows):.1f} ns, {ours / linear:.1f} x X @ w (at most {most})"
-            )
+            ns, ratio = 1e9 * ours / len(rows), ours / linear
+            print(f"{task}, {len(rows):,} rows: {ns:.1f} ns, {ratio:.1f} x X @ w (at most {most})")
         call = partial(model.decision_function, rows)
         one, two = best(partial(with_threads, 1, call), partial(with_threads, 2, call), rounds=3)
         print(f"{task}, two threads: {one / two:.2f} x the rate (at least 1.6)")
@@ -78,7 +77,7 @@ def peers() -> None:
         (theirs,) = best(partial(kind(X[:3000], y[:3000]).fit(X, y).predict, X_test), rounds=1)
         print(f"magic04: {theirs / ours:,.0f} x as fast as {kind.__name__} (at least {least:,})")
     with tempfile.TemporaryDirectory() as folder:
-        loaded, svm, row = load(model.save(folder)), LinearSVC().fit(scale(X), y), X_test[:1]
+        loaded, svm, row = load(model.save(folder)), LinearSVC().fit(scale(X.astype(float)), y), X_test[:1]
     ours, theirs = best(partial(loaded.predict, row), partial(svm.predict, row), number=100)
     print(f"one row: {1e6 * ours:.1f} us, {ours / theirs:.3f} of LinearSVC.predict (at most 0.1)")
 
@@ -108,8 +107,9 @@ def million() -> None:
         model = LDKLClassifier(6).fit(X, y)
         peak, seconds = tracemalloc.get_traced_memory()[1], time.process_time() - start
         tracemalloc.stop()
+        ratio, accuracy = peak / X.nbytes, model.score(X, y)
         print(
-            f"{n:,} rows: {seconds:.0f} CPU s, peak memory {peak / X.nbytes:.1f} x the rows, training accuracy {model.score(X, y):.4f}"
+            f"{n:,} rows: {seconds:.0f} CPU s, peak memory {ratio:.1f} x the rows, training accuracy {accuracy:.4f}"
         )
 
 

@@ -66,6 +66,11 @@ class _LDKL(_Estimator):
             defaults["reg"] = "none"
         return defaults | keys
 
+    def _fit(self, *args: Any, **by_row: Any) -> Any:
+        for stale in ("distillation_", "pruning_"):
+            self.__dict__.pop(stale, None)
+        return super()._fit(*args, **by_row)
+
     @property
     def tree_(self) -> Tree:
         """The fitted tree: `len(tree_)` nodes, `tree_.depth` deep."""

@@ -62,7 +62,7 @@ def run(config: dict[str, Any], out: Path) -> None:
         train, held_out = _rows(model, given)
         test = None
         if train is not None and train.is_test is not None:
-            train, test = train.take(~train.is_test), train.take(train.is_test)
+            test, train = train.take(train.is_test), train.take(~train.is_test)
         pruned, shown = prune(model, train, held_out, options.tolerance), train or held_out
         assert shown is not None
         # Only now, since it loads PyTorch.

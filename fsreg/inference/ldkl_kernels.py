@@ -203,7 +203,7 @@ def walk_sparse(X: Any, planes: Any, children: Any, affine: Any, scores: Any) ->
     (_, width, n_units), n_outputs = planes.shape, scores.shape[1]
     units, sums = np.zeros(n_units + LANES, np.float32), np.empty(n_outputs + LANES, np.float32)
     for row in range(len(scores)):
-        sums[:], node = 0, 0
+        sums[:], node = 0, np.int64(0)
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         while node < len(children) - 1:
             for unit in range(0, n_units, LANES):

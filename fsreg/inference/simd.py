@@ -3,6 +3,9 @@
 LLVM maps them onto whatever registers the processor has. Numba's own vectoriser is not enough: it gives up
 on short rows, and may add in another order from one loop to the next. Positions count the elements of a
 C-contiguous array as if it were flat, and are not checked.
+
+Numba renews a cached kernel only when the kernel's own file changes. After editing a function that kernels
+in other files call, delete the `*.nbi` files.
 """
 
 import operator
@@ -11,25 +14,23 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 # Numba's options for a kernel that allocates nothing, and so need not count references to its arrays.
-kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+_KERNEL: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+kernel: Any = njit(**_KERNEL, cache=True, nogil=True)
 # For what only kernels call. Its wrappers for Python would take longer to compile than it does.
-_INNER: dict[str, Any] = {
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-inner = njit(**_INNER)
-inlined = njit(**_INNER, forceinline=True)
+_INNER: dict[str, Any] = _KERNEL | {"no_cpython_wrapper": True}
+inner: Any = njit(**_INNER)
+inlined: Any = njit(**_INNER, forceinline=True)
+# An intrinsic's callers leave out its first argument, which numba's annotations do not know.
+intrinsic: Any = extending.intrinsic
 
 
 class Lanes(types.Type):

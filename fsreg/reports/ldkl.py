@@ -54,7 +54,7 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
     if (labels := model.target.labels) is None:
         values = axes.pcolormesh(across, up, scores[:, 0].reshape(GRID, GRID), rasterized=True)
         given = wanted[shown, 0] * model.target.scale[0] + model.target.offset[0]
-        axes.scatter(*points[shown].T, c=given, norm=values.norm, **dots)
+        axes.scatter(points[shown, 0], points[shown, 1], c=given, **dots).set_norm(values.norm)
         axes.figure.colorbar(values).set_label((*model.target.names, "prediction")[0], parse_math=False)
     else:
         colours = colormaps["tab10" if len(labels) <= 10 else "turbo"].resampled(max(len(labels), 10))(
@@ -109,7 +109,7 @@ def plot_tree(model: SavedModel, X: Any, axes: Axes | None = None) -> Any:
     axes.add_collection(LineCollection(list(edges), colors="0.65", linewidths=0.4 + 6 * shares[1:], zorder=1))
     least = min(2000 / len(tree), 30)
     faces = np.where(shares > 0, BLUE, "white").tolist()
-    axes.scatter(*places.T, s=least + 400 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
+    axes.scatter(across, levels, s=least + 400 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
     for place, share in zip(places, shares, strict=True) if len(tree) <= MOST_LABELS else ():
         label = "<1%" if 0 < share < 0.01 else f"{share:.0%}"
         axes.annotate(

@@ -109,7 +109,7 @@ def distil(
         )
         kept = "distilled"
     seconds = direct.seconds | {"distil": time.monotonic() - started}
-    return Distilled(**vars(outcome) | {"seconds": seconds}, held_out=figures, kept=kept)
+    return Distilled(**vars(dataclasses.replace(outcome, seconds=seconds)), held_out=figures, kept=kept)
 
 
 def _student(
@@ -154,7 +154,7 @@ def _within_range(points: Matrix, rows: Matrix) -> Matrix:
     """A teacher, or a logarithm, may know nothing of values beyond those of the rows."""
     if isinstance(points, np.ndarray):
         return points.clip(np.fmin.reduce(rows), np.fmax.reduce(rows), out=points)
-    points.data.clip(rows.data.min(initial=0), rows.data.max(initial=0), out=points.data)
+    points.data.clip(min(rows.min(), 0), max(rows.max(), 0), out=points.data)
     points.eliminate_zeros()
     points.sort_indices()
     return points

@@ -1,6 +1,5 @@
 """A model as one C99 file, and a header for its callers."""
 
-import dataclasses
 import re
 import textwrap
 from typing import Any
@@ -46,14 +45,16 @@ def literal(text: Any, keep_letters: bool = False) -> str:
 def table(values: np.ndarray, name: str) -> str:
     """A constant flat array, with every digit that its type holds."""
     if values.dtype.kind in "iu":
-        kind, cells = "long" if values.max(initial=0) > 32767 else "int", map(str, values.ravel().tolist())
+        kind, cells = (
+            "long" if values.max(initial=0) > 32767 else "int",
+            [str(value) for value in values.flat],
+        )
     elif values.dtype == np.float32:
-        kind, cells = "float", (f"{value:.8e}f" if value else "0" for value in values.ravel().tolist())
+        kind, cells = "float", [f"{value:.8e}f" if value else "0" for value in values.ravel().tolist()]
     else:
-        kind, cells = "double", map(repr, values.ravel().tolist())
-    row = list(cells)
-    lines = (", ".join(row[start : start + 6]) for start in range(0, len(row), 6))
-    return f"static const {kind} {name}[{len(row)}] = {{\n    " + ",\n    ".join(lines) + "\n};"
+        kind, cells = "double", [repr(value) for value in values.ravel().tolist()]
+    lines = (", ".join(cells[start : start + 6]) for start in range(0, len(cells), 6))
+    return f"static const {kind} {name}[{len(cells)}] = {{\n    " + ",\n    ".join(lines) + "\n};"
 
 
 def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
@@ -66,9 +67,7 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
         "model": model,
         "labels": None if target.labels is None else target.labels.tolist(),
         "advice": textwrap.wrap(" ".join(what_to_supply(model)), 100),
-        "steps": {
-            type(step).__name__.lower(): dataclasses.asdict(step) for step in model.preprocessing.steps
-        },  # type: ignore[call-overload]
+        "steps": {type(step).__name__.lower(): vars(step) for step in model.preprocessing.steps},
     }
     if isinstance(predictor, LDKLPredictor):
         planes = predictor.planes[:-1, : 2 + target.n_outputs, : predictor.n_features + 1]

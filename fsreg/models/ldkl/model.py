@@ -50,7 +50,7 @@ class LDKL(Model):
         with torch.no_grad():
             # Open gates: each node starts as a linear model and learns to bend.
             self.input.bias[routers : routers + len(self.nodes)] = 1.0 / config.sigma
-            self.input.bias /= self.pace
+            self.input.bias.div_(self.pace)
         # A running mean of |theta.x|. Detached, or the rows of a batch would affect each other.
         self.register_buffer("router_size", torch.full((routers,), 0.1))
         self.sharpness: float | None = 1.0

@@ -18,6 +18,11 @@ NOISE_STARTS = 2**14
 ROWS_IN_A_CALL = 2**16
 
 
+def _typed(array: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """Always of one kind, since each new one costs a compilation."""
+    return np.require(array, dtype, ["C", "W"])
+
+
 class Descent:
     """Trains a copy of `tree` on the lesson, or on `rows` of it."""
 
@@ -35,13 +40,12 @@ class Descent:
         self.size = min(recipe.batch_size, len(self.rows))
         X = lesson.X
         self.is_dense = isinstance(X, np.ndarray)
-        # Always the same types, since each new one costs a compilation.
-        answers = [np.require(part, np.float32, "CW") for part in (lesson.targets, lesson.weights)]
-        if isinstance(X, np.ndarray):
-            self.inputs = [np.require(X, np.float32, "CW"), None, *answers]
-        else:
-            parts = (X.indptr, np.int64), (X.indices, np.int32), (X.data, np.float32)
-            self.inputs = [None, tuple(np.require(*part, "CW") for part in parts), *answers]
+        given = (
+            (_typed(X), None)
+            if isinstance(X, np.ndarray)
+            else (None, (_typed(X.indptr, np.int64), _typed(X.indices, np.int32), _typed(X.data)))
+        )
+        self.inputs = *given, _typed(lesson.targets), _typed(lesson.weights)
         self.nodes = self._nodes()
         _, n_units, width = self.nodes.planes.shape
         self.work = (self._batch(width), self._visits(n_units), self._rule(n_units, width))

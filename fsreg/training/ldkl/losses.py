@@ -72,7 +72,7 @@ def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarra
     to_slopes(
         loss,
         np.array(outputs.T, np.float32, order="C"),
-        np.require(targets, np.float32, "CW"),
+        np.require(targets, np.float32, ["C", "W"]),
         np.ones_like(losses),
         losses,
     )

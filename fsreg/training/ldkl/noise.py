@@ -18,7 +18,7 @@ from fsreg.training.ldkl.start import balanced_tree
 NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
 FIRST_TRIED = NOISES.index(0.08)
 TRIAL_LENGTH = 0.15
-HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 10
+HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 40
 
 
 def with_noise(recipe: Recipe, lesson: Lesson) -> Recipe:
@@ -27,7 +27,8 @@ def with_noise(recipe: Recipe, lesson: Lesson) -> Recipe:
         return recipe
     count = min(int(HELD_SHARE * len(lesson)), MOST_HELD)
     if count < FEWEST_HELD:
-        return dataclasses.replace(recipe, noise=NOISES[FIRST_TRIED])
+        # Too few rows to tell. Noise shrinks a regression's slopes, so that gets less.
+        return dataclasses.replace(recipe, noise=NOISES[FIRST_TRIED + (not lesson.is_regression)])
     rng = np.random.default_rng(recipe.training.seed)
     order = rng.permutation(len(lesson))
     held, tree = (

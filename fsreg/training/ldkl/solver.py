@@ -20,6 +20,8 @@ from fsreg.training.schedule import CHECKS
 NAME = "ldkl"
 # Under softer routers, held-out rows can fare badly for a long while and still recover.
 SHARP = 10
+# On few rows, a check costs about as much as this many steps.
+LEAST_INTERVAL = 25
 
 
 def accepts(spec: Spec, problem: Problem) -> bool:
@@ -58,7 +60,11 @@ def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress)
     So the best check is kept in place of the last, or ends the run, only where it is better beyond chance.
     """
     options, held, steps = spec.training.validation, problem.validation, descent.recipe.steps
-    interval = math.ceil(steps / CHECKS) if isinstance(options.interval, str) else options.interval
+    interval = (
+        max(math.ceil(steps / CHECKS), LEAST_INTERVAL)
+        if isinstance(options.interval, str)
+        else options.interval
+    )
     last, history = max(round(steps * spec.stop_at), 1), []
     best, best_losses, worse_checks = (descent.tree, 0), None, 0
     for step in (*range(interval, last, interval), last):

@@ -3,18 +3,15 @@
 import numpy as np
 
 from fsreg.data.dataset import Matrix
-from fsreg.errors import FsregError
 from fsreg.inference.tree import THETA, Tree, V, W, balanced
 from fsreg.training.ldkl.recipe import Lesson
 
 SAMPLE, POWER_STEPS = 8192, 5
-# Training keeps about five float32 copies of the planes.
-MOST_WEIGHTS = 2**29
 
 
 def halving_plane(X: Matrix, rng: np.random.Generator, row_norm: float) -> np.ndarray:
     """A router through the rows' mean, across their widest direction, with a mean |theta.x| of about 1."""
-    along = rng.standard_normal(X.shape[0], np.float32)
+    along: np.ndarray = rng.standard_normal((X.shape[0],), np.float32)
     for _ in range(POWER_STEPS):
         direction = (along - along.mean()) @ X
         direction /= np.linalg.norm(direction) or 1
@@ -26,19 +23,14 @@ def halving_plane(X: Matrix, rng: np.random.Generator, row_norm: float) -> np.nd
 def new_planes(count: int, lesson: Lesson, sigma: float, rng: np.random.Generator) -> np.ndarray:
     """Nodes with open gates: each starts as a linear model, and learns to bend."""
     shape = count, W + lesson.targets.shape[1], lesson.X.shape[1] + 1
-    if np.prod(shape, dtype=float) > MOST_WEIGHTS:
-        raise FsregError(
-            f"A tree of {count:,} nodes on {shape[2] - 1:,} features has more than {MOST_WEIGHTS:,} weights. "
-            "Lower model.depth."
-        )
     planes = np.zeros(shape, np.float32)
     # Not for sparse rows, where a feature that training rarely sees would keep its random weights.
     if isinstance(lesson.X, np.ndarray):
         planes[:, V:, :-1] = rng.standard_normal(planes[:, V:, :-1].shape, np.float32) * (
             0.1 / lesson.row_norm
         )
-    planes[:, V, -1] = 1 / 3
     planes[:, V] *= 3 / sigma
+    planes[:, V, -1] = 1 / sigma
     return planes
 
 

@@ -67,11 +67,12 @@ def take_steps(
         n_runs = forward(tree, batch, visits, rule, sharpness[t])
         to_slopes(rule.loss, batch.outputs, batch.targets, batch.weights, losses)
         backward(batch, visits, visits.runs[n_runs], rule.sigma)
+        now = steps[t], rates[t], sharpness[t] > 0
         for run in range(n_runs):
             if dense is not None:
-                update_dense(tree, batch, visits, run, rule, gradient, steps[t], rates[t], sharpness[t] > 0)
+                update_dense(tree, batch, visits, run, rule, gradient, now)
             if sparse is not None:
-                update_sparse(tree, batch, visits, run, rule, gradient, steps[t], rates[t], sharpness[t] > 0)
+                update_sparse(tree, batch, visits, run, rule, gradient, now)
         for slot in range(len(losses)):
             loss += losses[slot] * batch.weights[slot]
     return loss / len(steps)

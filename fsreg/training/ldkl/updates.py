@@ -62,17 +62,10 @@ def _sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any) -> None:
 
 @inner
 def update_dense(
-    tree: Nodes,
-    batch: Batch,
-    visits: Visits,
-    run: int,
-    rule: Rule,
-    gradient: Any,
-    step: int,
-    rate: float,
-    routers_move: bool,
+    tree: Nodes, batch: Batch, visits: Visits, run: int, rule: Rule, gradient: Any, now: Any
 ) -> None:
     """Adam works about the centre of a node's rows, or deep nodes could tilt a plane only by shifting it."""
+    step, rate, routers_move = now
     node, bias, width = np.int64(visits.nodes[visits.runs[run]]), rule.n_features, gradient.shape[1]
     _sum_rows(batch, visits, run, gradient)
     first_unit, correction = _begin(tree, node, routers_move)
@@ -116,17 +109,10 @@ def update_dense(
 
 @inner
 def update_sparse(
-    tree: Nodes,
-    batch: Batch,
-    visits: Visits,
-    run: int,
-    rule: Rule,
-    gradient: Any,
-    step: int,
-    rate: float,
-    routers_move: bool,
+    tree: Nodes, batch: Batch, visits: Visits, run: int, rule: Rule, gradient: Any, now: Any
 ) -> None:
     """`gradient` is all zeros before and after."""
+    step, rate, routers_move = now
     node, n_units = np.int64(visits.nodes[visits.runs[run]]), W + len(batch.outputs)
     first_unit, correction = _begin(tree, node, routers_move)
     for i in run_of(visits, run):
@@ -139,15 +125,15 @@ def update_sparse(
         for j in batch.columns[batch.offsets[row] : batch.offsets[row + 1]]:
             passed, tree.updated_at[node, j] = step - tree.updated_at[node, j], step
             for unit in range(first_unit, n_units if passed else 0):
-                at, slope, gradient[unit, j] = (node, unit, j), gradient[unit, j], 0
-                its_rate, penalised = rule.rates[j] * rate, tree.planes[at] * rule.penalised[j]
+                place, slope, gradient[unit, j] = (node, unit, j), gradient[unit, j], 0
+                its_rate, penalised = rule.rates[j] * rate, tree.planes[place] * rule.penalised[j]
                 pull, decay = rule.lambdas[unit] * passed, rate * rule.decays[unit]
                 if rule.is_adam:
-                    slope, tree.first[at], tree.second[at] = _adam(
-                        slope + penalised * pull, tree.first[at], tree.second[at]
+                    slope, tree.first[place], tree.second[place] = _adam(
+                        slope + penalised * pull, tree.first[place], tree.second[place]
                     )
-                    tree.planes[at] -= slope * its_rate * correction * tree.paces[
+                    tree.planes[place] -= slope * its_rate * correction * tree.paces[
                         node, min(unit, W)
                     ] + penalised * min(decay, 1)
                 else:
-                    tree.planes[at] -= slope * its_rate + penalised * min(its_rate * pull + decay, 1)
+                    tree.planes[place] -= slope * its_rate + penalised * min(its_rate * pull + decay, 1)

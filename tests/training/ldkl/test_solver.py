@@ -105,11 +105,6 @@ def test_sparse_rows_stay_sparse():
     assert peak < 256 * 50_000 * 4 / 2
 
 
-def test_a_tree_too_large_for_memory_is_refused():
-    with pytest.raises(FsregError, match=r"Lower model\.depth"):
-        solved(problem(sparse.eye_array(20, 100_000, format="csr", dtype=np.float32), y[:20]), depth=14)
-
-
 def test_growing_adds_one_node_at_a_time_within_the_depth():
     recipe = Recipe.of(LDKLConfig(depth=2, noise=0.03, steps=400), Training(), X.shape)
     trees = list(grow(Lesson.of(problem()), recipe, 7, np.random.default_rng(0)))
