@@ -81,7 +81,7 @@ class _Estimator(BaseEstimator):
         space = Workspace(self._checked(data, y), settings, knowledge)
         outcome = search(space)
         for stale in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if not data.is_text:
             validate_data(self, X if hasattr(X, "columns") else data.X, skip_check_array=True)
         self.model_ = dataclasses.replace(outcome.model, data=config_for(space.featuriser, data))

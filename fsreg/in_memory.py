@@ -127,7 +127,7 @@ def _targets(y: Any) -> np.ndarray:
 
 
 def _target_names(y: Any) -> tuple[str, ...]:
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 
 

@@ -189,6 +189,7 @@ def test_a_fit_leaves_no_trace(parameters, tmp_path, monkeypatch, capfd):
         ({"options": ["seed=1"]}, "must be a dict"),
         ({"model": "mlp", "options": {"model": "linear"}}, "Give only one"),
         ({"random_state": 1, "options": {"seed": 2}}, "Give only one"),
+        ({"options": {"class_weight": {True: 0}}}, "Only one class"),
         ({"side": np.ones((47, 5))}, "47 rows"),
     ],
 )

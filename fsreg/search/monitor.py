@@ -75,7 +75,7 @@ class Monitor:
         for matrix in (*rows, prior.free, prior.graph, prior.vectors, prior.sets):
             digest.update(repr(getattr(matrix, "shape", None)).encode())
             for array in _arrays(matrix):
-                digest.update(np.ascontiguousarray(array))
+                digest.update(np.ascontiguousarray(array).data)
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / digest.hexdigest()[:32]
 

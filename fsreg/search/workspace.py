@@ -154,4 +154,6 @@ def row_weights(data: Dataset, target: Target, class_weight: str | dict[object, 
         weights = weights * factors[classes]
     if not weights.any():
         raise FsregError("Every training row has a weight of zero. Check the row weights and class_weight.")
+    if target.labels is not None and len(np.unique(data.y[weights > 0])) < 2:
+        raise FsregError("Only one class has any weight. Check the row weights and class_weight.")
     return weights
