@@ -16,6 +16,8 @@ FIRST_LOOK, FULL_LOOK = 30, 250
 # With one split and more candidates than this, the first look trains on a part of the rows.
 MANY_CANDIDATES, FEWEST_ROWS = 4, 1500
 FINALISTS = 3
+# The share of the held-out loss that counts as a tie with no regularisation, which the regulariser then wins.
+NOISE = 0.02
 
 
 def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
@@ -37,7 +39,13 @@ def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Tr
 
 
 def best_of(trials: list[Trial]) -> Trial:
-    return min(trials, key=lambda trial: trial.loss)
+    """The least loss. Switching a named regulariser off must gain more than a fit's own noise."""
+
+    def handicapped(trial: Trial) -> float:
+        is_switched_off = trial.strength == 0 and bool(trial.spec.reg.strengths)
+        return trial.loss * (1 + NOISE * is_switched_off)
+
+    return min(trials, key=handicapped)
 
 
 def _is_quick(candidate: Candidate, space: Workspace) -> bool:

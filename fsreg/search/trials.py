@@ -21,6 +21,7 @@ from fsreg.training.problem import Diverged, Fitted, Problem, Spec
 
 # The way down ends after this many strengths in a row that gain less than this share of the loss.
 PATIENCE, LEAST_GAIN = 2, 3e-3
+CLEAR_LOSS = 0.01
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Trier:
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         problems = [self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds]
         trials: list[Trial] = []
-        idle = 0
+        idle, is_dear = 0, path_solver(candidate.spec, problems[0]) is None
         for strength, results in zip(
             candidate.strengths, self._results(candidate, folds, problems, monitor), strict=False
         ):
@@ -109,6 +110,8 @@ class Trier:
             if results and results[0].outputs.std(axis=0).max() > 1e-4:
                 best = min((earlier.loss for earlier in trials), default=math.inf)
                 idle = 0 if trial.loss < best * (1 - LEAST_GAIN) else idle + 1
+                # Where each strength is a whole minibatch fit, one clear loss is enough.
+                idle += is_dear and trial.loss > best * (1 + CLEAR_LOSS)
             trials.append(trial)
             if idle >= PATIENCE or self.is_late:
                 break

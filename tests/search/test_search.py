@@ -11,7 +11,9 @@ from fsreg.evaluation.run import train
 from fsreg.regularisers.configs import L2Config
 from fsreg.search.calibration import calibrate
 from fsreg.search.candidates import candidates
+from fsreg.search.halving import best_of
 from fsreg.search.search import search
+from fsreg.search.trials import Trial
 from fsreg.settings import Settings
 from tests.problems import clustered, workspace
 
@@ -57,6 +59,12 @@ def test_a_named_regulariser_has_zero_among_its_strengths_and_a_given_strength_h
     assert [
         found.strengths for found in candidates(workspace(X, y, graph, options | {"reg.strength": 2}))
     ] == [(2,)]
+
+
+@pytest.mark.parametrize(("loss_at_zero", "wanted"), [(0.99, 1), (0.95, 0)])
+def test_zero_wins_only_by_a_margin(loss_at_zero, wanted):
+    found = candidates(workspace(*clustered(), {"model": "mlp", "reg": "stochastic"}))[0]
+    assert best_of([Trial(found, 0, loss_at_zero), Trial(found, 1, 1.0)]).strength == wanted
 
 
 def test_a_second_regularisers_strength_is_searched_too():
