@@ -18,6 +18,9 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "elu": lambda a: np.where(a > 0, a, np.expm1(np.minimum(a, 0))),
     "identity": lambda a: a,
 }
+# In float32 a row's seventh digit depends on its place in the batch, which scikit-learn's contract forbids.
+# Up to this many products float64 costs next to nothing; beyond it, speed counts for more.
+MOST_DOUBLE_PRODUCTS = 1_000_000
 
 
 class LinearPredictor:
@@ -25,7 +28,8 @@ class LinearPredictor:
         self.weight, self.bias = weights["input.weight"], weights["input.bias"]
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        return X @ self.weight + self.bias
+        is_cheap = X.shape[0] * self.weight.size <= MOST_DOUBLE_PRODUCTS
+        return (X.astype(np.float64) if is_cheap else X) @ self.weight + self.bias
 
 
 class MLPPredictor(LinearPredictor):
