@@ -69,7 +69,10 @@ def few_labels(corpus, arguments):
     is_kept = np.zeros(len(data), dtype=bool) if data.is_test is None else data.is_test.copy()
     pool = np.flatnonzero(~is_kept)
     is_kept[pool[holdout(data.y[pool], None, False, LABELS / len(pool), settings.seed)[1]]] = True
-    data = dataclasses.replace(data.take(is_kept), unlabelled=())
+    if arguments.rest and data.is_test is None:
+        data = dataclasses.replace(data, is_test=~is_kept)
+    else:
+        data = data.take(is_kept)
     return shown(compare(data, settings, Knowledge.of(settings, data), CompareOptions()), arguments)
 
 
@@ -128,6 +131,7 @@ def main():
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=100, help="for null")
+    parser.add_argument("--rest", action="store_true", help="for bbcsport: test on the other documents")
     parser.add_argument("--out", help="a folder for result.json and report.html")
     arguments = parser.parse_args()
     with threadpool_limits(1):

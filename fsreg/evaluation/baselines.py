@@ -23,8 +23,8 @@ from fsreg.search.selection import metric_for, selection_loss
 from fsreg.search.workspace import Workspace
 
 COSTS = (1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1e3, 1e4, 1e5, 1e6)
-# Rows or features.
-LARGE = 5000
+# Beyond this many values, a second setting of the forest would take longer than all the other arms.
+LARGE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _elastic_net(space: Workspace) -> list[Family]:
 def _random_forest(space: Workspace) -> list[Family]:
     """scikit-learn's default for classes and, unless the data are large, three times that."""
     n, d = space.X.shape
-    grid = sorted({min(round(times * d**0.5), d) for times in ((1, 3) if max(n, d) <= LARGE else (1,))})
+    grid = sorted({min(round(times * d**0.5), d) for times in ((1, 3) if n * d <= LARGE else (1,))})
     return [
         Family(functools.partial(learners.random_forest, seed=space.settings.seed), grid, "max_features={}")
     ]
@@ -200,7 +200,7 @@ BASELINES = {
         Baseline("kernel_ridge", "kernel ridge", _kernel_ridge, _is_dense),
         Baseline("pls", "PLS", _pls, _suits_pls),
         Baseline("averaged_vectors", "averaged vectors", _averaged_vectors, _is_sparse, "vectors"),
-        Baseline("encoder", "encoder on documents", _encoder, _always, "documents"),
+        Baseline("encoder", "document encoder", _encoder, _always, "documents"),
     )
 }  # fmt: skip
 

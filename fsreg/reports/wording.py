@@ -19,16 +19,13 @@ def number(value: float, sign: str = "") -> str:
     return f"{value:{sign}#.3g}" if value else "0"
 
 
-def with_interval(interval: dict[str, float], points: bool = False) -> str:
+def with_interval(interval: dict[str, float]) -> str:
     """
-    >>> with_interval({"mean": 0.024, "low": -0.01, "high": 0.058}, points=True)
-    '+2.4 (-1.0 to +5.8)'
+    >>> with_interval({"mean": 0.24, "low": -0.1, "high": 0.58})
+    '+0.240 (-0.100, +0.580)'
     """
-    mean, low, high = (
-        f"{100 * interval[key]:+.1f}" if points else number(interval[key], "+")
-        for key in ("mean", "low", "high")
-    )
-    return f"{mean} ({low} to {high})"
+    mean, low, high = (number(interval[key], "+") for key in ("mean", "low", "high"))
+    return f"{mean} ({low}, {high})"
 
 
 def verdict(result: dict[str, Any]) -> list[str]:
