@@ -26,7 +26,8 @@ def mean_squared_move(c: float) -> float:
 
 def squared_changes(head: Head, a: Tensor, layer: InputLayer, ends: Tensor, steps: Tensor) -> Tensor:
     """(rows, p): |f(x + l_i e_i + l_j e_j) - f(x + l'_i e_i + l'_j e_j)|^2 for the pairs `ends` (rows, p, 2)."""
-    moved = a[:, None, None] + steps @ layer.rows(ends)
+    (w_i, w_j), (l_i, l_j) = layer.rows(ends.movedim(2, 0)).unsqueeze(3), steps.movedim(3, 0).unsqueeze(4)
+    moved = a[:, None, None].addcmul(l_i, w_i).addcmul(l_j, w_j)
     first, second = head(moved.flatten(0, 2)).unflatten(0, moved.shape[:3]).unbind(dim=2)
     return (first - second).square().sum(dim=2)
 

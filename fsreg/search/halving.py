@@ -88,7 +88,7 @@ def _round(
 
 
 def _finalists(trials: list[Trial]) -> list[Candidate]:
-    """The best few candidates, near their best strengths. The best of each model, and the best without a prior, stay in."""
+    """The best few candidates near their best strengths, with the best of each model and the best without a prior."""
     leaders: list[Trial] = []
     for trial in sorted(trials, key=lambda trial: trial.loss):
         if math.isfinite(trial.loss) and all(trial.candidate is not leader.candidate for leader in leaders):

@@ -25,7 +25,7 @@ class FSRegModule(pl.LightningModule):
         super().__init__()
         self.spec, self.problem, self.progress = spec, problem, progress
         self.objective = Objective(spec, problem)
-        self.schedule = Schedule.of(spec.training, len(problem.train))
+        self.schedule = Schedule.of(spec.training, len(problem.train), problem.is_sparse)
         self.batches = Batches(problem.train, self.schedule.batch_size, spec.training.seed)
         self.last_step = max(round(self.schedule.steps * spec.stop_at), 1)
         self.history: list[dict[str, float]] = []

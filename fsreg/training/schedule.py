@@ -7,7 +7,7 @@ from fsreg.errors import FsregError
 from fsreg.settings import Training
 
 EPOCHS = 20
-FEWEST_STEPS, MOST_STEPS = 600, 20_000
+FEWEST_STEPS, MOST_STEPS = 500, 20_000
 CHECKS = 50
 
 
@@ -20,10 +20,11 @@ class Schedule:
     decay: str
 
     @classmethod
-    def of(cls, training: Training, n_rows: int) -> "Schedule":
+    def of(cls, training: Training, n_rows: int, is_sparse: bool) -> "Schedule":
         size = training.batch_size
         if isinstance(size, str):
-            size = min(max(2 ** round(math.log2(n_rows / 64)), 32), 512)
+            # A dense step updates all of W however few its rows are, so it is better spent on more of them.
+            size = min(max(2 ** round(math.log2(n_rows / (64 if is_sparse else 32))), 32), 512)
         per_epoch = math.ceil(n_rows / size)
         limits = [_limit(training, "max_steps"), _limit(training, "max_epochs") * per_epoch]
         steps = min(limits)
