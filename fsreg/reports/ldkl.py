@@ -19,6 +19,8 @@ from fsreg.inference.tree import THETA, Tree, levels_of, routers_of
 from fsreg.search.prune import tree_of
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
+# The cuts of deeper routers would hide the boundary.
+LEVELS_CUT = 4
 BLUE = "#1f77b4"
 BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
 
@@ -38,7 +40,7 @@ def is_flat(model: SavedModel) -> bool:
 
 
 def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None) -> Any:
-    """The predictions over the plane, the routers' cuts as dashes, and some of the rows."""
+    """The predictions over the plane, the upper routers' cuts as dashes, and some of the rows."""
     if not is_flat(model):
         raise FsregError(
             f"Boundaries are drawn for two numeric columns, and the model has {len(model.featuriser.names):,} features."
@@ -50,9 +52,16 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
     grid = np.column_stack([across.ravel(), up.ravel()])
     scores, wanted = model.scores(grid), model.target.encode(np.asarray(y))
     shown = np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]
+    extent = across.min(), across.max(), up.min(), up.max()
+    frame: dict[str, Any] = {
+        "extent": extent,
+        "origin": "lower",
+        "aspect": "auto",
+        "interpolation": "nearest",
+    }
     dots: dict[str, Any] = {"s": 9, "linewidths": 0.3, "edgecolors": "white"}
     if (labels := model.target.labels) is None:
-        values = axes.pcolormesh(across, up, scores[:, 0].reshape(GRID, GRID), rasterized=True)
+        values = axes.imshow(scores[:, 0].reshape(GRID, GRID), **frame)
         given = wanted[shown, 0] * model.target.scale[0] + model.target.offset[0]
         axes.scatter(points[shown, 0], points[shown, 1], c=given, **dots).set_norm(values.norm)
         axes.figure.colorbar(values).set_label((*model.target.names, "prediction")[0], parse_math=False)
@@ -61,7 +70,7 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
             range(len(labels))
         )
         classes, pale = class_indices(scores).reshape(GRID, GRID), ListedColormap(0.75 + colours / 4)
-        axes.pcolormesh(across, up, classes, cmap=pale, vmin=-0.5, vmax=len(labels) - 0.5, rasterized=True)
+        axes.imshow(classes, cmap=pale, vmin=-0.5, vmax=len(labels) - 0.5, **frame)
         marks = [
             axes.scatter(*points[shown[wanted[shown] == k]].T, color=colours[k], **dots)
             for k in range(len(labels))
@@ -73,7 +82,7 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
             for text, label in zip(legend.get_texts(), labels, strict=True):
                 text.set(text=str(label), parse_math=False)
     features = model.preprocessing.transform(model.featuriser.transform(grid))
-    for node, rows in tree.rows_at_nodes(features):
+    for node, rows in tree.keep(levels_of(tree.nodes) < LEVELS_CUT).rows_at_nodes(features):
         side = np.full(len(grid), np.nan)
         side[rows] = tree.values(features[rows], node)[:, THETA]
         if routers_of(tree.nodes)[node] and (side > 0).any() and (side < 0).any():
