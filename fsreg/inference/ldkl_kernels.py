@@ -27,7 +27,7 @@ from fsreg.inference.simd import (
 )
 from fsreg.inference.tree import THETA, V, W
 
-BLOCK = 128
+BLOCK = 256
 # From this many features on, it pays to sort the visits by node, so that four rows share each load of a plane.
 SORT_FROM = 48
 
@@ -43,9 +43,8 @@ def _add_products(sums: Any, x: Any, planes: Any, start: int) -> Any:
 
 
 @inlined
-def _multiply(X: Any, n_features: int, x: Any, planes: Any, p: Any, folds: Any, target: int) -> None:
+def _multiply(X: Any, whole: int, rest: Any, x: Any, planes: Any, p: Any, folds: Any, target: int) -> None:
     """The four rows that start at `x` times the three planes from each of `p` on, in twelve registers."""
-    whole, rest = n_features & -LANES, np.int32(n_features & (LANES - 1))
     one, zeros = one_at(rest), (splat(0), splat(0), splat(0))
     a = _add_products(zeros, load_first(X, x[0] + whole, rest) + one, planes, p[0] + whole)
     b = _add_products(zeros, load_first(X, x[1] + whole, rest) + one, planes, p[1] + whole)
@@ -83,6 +82,7 @@ def project(
     """
     rows, nodes, units, folds = visits
     _, n_units, width = planes.shape
+    whole, rest = n_features & -LANES, np.int32(n_features & (LANES - 1))
     unit = 0
     while unit < n_units:
         i = start
@@ -90,10 +90,13 @@ def project(
             first = i
             while i < min(first + LANES, stop):
                 x, p = _four(rows, i, X.shape[1], 0), _four(nodes, i, n_units * width, unit * width)
-                if is_sorted and p[0] == p[3] and i + 3 < stop:
-                    _multiply(X, n_features, x, planes, (p[0], p[0], p[0], p[0]), folds, 4 * (i - first))
+                if whole == LANES:
+                    # As a constant, since setting up a loop costs more than its one turn.
+                    _multiply(X, LANES, rest, x, planes, p, folds, 4 * (i - first))
+                elif is_sorted and p[0] == p[3] and i + 3 < stop:
+                    _multiply(X, whole, rest, x, planes, (p[0], p[0], p[0], p[0]), folds, 4 * (i - first))
                 else:
-                    _multiply(X, n_features, x, planes, p, folds, 4 * (i - first))
+                    _multiply(X, whole, rest, x, planes, p, folds, 4 * (i - first))
                 i += 4
             for k in range(3):
                 at = 4 * LANES * k

@@ -44,7 +44,7 @@ def walked(tree, x):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("d", "m"), [(1, 1), (15, 2), (16, 1), (47, 5), (48, 1), (101, 18)])
 def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m):
-    tree, X = random_tree(SHAPES[shape], d, m), rows(150, d)
+    tree, X = random_tree(SHAPES[shape], d, m), rows(280, d)
     wanted, walker = np.array([walked(tree, x) for x in X]), Walker(tree)
     module = LDKL.from_weights(LDKLConfig(sigma=tree.sigma), tree.to_weights())
     for given in (X, X.astype(float), np.asfortranarray(X), sparse.csr_array(X)):
@@ -59,7 +59,7 @@ def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m)
 def test_a_score_does_not_depend_on_its_batch(d):
     walker, X = Walker(random_tree(SHAPES["lopsided"], d, 2)), rows(300, d)
     whole = walker(X)
-    for size in (1, 3, 17, 129):
+    for size in (1, 3, 17, 257):
         np.testing.assert_array_equal(
             np.vstack([walker(X[i : i + size]) for i in range(0, 300, size)]), whole
         )
