@@ -1,0 +1,48 @@
+"""The text corpora under $FSREG_DATA, and the baseline that fsreg must beat on them."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import LinearSVC
+
+CORPORA = ("bbcsport", "twitter", "classic", "amazon", "r8", "ohsumed", "20news")
+
+
+def data_file(name: str) -> str:
+    if not os.environ.get("FSREG_DATA"):
+        raise SystemExit("Set FSREG_DATA to the data folder that docs/benchmarks.md describes.")
+    return str(Path(os.environ["FSREG_DATA"], name))
+
+
+def word2vec() -> str:
+    return data_file("vectors/word2vec-googlenews-300d.bin.gz")
+
+
+def corpus(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Training and test documents: the standard split where there is one, else a fixed fifth held out."""
+    table = pd.read_csv(data_file(f"text/{name}.tsv.gz"), sep="\t", keep_default_na=False, dtype=str)
+    if (table["split"] != "").any():
+        return table[table["split"] == "train"], table[table["split"] == "test"]
+    return train_test_split(table, test_size=0.2, random_state=0, stratify=table["label"])
+
+
+def drawn(train: pd.DataFrame, n_rows: int, draw: int) -> pd.DataFrame:
+    if n_rows >= len(train):
+        return train
+    return train_test_split(train, train_size=n_rows, random_state=draw, stratify=train["label"])[0]
+
+
+def tuned_svm(train: pd.DataFrame) -> Pipeline:
+    """Sublinear TF-IDF and LinearSVC, with C chosen by cross-validation."""
+    folds = StratifiedKFold(5 if len(train) <= 1000 else 3, shuffle=True, random_state=0)
+    search = GridSearchCV(LinearSVC(random_state=0), {"C": [0.1, 0.25, 0.5, 1, 3, 10]}, cv=folds)
+    return make_pipeline(TfidfVectorizer(sublinear_tf=True), search).fit(train["text"], train["label"])
+
+
+def percent_wrong(model, test: pd.DataFrame) -> float:
+    return 100 * float(np.mean(model.predict(list(test["text"])) != test["label"].to_numpy()))
