@@ -169,7 +169,9 @@ def create(kind: str, values: Mapping[str, Any]) -> Any:
         raise FsregError(f"Unknown {kind}={name}. {suggest(str(name), known)}")
     for option in (option for option in options if option not in known[name].__dataclass_fields__):
         if owners := [other for other, config in known.items() if option in config.__dataclass_fields__]:
-            raise FsregError(f"{kind}={name} has no key {kind}.{option}. It goes with {kind}={' or '.join(owners)}.")
+            raise FsregError(
+                f"{kind}={name} has no key {kind}.{option}. It goes with {kind}={' or '.join(owners)}."
+            )
     if also is None or not issubclass(known[name], Combinable):
         return known[name].from_dict(options)
     if not isinstance(also, Mapping) or "name" not in also:

@@ -110,4 +110,6 @@ def _numbers(y: np.ndarray) -> np.ndarray:
     try:
         return y.astype(np.float64).reshape(len(y), -1)
     except ValueError as error:
-        raise FsregError(f"Regression needs numbers as targets ({error}). Mend the cell, or the task.") from None
+        raise FsregError(
+            f"Regression needs numbers as targets ({error}). Mend the cell, or the task."
+        ) from None

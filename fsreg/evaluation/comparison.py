@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fsreg.data import splits
 from fsreg.data.configs import listed
-from fsreg.data.dataset import Dataset, default_names
+from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.evaluation.arms import Arms
@@ -57,7 +56,7 @@ def compare(
             f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
             "Set reg=auto, or name one that does."
         )
-    data = _ready_for_gaps(splits.labelled(data))
+    data = splits.labelled(data, settings.task)
     settings = with_task(settings, data)
     estimate, parts = _splits(data, settings)
     baselines = _baselines(options, estimators, Workspace(data.take(parts[0][0]), settings, knowledge))
@@ -78,14 +77,6 @@ def compare(
 def _can_use_prior(reg: RegConfig) -> bool:
     informed = Situation(knows=frozenset({"graph", "vectors", "sets"}))
     return any(way.uses_prior and way.is_active for part in reg.parts() for way in part.variants(informed))
-
-
-def _ready_for_gaps(data: Dataset) -> Dataset:
-    """As a frame, since a model of an array fills gaps only if its own training rows had some."""
-    if isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and np.isnan(data.X).any():
-        names = data.names or default_names(data.X.shape[1])
-        return dataclasses.replace(data, X=pd.DataFrame(data.X, columns=list(names)))
-    return data
 
 
 def _splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
