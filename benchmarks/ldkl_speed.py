@@ -60,7 +60,7 @@ def batches() -> None:
             ns, ratio = 1e9 * ours / len(rows), ours / linear
             print(f"{task}, {len(rows):,} rows: {ns:.1f} ns, {ratio:.1f} x X @ w (at most {most})")
         call = partial(model.decision_function, rows)
-        one, two = best(partial(with_threads, 1, call), partial(with_threads, 2, call), rounds=3)
+        one, two = best(partial(with_threads, 1, call), partial(with_threads, 2, call), rounds=10)
         print(f"{task}, two threads: {one / two:.2f} x the rate (at least 1.6)")
 
 
