@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import EngFormatter, LogFormatter
 
 from fsreg.data.target import class_indices
 from fsreg.errors import FsregError
@@ -145,7 +145,7 @@ def plot_costs(
             *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if len(points) > 1 else ""
         )
     axes.set(xscale="log", xlabel=cost, ylabel=quality)
-    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.6)))
     axes.grid(alpha=0.3)
     axes.legend()
