@@ -84,10 +84,10 @@ def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
     for key in arguments:
         if key not in known:
             raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
+    arguments = DEFAULTS | arguments
+    arguments["callbacks"] = [*arguments.get("callbacks", []), checkpoint]
     try:
-        return pl.Trainer(
-            **DEFAULTS | arguments | {"callbacks": [*arguments.get("callbacks", []), checkpoint]}
-        )
+        return pl.Trainer(**arguments)
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise FsregError(f"Lightning refuses the trainer.* keys: {error}") from None
 

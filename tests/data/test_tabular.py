@@ -281,7 +281,8 @@ def test_a_model_of_a_bare_array_takes_columns_in_order(write):
         (batch,) = read_batches(TableConfig(**vars(config) | {"path": write(content)} | options), featuriser)
         return featuriser.transform(batch.X).tolist(), batch.y
 
-    assert read(",b,a,label\n0,1,2,True\n") == ([[1, 2]], [True])
+    # Booleans stay as they were written here, and are matched with the model's when it is scored.
+    assert read(",b,a,label\n0,1,2,True\n") == ([[1, 2]], ["True"])
     assert read("0.5,2\n3,4\n", header=False) == ([[0.5, 2], [3, 4]], None)
     with pytest.raises(FsregError, match=r"data\.header=false"):
         read("0.5,2\n3,4\n")
