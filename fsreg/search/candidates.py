@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,6 +20,8 @@ from fsreg.search.limits import affordable
 from fsreg.search.workspace import Workspace
 from fsreg.training.fit import strengths_of, suits_full_batch
 from fsreg.training.problem import Spec
+
+logger = logging.getLogger(__name__)
 
 #: `optional` lets the prior compete; `forced` and `barred` make the two sides of a comparison.
 PriorUse = Literal["optional", "forced", "barred"]
@@ -97,6 +100,8 @@ def _regularisers(
             # Zero, which takes the regulariser away and leaves any second one.
             yield from ((None, off) for off in _variants(named.at(0), blind) if not _uses_prior(off))
     if prior_use == "barred" or (named is not None and not _may_use_prior(named, blind)):
+        if named is not None and getattr(settings.side, "path", None):
+            logger.info("reg=%s makes no use of side=%s.", named.name, settings.side.name)
         return
     for mix in space.knowledge.mixes():
         knows = space.prior(mix, space.folds[0]).knows

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.files import existing
 from fsreg.errors import FsregError
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
@@ -37,6 +38,10 @@ class Knowledge:
     ) -> "Knowledge":
         """The sources that the settings name; a `given` one stands in for the first."""
         configs = settings.side.parts()
+        # A source is read only if a regulariser asks for it, and a wrong path should not wait for that.
+        for path in (getattr(config, option) for config in configs for option in config.paths):
+            if path:
+                existing(path)
         sources = [given if given and not i else config.build(data.side) for i, config in enumerate(configs)]
         for source in sources:
             source.use_cache = source.use_cache and cache

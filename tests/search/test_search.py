@@ -107,6 +107,7 @@ def test_a_source_or_metric_that_depends_on_rows_sees_each_folds_training_rows_a
     [
         ({"reg": "stochastic"}, "reg=stochastic needs side-information"),
         ({"reg": "group_lasso", "reg.over": "sets"}, "needs side-information \\(sets\\)"),
+        ({"reg": "none", "side": "vectors", "side.path": "absent.bin"}, "absent.bin"),
         ({"metric": "rmse"}, "not for classification"),
         ({"class_weight": {"cat": 2}}, "names the class 'cat'"),
     ],
