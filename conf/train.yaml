@@ -7,6 +7,7 @@ defaults:
   - model: auto
   - reg: auto
   - _self_
+  - experiment: null
 
 overwrite: false
 

@@ -46,8 +46,14 @@ class Validation(Options):
     interval: int | str = AUTO
     #: Checks without a new best, after which training stops.
     patience: int = 10
+    #: What minibatch training of a classifier stops by: its `brier` score or its `error` rate.
+    watch: str = "brier"
+    #: `stall` stops as `patience` says. `rise` stops once more checks than that have each been worse than the last.
+    stop: str = "stall"
 
     def __post_init__(self) -> None:
+        self.require_one_of("watch", "brier", "error")
+        self.require_one_of("stop", "stall", "rise")
         self.require("share", 0 < self.share < 1, "between 0 and 1")
         self.require("interval", _auto_or_positive(self.interval), "auto or a positive whole number")
         self.require("patience", self.patience > 0, "positive")
@@ -61,10 +67,14 @@ class Search(Options):
     budget: float | None = None
     #: Inner folds; 1 is a single validation split, and `auto` takes more where rows are few.
     folds: int | str = AUTO
-    #: Fit the chosen candidate again on all training rows.
+    #: Fit the chosen candidate on all training rows. False keeps `validation.share` of them to stop early on.
     refit: bool = True
+    #: What `reg.strength=auto` stands for in a named regulariser: every one of these, on all the inner folds.
+    strengths: list[float] | None = None
 
     def __post_init__(self) -> None:
+        usable = self.strengths is None or all(isinstance(s, int | float) and s >= 0 for s in self.strengths)
+        self.require("strengths", usable and self.strengths != [], "a list of numbers from 0 up")
         self.require("budget", self.budget is None or self.budget > 0, "a positive number of seconds")
         self.require("folds", _auto_or_positive(self.folds), "auto or a positive whole number")
 
@@ -148,6 +158,11 @@ class Settings(Training):
         parts: dict[str, Any] = {kind: _component(kind, _section(plain, kind)) for kind in DEFAULT_COMPONENTS}
         parts |= {section.key: section.from_dict(_section(plain, section.key)) for section in _SECTIONS}
         parts |= {"trainer": _section(plain, "trainer"), "class_weight": plain.pop("class_weight", None)}
+        for strength in parts["search"].strengths or ():
+            if parts["reg"] is None:
+                raise FsregError("search.strengths cannot be set while reg=auto. Name one, as in reg=l2.")
+            # For its check of the range, before any training.
+            parts["reg"].at(strength)
         return dataclasses.replace(super().from_dict(plain), **parts)
 
     @classmethod

@@ -269,9 +269,12 @@ class StochasticConfig(PairPenaltyConfig):
     p: int = 5
     #: The size of the neighbourhood, in typical feature values (in the features' units if not `relative`).
     c: float = 1.0
+    #: `graph` lets the drawn pairs stand for all (eq. 10); `drawn` only adds them up, as the paper's experiments do.
+    sum_over: str = "graph"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.require_one_of("sum_over", "graph", "drawn")
         self.require("p", self.p > 0, "positive")
         self.require("c", self.c > 0, "positive")
 

@@ -55,10 +55,9 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
     ):
         training = dataclasses.replace(settings, loss=_loss(model, space))
         for mix, reg in _regularisers(model, space, prior_use):
-            strengths = (
-                strengths_of(Spec(model, reg, training)) if reg.strength == AUTO else [float(reg.strength)]
-            )
-            found.append(Candidate(preprocess, mix, Spec(model, reg, training), tuple(strengths or [0.0])))
+            spec = Spec(model, reg, training)
+            strengths = space.grid or strengths_of(spec) if reg.strength == AUTO else [float(reg.strength)]
+            found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0])))
     if not found:
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."
@@ -96,7 +95,7 @@ def _regularisers(
         plain = [reg for reg in plain if not reg.is_active]
     if prior_use != "forced":
         yield from ((None, reg) for reg in plain)
-        if named is not None and named.strength == AUTO and named.strengths:
+        if named is not None and named.strength == AUTO and named.strengths and not space.grid:
             # Zero, which takes the regulariser away and leaves any second one.
             yield from ((None, off) for off in _variants(named.at(0), blind) if not _uses_prior(off))
     if prior_use == "barred" or (named is not None and not _may_use_prior(named, blind)):

@@ -24,7 +24,7 @@ def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Tr
     """The best trial, and all of them. Trials are compared only with those that had the same rows."""
     space = trier.space
     slow = [candidate for candidate in candidates if not _is_quick(candidate, space)]
-    is_open = isinstance(space.settings.search.folds, str)
+    is_open = isinstance(space.settings.search.folds, str) and not space.grid
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
     if not first_look:
@@ -63,7 +63,7 @@ def _holding(folds: list[Fold], n_rows: int) -> list[Fold]:
 
 
 def _first_look(space: Workspace, folds: list[Fold], slow: list[Candidate]) -> list[Fold]:
-    if sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
+    if space.grid or sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
         return []
     if len(folds) > 1:
         look = _holding(folds, FIRST_LOOK)[: len(folds) // 2]

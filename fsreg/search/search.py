@@ -74,7 +74,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
     if settings.search.refit or math.isnan(trial.loss):
         fold, spec = space.everything, dataclasses.replace(trial.spec, stop_at=trial.stopped_at)
     else:
-        fold, spec = space.folds[0], trial.spec
+        fold, spec = space.validation_split, trial.spec
     fitted = monitor.fit(spec, space.problem(candidate.preprocess, candidate.mix, fold), "final fit")
     made: dict[str, Any] = {
         "model": spec.model,

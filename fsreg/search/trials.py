@@ -113,7 +113,7 @@ class Trier:
                 # Where each strength is a whole minibatch fit, one clear loss is enough.
                 idle += is_dear and trial.loss > best * (1 + CLEAR_LOSS)
             trials.append(trial)
-            if idle >= PATIENCE or self.is_late:
+            if (idle >= PATIENCE and not self.space.grid) or self.is_late:
                 break
         return trials
 

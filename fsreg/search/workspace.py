@@ -14,6 +14,7 @@ from fsreg.data.featurisers import fit_featuriser
 from fsreg.data.preprocessing import Preprocessing
 from fsreg.data.target import Target
 from fsreg.errors import FsregError, suggest
+from fsreg.registry import AUTO
 from fsreg.search.knowledge import Knowledge, Mix
 from fsreg.settings import Settings
 from fsreg.similarity.prior import Prior, mixture
@@ -68,10 +69,22 @@ class Workspace:
                 (5 if n <= 1000 else 3 if n <= 2500 else 1),
                 min(math.ceil(WANTED_PREDICTIONS / n), MOST_REPEATS),
             )
-        rows = self.y, self.data.groups, self.target.labels is None
         if count == 1:
-            return [Fold(*splits.holdout(*rows, settings.validation.share, settings.seed))]
+            return [self.validation_split]
+        rows = self.y, self.data.groups, self.target.labels is None
         return [Fold(*split) for split in splits.folds(*rows, count, repeats, settings.seed)]
+
+    @functools.cached_property
+    def validation_split(self) -> Fold:
+        rows = self.y, self.data.groups, self.target.labels is None
+        return Fold(*splits.holdout(*rows, self.settings.validation.share, self.settings.seed))
+
+    @property
+    def grid(self) -> list[float]:
+        """The strengths that the user listed, strongest first; none where the search chooses its own."""
+        settings = self.settings
+        applies = settings.reg is not None and settings.reg.strength == AUTO and settings.reg.is_active
+        return sorted(set(settings.search.strengths or ()), reverse=True) if applies else []
 
     def thinned(self, fold: Fold, n_rows: int) -> Fold:
         """The fold with about so many of its training rows, every class among them."""

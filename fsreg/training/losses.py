@@ -33,6 +33,11 @@ def row_losses(name: str, outputs: Tensor, y: Tensor) -> Tensor:
             return F.softplus(-margins).sum(dim=1)
 
 
+def error_rate(outputs: Tensor, y: Tensor, weights: Tensor) -> float:
+    predicted = outputs[:, 0] > 0 if outputs.shape[1] == 1 else outputs.argmax(dim=1)
+    return float((predicted != y).to(weights.dtype) @ weights) / len(y)
+
+
 def tempered_brier(outputs: Tensor, y: Tensor, weights: Tensor) -> float:
     """The mean Brier score of the outputs, multiplied by whichever factor suits them best."""
     logits = F.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs

@@ -1,5 +1,6 @@
 """The Lightning module, which trains any model with any regulariser."""
 
+import itertools
 import math
 from typing import Any
 
@@ -16,6 +17,10 @@ from fsreg.training.schedule import Schedule
 # Adam's rate for inputs of length 1. The input layer's is divided by the length of a row.
 INPUT_RATE, HEAD_RATE = 0.02, 0.003
 SGD_RATE = 0.3
+# Lightning's hooks cost as much as a small model's step, so it is given this many steps as one batch...
+BURST = 50
+# ...unless the Trainer has an argument other than these, which may act on each step.
+INDIFFERENT_TO_STEPS = {"max_steps", "max_epochs", "accelerator", "logger", "default_root_dir"}
 
 
 class FSRegModule(pl.LightningModule):
@@ -31,11 +36,12 @@ class FSRegModule(pl.LightningModule):
         self.history: list[dict[str, float]] = []
         self.best: dict[str, Any] = {"loss": math.inf, "step": 0, "weights": None}
         self.recent_losses: list[Tensor] = []
-        # Counted here, since after a resume under `max_steps` Lightning's own count is one short.
-        self.epoch = -1
+        # Counted here, since Lightning does not see into a burst, and after a resume its epochs are one short.
+        self.step, self.epoch = 0, -1
+        self.automatic_optimization = not spec.training.trainer.keys() <= INDIFFERENT_TO_STEPS
 
     def train_dataloader(self) -> range:
-        return range(len(self.batches))
+        return range(0, len(self.batches), 1 if self.automatic_optimization else BURST)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         options, model = self.spec.training.optimiser, self.objective.model
@@ -61,9 +67,19 @@ class FSRegModule(pl.LightningModule):
     def _precision(self) -> torch.dtype:
         return next(self.parameters()).dtype
 
-    def training_step(self, _: int, index: int) -> Tensor:
-        self.epoch += index == 0
-        return self.loss_at(self.global_step, self.epoch, index, self.trainer.optimizers[0])
+    def training_step(self, first: int, _: int) -> Tensor | None:
+        self.epoch += first == 0
+        optimiser = self.trainer.optimizers[0]
+        if self.automatic_optimization:
+            return self.loss_at(self.step, self.epoch, first, optimiser)
+        for index in range(first, min(first + BURST, len(self.batches))):
+            optimiser.zero_grad()
+            self.loss_at(self.step, self.epoch, index, optimiser).backward()
+            optimiser.step()
+            self._finish_step()
+            if self.trainer.should_stop:
+                break
+        return None
 
     def loss_at(self, step: int, epoch: int, index: int, optimiser: torch.optim.Optimizer) -> Tensor:
         """Move the schedules to this step, and give the objective on that batch of that epoch."""
@@ -75,10 +91,16 @@ class FSRegModule(pl.LightningModule):
         return total
 
     def on_train_batch_end(self, *_: Any) -> None:
-        step = self.global_step
-        due = step % self.schedule.interval == 0 or step == self.last_step
-        if due and step > (self.history[-1]["step"] if self.history else 0):
-            self._check(step)
+        # While gradients accumulate, a batch is not a step.
+        if self.automatic_optimization and self.global_step > self.step:
+            self._finish_step()
+
+    def _finish_step(self) -> None:
+        self.step += 1
+        if self.step % self.schedule.interval == 0 or self.step == self.last_step:
+            self._check(self.step)
+        if self.step == self.last_step:
+            self.trainer.should_stop = True
 
     def _check(self, step: int) -> None:
         point = {"step": step, "train_loss": float(torch.stack(self.recent_losses).mean())}
@@ -100,12 +122,20 @@ class FSRegModule(pl.LightningModule):
                     "step": step,
                     "weights": self.objective.snapshot(),
                 }
-            elif step - self.best["step"] >= self.spec.training.validation.patience * self.schedule.interval:
+            elif self._is_out_of_patience(step):
                 self.trainer.should_stop = True
 
+    def _is_out_of_patience(self, step: int) -> bool:
+        validation = self.spec.training.validation
+        if validation.stop == "stall":
+            return step - self.best["step"] >= validation.patience * self.schedule.interval
+        recent = [point["stopping_loss"] for point in self.history[-validation.patience - 2 :]]
+        return sum(before < after for before, after in itertools.pairwise(recent)) > validation.patience
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["fsreg"] = (self.history, self.best, self.recent_losses, self.epoch, torch.get_rng_state())
+        checkpoint["fsreg"] = (self.history, self.best, self.recent_losses, self.step, self.epoch)
+        checkpoint["random_state"] = torch.get_rng_state()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history, self.best, self.recent_losses, self.epoch, random_state = checkpoint["fsreg"]
-        torch.set_rng_state(random_state)
+        self.history, self.best, self.recent_losses, self.step, self.epoch = checkpoint["fsreg"]
+        torch.set_rng_state(checkpoint["random_state"])

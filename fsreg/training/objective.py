@@ -14,7 +14,7 @@ from fsreg.models.base import Shape
 from fsreg.models.opaque import Opaque, build_model
 from fsreg.regularisers.base import Combination, Context
 from fsreg.training.batches import Batch
-from fsreg.training.losses import row_losses, tempered_brier
+from fsreg.training.losses import error_rate, row_losses, tempered_brier
 from fsreg.training.problem import Problem, Spec
 
 # Rows at a time where no gradient is needed.
@@ -48,6 +48,7 @@ class Objective(nn.Module):
     def __init__(self, spec: Spec, problem: Problem) -> None:
         super().__init__()
         self.loss = spec.loss
+        self.stopping_loss = error_rate if spec.training.validation.watch == "error" else tempered_brier
         self.model = build_model(
             spec.model,
             Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm, len(problem.train)),
@@ -80,7 +81,7 @@ class Objective(nn.Module):
         """The mean loss, and the loss by which to stop.
 
         A classifier's loss rises as soon as it is too sure of itself, long before it ranks any worse. Calibration
-        will mend that, so it stops by its Brier score at the best temperature.
+        will mend that, so by default it stops by its Brier score at the best temperature.
         """
         self.model.eval()
         with parametrize.cached():
@@ -90,7 +91,7 @@ class Objective(nn.Module):
             )
         self.model.train()
         loss = float(row_losses(self.loss, outputs, rows.y) @ rows.weights) / len(rows.y)
-        return loss, loss if rows.y.ndim == 2 else tempered_brier(outputs, rows.y, rows.weights)
+        return loss, loss if rows.y.ndim == 2 else self.stopping_loss(outputs, rows.y, rows.weights)
 
     def snapshot(self) -> dict[str, Tensor]:
         return copy.deepcopy(self.model.state_dict())
