@@ -1,13 +1,19 @@
 """The registries of components, and the typed options that every component is made of.
 
 A component is a dataclass of options that names its implementation, so listing and configuring
-components imports neither torch nor any other heavy library.
+components imports neither torch nor any other heavy library. Plugins are found at the first look into a
+registry, in whichever process that is.
 """
 
 import dataclasses
-import functools
 import importlib
+import importlib.metadata
+import json
+import os
 import pkgutil
+import re
+import threading
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -15,9 +21,10 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from fsreg.errors import FsregError, suggest
+from fsreg.errors import FsregError, FsregWarning, suggest
 
 AUTO = "auto"
+CORE, ENTRY_POINTS = "fsreg", "fsreg.plugins"
 
 # The key of each kind of component, and the module that registers the built-in ones.
 KINDS = {
@@ -98,10 +105,25 @@ class Component(Options):
 
     def build(self, *args: Any, **kwargs: Any) -> Any:
         """Import the implementation and call it with these options, then the given arguments."""
-        return pkgutil.resolve_name(self.implementation)(self, *args, **kwargs)
+        return self.resolve(self.implementation)(self, *args, **kwargs)
+
+    @classmethod
+    def resolve(cls, target: str) -> Any:
+        """Import a `"module:attribute"` that this class names. A plugin's fault is told as the plugin's."""
+        try:
+            return pkgutil.resolve_name(target)
+        except (Exception, SystemExit) as error:
+            if not cls.is_plugin():
+                raise
+            raise FsregError(
+                f"{cls.key}={cls.name} of {cls.origin()} cannot import {target} ({_cause(error)}). "
+                "Mend, upgrade or uninstall that plugin."
+            ) from error
 
     def to_dict(self) -> dict[str, Any]:
-        return {"name": self.name, **super().to_dict()}
+        """With a plugin's distribution, so that every record of a run can say what to install."""
+        plugin = {"plugin": self.origin()} if self.is_plugin() else {}
+        return {"name": self.name, **plugin, **super().to_dict()}
 
     @classmethod
     def summary(cls) -> str:
@@ -109,7 +131,17 @@ class Component(Options):
 
     @classmethod
     def origin(cls) -> str:
-        return cls.__module__.partition(".")[0]
+        """The distribution whose entry point is nearest to the class's module, or else its top package."""
+        parts = cls.__module__.split(".")
+        shared = {
+            distribution: max(len(os.path.commonprefix([parts, point.module.split(".")])) for point in points)
+            for distribution, points in _plugins().items()
+        }
+        return max(shared, key=shared.__getitem__) if any(shared.values()) and parts[0] != CORE else parts[0]
+
+    @classmethod
+    def is_plugin(cls) -> bool:
+        return cls.__module__.partition(".")[0] != CORE
 
 
 @dataclass
@@ -123,8 +155,26 @@ class Combinable(Component):
         return [dataclasses.replace(self, also=None), *(self.also.parts() if self.also else [])]
 
 
+class NameClash(FsregError):
+    """Two components want one name. Either might be meant, so nothing runs until one has gone."""
+
+
+@dataclass
+class _Discovery:
+    """What this process has found out about its plugins."""
+
+    #: The entry points of each distribution.
+    plugins: dict[str, list[importlib.metadata.EntryPoint]] | None = None
+    started: bool = False
+    #: Why each broken distribution was left out.
+    broken: dict[str, str] = field(default_factory=dict)
+    clash: str | None = None
+
+
 C = TypeVar("C", bound=Component)
 _registries: dict[str, dict[str, type[Component]]] = {kind: {} for kind in KINDS}
+_discovery = _Discovery()
+_lock = threading.RLock()
 
 
 @dataclass_transform(field_specifiers=(field,))
@@ -135,38 +185,132 @@ def register(name: str, implementation: str) -> Callable[[type[C]], type[C]]:
     """
 
     def decorate(config: type[C]) -> type[C]:
-        registry = _registries[config.key]
-        if name == AUTO:
-            raise FsregError(f"{config.origin()} cannot register {config.key}={AUTO}: the name is reserved.")
-        if name in registry:
-            both = f"{registry[name].origin()} and {config.origin()}"
-            raise FsregError(f"Both {both} register {config.key}={name}. Uninstall or rename one.")
+        if not issubclass(config, Component) or config.key not in KINDS:
+            raise FsregError(f"{config.__name__} must extend one kind's base class, such as RegConfig.")
         config.name, config.implementation = name, implementation
-        registry[name] = dataclass(config)
+        dataclass(config)
+        if config.is_plugin():
+            _check(config)
+        rival = _registries[config.key].get(name, config)
+        # A module or a notebook's cell that runs again replaces its own class.
+        if (rival.__module__, rival.__qualname__) != (config.__module__, config.__qualname__):
+            both = f"{rival.origin()} and {config.origin()}"
+            raise NameClash(f"Both {both} register {config.key}={name}. Uninstall or rename one.")
+        _registries[config.key][name] = config
         return config
 
     return decorate
 
 
-@functools.cache
+def _check(config: type[Component]) -> None:
+    """Refuse now what would later stop every command, since Hydra is given all components' defaults."""
+    title = f"{config.key}={config.name}"
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", config.name) or config.name in (AUTO, "null", "true", "false"):
+        raise FsregError(f"{title} cannot be registered. Use lower case, digits and _, and no reserved word.")
+    for option in sorted({"name", "plugin"} & {option.name for option in dataclasses.fields(config)}):
+        raise FsregError(f"{title} cannot have an option called {option!r}. Rename it.")
+    try:
+        OmegaConf.structured(config)
+        json.dumps(config().to_dict())
+    except (OmegaConfBaseException, TypeError) as error:
+        raise FsregError(
+            f"Every option of {title} needs a default, and a type that JSON has ({_cause(error)})."
+        ) from None
+
+
+def _cause(error: BaseException) -> str:
+    line = str(error).strip().partition("\n")[0].rstrip(".")
+    return line if isinstance(error, FsregError) else f"{type(error).__name__}: {line}"
+
+
+def _plugins() -> dict[str, list[importlib.metadata.EntryPoint]]:
+    if _discovery.plugins is None:
+        found: dict[str, list[importlib.metadata.EntryPoint]] = {}
+        # An entry point whose value is malformed has no module to ask for.
+        for point in importlib.metadata.entry_points(group=ENTRY_POINTS):
+            distribution = point.dist.name if point.dist else point.name
+            if point.pattern.match(point.value):
+                found.setdefault(distribution, []).append(point)
+            else:
+                _discovery.broken[distribution] = f"its entry point {point.value!r} is not a module's name"
+        _discovery.plugins = dict(sorted(found.items()))
+    return _discovery.plugins
+
+
+def _load(distribution: str) -> None:
+    """All of a distribution's components, or none."""
+    before = {config for known in _registries.values() for config in known.values()}
+    try:
+        for point in _plugins()[distribution]:
+            point.load()
+    except NameClash as error:
+        _discovery.clash = str(error)
+    except (Exception, SystemExit) as error:
+        _discovery.broken[distribution] = _cause(error)
+        # What it registered by importing another plugin stays, since that module will not run again.
+        others = {CORE, *_plugins()} - {distribution}
+        for known in _registries.values():
+            for name, config in list(known.items()):
+                if config.origin() == distribution or not (config in before or config.origin() in others):
+                    del known[name]
+
+
 def _discover() -> None:
-    for module in (*KINDS.values(), "fsreg.models.ldkl.configs"):
-        importlib.import_module(module)
+    with _lock:
+        if not _discovery.started:
+            _discovery.started = True
+            try:
+                for module in (*KINDS.values(), "fsreg.models.ldkl.configs"):
+                    importlib.import_module(module)
+                for distribution in _plugins():
+                    _load(distribution)
+            except BaseException:
+                _discovery.started = False
+                raise
+            _warn_of_broken()
+    if _discovery.clash:
+        raise NameClash(_discovery.clash)
+
+
+def _warn_of_broken() -> None:
+    for distribution, cause in _discovery.broken.items():
+        import multiprocessing
+
+        # A worker's parent has said it already.
+        if multiprocessing.parent_process() is None:
+            message = f"The plugin {distribution} is broken, and is left out ({cause})."
+            warnings.warn(message, FsregWarning, stacklevel=1)
 
 
 def registered(kind: str) -> dict[str, Any]:
-    """The configuration classes of one kind, by name."""
+    """The configuration classes of one kind, by name, the built-in ones first."""
     _discover()
-    return dict(_registries[kind])
+    return dict(sorted(_registries[kind].items(), key=lambda item: item[1].is_plugin()))
+
+
+def missing(kind: str, name: str, distribution: str) -> str:
+    """What to say of a component that a run's record names, and that is not registered."""
+    start = f"{kind}={name} comes from {distribution}"
+    if distribution in _discovery.broken:
+        return f"{start}, which is broken ({_discovery.broken[distribution]}). Mend it, or install it again."
+    if distribution == "__main__":
+        return f"{kind}={name} was registered by a script. Register it in the same way first."
+    if distribution in (CORE, *_plugins()):
+        return f"{start}, but the installed version lacks it. Install the version that made this run."
+    return f"{start}, which is not installed. Install {distribution}."
 
 
 def create(kind: str, values: Mapping[str, Any]) -> Any:
     """The component that `values` names, with the rest as its options: the inverse of `to_dict`."""
     options = dict(values)
-    name, also = options.pop("name"), options.get("also")
+    name, plugin, also = options.pop("name"), options.pop("plugin", None), options.get("also")
     known = registered(kind)
     if name not in known:
-        raise FsregError(f"Unknown {kind}={name}. {suggest(str(name), known)}")
+        unknown = f"Unknown {kind}={name}. {suggest(str(name), known)}"
+        raise FsregError(missing(kind, name, plugin) if plugin else unknown)
+    if plugin and plugin != known[name].origin():
+        message = f"{kind}={name} came from {plugin}, and is now taken from {known[name].origin()}."
+        warnings.warn(message, FsregWarning, stacklevel=2)
     for option in (option for option in options if option not in known[name].__dataclass_fields__):
         if owners := [other for other, config in known.items() if option in config.__dataclass_fields__]:
             raise FsregError(

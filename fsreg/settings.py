@@ -152,6 +152,10 @@ class Settings(Training):
             "class_weight", mapping or weights in (None, "balanced"), "balanced or {label: weight, ...}"
         )
 
+    @property
+    def model_needs_prior(self) -> bool:
+        return self.model is not None and self.model.needs is not None
+
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         plain = dict(values)

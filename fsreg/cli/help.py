@@ -1,11 +1,12 @@
 """What `--help` says above the keys. Hydra's own help spends a second on listing its groups."""
 
+import json
 from pathlib import Path
 
 import yaml
 
 from fsreg.cli.arguments import DEFAULT_VERB, choices
-from fsreg.registry import KINDS
+from fsreg.registry import KINDS, Component, registered
 
 FLAGS = {"--help", "-h"}
 TEMPLATE = """{header}
@@ -19,7 +20,7 @@ Verbs: {verbs}
 
 == Choices ==
 {choices}
-
+{plugins}
 == Keys =="""
 
 
@@ -35,8 +36,26 @@ def introduction(conf: Path, verb: str, verbs: list[str]) -> str:
         for group, names in groups.items()
         if used & {group, f"optional {group}"}
     ]
+    plugins = [
+        f"{kind}={name} ({config.origin()}): {config.summary()}\n    {defaults(config) or 'no keys'}\n"
+        for kind in KINDS
+        for name, config in registered(kind).items()
+        if config.is_plugin() and kind in used
+    ]
     return TEMPLATE.format(
         header=primary["hydra"]["help"]["header"],
         verbs=", ".join(f"{name} (the default)" if name == DEFAULT_VERB else name for name in verbs),
         choices="\n".join(lines) or "none",
+        plugins="".join(["\n== Plugins ==\n", *plugins] if plugins else []),
+    )
+
+
+def defaults(config: type[Component]) -> str:
+    """A component's own options, as they are typed."""
+    values = {
+        key: value for key, value in config().to_dict().items() if key not in ("name", "plugin", "also")
+    }
+    return " ".join(
+        f"{config.path_of(key)}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
+        for key, value in values.items()
     )

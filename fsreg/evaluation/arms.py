@@ -88,9 +88,10 @@ class Arms:
 def blind_workspace(data: Dataset, settings: Settings) -> Workspace:
     """As for a user without side-information: no words are added, and the inner folds are the same.
 
-    A named regulariser that needs the prior gives way to the best that needs none. Merely switching it off
+    A named model or regulariser that needs the prior gives way to the best that needs none. Merely switching it off
     would leave an unregularised model, which any prior beats.
     """
     needs_prior = settings.reg is not None and any(part.uses_prior for part in settings.reg.parts())
-    blind = dataclasses.replace(settings, side=NoneConfig(), reg=None if needs_prior else settings.reg)
+    model, reg = None if settings.model_needs_prior else settings.model, None if needs_prior else settings.reg
+    blind = dataclasses.replace(settings, side=NoneConfig(), model=model, reg=reg)
     return Workspace(data, blind, Knowledge.of(blind, data))

@@ -15,15 +15,16 @@ from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
-from fsreg.evaluation.arms import Arms
+from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.baselines import BASELINES, Baseline, from_description
 from fsreg.evaluation.configs import TITLES, CompareOptions
-from fsreg.evaluation.run import outer_splits, sharing_budget, with_task, without_notes
+from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
 from fsreg.registry import AUTO
 from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
+from fsreg.search.workers import spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.side.encoder import EncoderSource
@@ -51,7 +52,7 @@ def compare(
         raise FsregError(
             "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE."
         )
-    if settings.reg is not None and not _can_use_prior(settings.reg):
+    if settings.reg is not None and not (settings.model_needs_prior or _can_use_prior(settings.reg)):
         raise FsregError(
             f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
             "Set reg=auto, or name one that does."
@@ -59,19 +60,27 @@ def compare(
     data = splits.labelled(data, settings.task)
     settings = with_task(settings, data)
     estimate, parts = _splits(data, settings)
-    baselines = _baselines(options, estimators, Workspace(data.take(parts[0][0]), settings, knowledge))
+    first = Workspace(data.take(parts[0][0]), settings, knowledge)
+    baselines = _baselines(options, estimators, first)
+    if len(parts) > 1:
+        prepare_for_workers(first, "forced", monitor)
+    del first
     documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
     shuffles = options.shuffles if isinstance(options.shuffles, int) else 1 if len(parts) > 1 else SHUFFLES
     shared = sharing_budget(settings, len(parts) * (shuffles + 2))
-    arms, scored = Arms(data, shared, knowledge, shuffles, baselines, documents), []
-    for i, split in enumerate(parts):
-        label = f"fold {i + 1} of {len(parts)}" if len(parts) > 1 else ""
-        with without_notes() if i else contextlib.nullcontext():
-            scored.append(arms.run(split, i, monitor.part(i / len(parts), (i + 1) / len(parts), label)))
+    arms = Arms(data, shared, knowledge, shuffles, baselines, documents)
+    labels = [f"fold {i + 1} of {len(parts)}" for i in range(len(parts))] if len(parts) > 1 else []
+    scored = spread(_scored, arms, list(enumerate(parts)), monitor, labels)
     # Only now, so that a mistake is refused without waiting for PyTorch, which the metrics need.
     from fsreg.evaluation.verdict import summary
 
     return summary(arms, estimate, parts, scored, time.monotonic() - started)
+
+
+def _scored(arms: Arms, piece: tuple[int, Split], monitor: Monitor) -> list[Scored]:
+    index, split = piece
+    with without_notes() if index else contextlib.nullcontext():
+        return arms.run(split, index, monitor)
 
 
 def _can_use_prior(reg: RegConfig) -> bool:

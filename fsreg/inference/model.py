@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +21,7 @@ Predictor = Callable[[Matrix], np.ndarray]
 
 def predictor_of(config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> Predictor:
     """The function from preprocessed rows to outputs that a model's configuration names."""
-    return pkgutil.resolve_name(config.predictor)(config, weights, n_features, n_outputs)
+    return config.resolve(config.predictor)(config, weights, n_features, n_outputs)
 
 
 @dataclass(frozen=True)

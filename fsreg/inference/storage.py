@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from fsreg.data.drift import Reference
 from fsreg.data.featurisers import featuriser_from_dict
 from fsreg.data.preprocessing import Preprocessing
 from fsreg.data.target import Target
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel
 
 # Raised by any change after which an older fsreg would predict wrongly from a new file.
@@ -103,7 +104,6 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "model": model.config.to_dict(),
-        "model_package": model.config.origin(),
         "target": model.target.to_dict(),
         "data": model.data and model.data.to_dict(),
         "settings": model.settings,
@@ -130,8 +130,8 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
 def _component(kind: str, stored: dict[str, Any]) -> Any:
     """A built-in option that this version lacks is dropped: one that prediction needs would have raised the format."""
     config = registry.registered(kind)[stored["name"]]
-    unknown = stored.keys() - {"name", *config.__dataclass_fields__}
-    if unknown and config.origin() != "fsreg":
+    unknown = stored.keys() - {"name", "plugin", *config.__dataclass_fields__}
+    if unknown and config.is_plugin():
         raise FsregError(
             f"The model has the option {kind}.{min(unknown)}, which this version of {config.origin()} lacks. "
             "Install the version that trained it."
@@ -145,17 +145,18 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
 
     model, data, reference = description["model"], description["data"], description["reference"]
     if model["name"] not in registry.registered("model"):
-        package = description["model_package"]
-        raise FsregError(
-            f"This is a model={model['name']}, which is not installed. Install or upgrade {package}."
-        )
+        raise FsregError(registry.missing("model", model["name"], model.get("plugin", registry.CORE)))
+    if data and data["name"] not in registry.registered("data"):
+        why = registry.missing("data", data["name"], data.get("plugin", registry.CORE))
+        warnings.warn(f"The model cannot read files as it did in training: {why}", FsregWarning, stacklevel=3)
+        data = None
     return SavedModel(
         featuriser=featuriser_from_dict(description["features"]),
         preprocessing=Preprocessing.from_state(description["preprocessing"], group("preprocessing")),
         config=_component("model", model),
         weights=group("weights"),
         target=Target.from_dict(description["target"]),
-        data=_component("data", data) if data and data["name"] in registry.registered("data") else None,
+        data=_component("data", data) if data else None,
         reference=None if reference is None else Reference.from_state(reference, group("reference")),
         settings=description["settings"],
     )

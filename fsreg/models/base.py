@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from fsreg.models.input_layer import InputLayer, Rows
+from fsreg.similarity.prior import Prior
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Shape:
     row_norm: float = 1.0
     #: Training rows; None where the model is built only to be given saved weights.
     n_rows: int | None = None
+    #: What is known about the features, in training alone. A model folds it into the weights that it saves.
+    prior: Prior | None = None
 
 
 class Model(nn.Module):

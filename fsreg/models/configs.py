@@ -24,6 +24,8 @@ class ModelConfig(Component):
     is_smooth: ClassVar[bool] = False
     #: Its own solver guards against overfitting, so that `reg=auto` tries only what adds knowledge.
     regularises_itself: ClassVar[bool] = False
+    #: What it needs of `Shape.prior`: `graph`, `vectors`, `sets` or nothing.
+    needs: ClassVar[str | None] = None
     #: What `loss=auto` means for this model.
     preferred_loss: ClassVar[str] = "logistic"
 

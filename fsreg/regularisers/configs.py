@@ -85,8 +85,11 @@ class RegConfig(Combinable):
 
     @classmethod
     def joins(cls, situation: Situation) -> bool:
-        """Whether `reg=auto` tries it, given that what it needs is known."""
-        return bool(cls.strengths)
+        """Whether `reg=auto` tries it, given that what it needs is known.
+
+        Each strength costs a whole minibatch fit, which neither `model=auto` nor a linear model has time for.
+        """
+        return bool(cls.strengths) and situation.model_is_named and not situation.is_linear
 
     def variants(self, situation: Situation) -> list[Self]:
         """This configuration with every `auto` but the strength filled in, in each way worth trying."""
@@ -136,6 +139,10 @@ class GaussianConfig(RegConfig):
 @register("l2", "fsreg.regularisers.l2:L2")
 class L2Config(GaussianConfig):
     """Weight decay on every weight but the biases."""
+
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        return True
 
     def variants(self, situation: Situation) -> list[Self]:
         focused = situation.is_linear and (situation.is_wide or situation.is_sparse) and self.relative
@@ -204,17 +211,8 @@ class GroupLassoConfig(RegConfig):
         )
 
 
-@dataclass
-class SampledConfig(RegConfig):
-    """A regulariser that only minibatch training can follow, and that `model=auto` therefore has no time for."""
-
-    @classmethod
-    def joins(cls, situation: Situation) -> bool:
-        return situation.model_is_named and not situation.is_linear
-
-
 @register("dropout", "fsreg.regularisers.dropout:Dropout")
-class DropoutConfig(SampledConfig):
+class DropoutConfig(RegConfig):
     """Drop features and hidden units at random; the strength is the rate."""
 
     strengths = (0.1, 0.3, 0.5)
@@ -227,7 +225,7 @@ class DropoutConfig(SampledConfig):
 
 
 @dataclass
-class PairPenaltyConfig(SampledConfig):
+class PairPenaltyConfig(RegConfig):
     """What the two penalties of Mollaysa et al. share."""
 
     strengths = (0.003, 0.02, 0.15, 0.7, 3.0)
@@ -250,14 +248,14 @@ class PairPenaltyConfig(SampledConfig):
 class AnalyticalConfig(PairPenaltyConfig):
     """Similar features get similar derivatives (Mollaysa et al. 2017, eq. 8)."""
 
-    #: Edges drawn at each step; 0 uses the whole graph.
-    edges: int = 512
+    #: Edges drawn at each step; 0 uses the whole graph. `auto` is 512, or 256 with sparse rows.
+    edges: int | str = AUTO
     #: With more outputs than this, that many random directions stand in for them; 0 uses every output.
     projections: int = 8
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("edges", self.edges >= 0, "0 or more")
+        self.require_auto_or_between("edges", 0, 1e30)
         self.require("projections", self.projections >= 0, "0 or more")
 
 
@@ -280,7 +278,7 @@ class StochasticConfig(PairPenaltyConfig):
 
 
 @register("swap", "fsreg.regularisers.swap:Swap")
-class SwapConfig(SampledConfig):
+class SwapConfig(RegConfig):
     """Move a feature's whole value to a neighbour; the strength is the share of features moved."""
 
     strengths = (0.1, 0.3, 0.6)

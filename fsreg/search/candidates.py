@@ -3,7 +3,8 @@
 import dataclasses
 import itertools
 import logging
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.variants import variants
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, FsregWarning
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO, registered
 from fsreg.regularisers.configs import RegConfig, Situation
@@ -44,7 +45,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
     """The simplest come first, so that a short time budget still leaves a sound model."""
     settings, (n, d) = space.settings, space.X.shape
     models: list[ModelConfig] = (
-        [model for config in registered("model").values() for model in config.candidates(n, d)]
+        _offered("model", lambda config: config.candidates(n, d))
         if settings.model is None
         else settings.model.variants(n, d, space.target.n_outputs)
     )
@@ -54,7 +55,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         models, variants(settings.preprocess, space.X, space.data.is_text, space.free)
     ):
         training = dataclasses.replace(settings, loss=_loss(model, space))
-        for mix, reg in _regularisers(model, space, prior_use):
+        for mix, reg in _pairings(model, space, prior_use):
             spec = Spec(model, reg, training)
             strengths = space.grid or strengths_of(spec) if reg.strength == AUTO else [float(reg.strength)]
             found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0])))
@@ -62,7 +63,48 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."
         )
+    for kind in (kind for kind in ("model", "reg") if getattr(settings, kind) is None):
+        for config in dict.fromkeys(type(getattr(candidate.spec, kind)) for candidate in found):
+            if config.is_plugin():
+                logger.info("%s=auto also tries %s, from the plugin %s.", kind, config.name, config.origin())
     return found
+
+
+def _offered(kind: str, ask: Callable[[Any], list[Any]]) -> list[Any]:
+    """What the components of one kind put forward for `auto`. Nobody named a plugin here, so its fault stops nothing."""
+    found = []
+    for config in registered(kind).values():
+        try:
+            offer = list(ask(config))
+            if offer and config.is_plugin():
+                config.resolve(config.implementation)
+            found += offer
+        except Exception as error:
+            if not config.is_plugin():
+                raise
+            cause = error.__cause__ or error
+            message = f"{kind}=auto leaves out {config.name}, since the plugin {config.origin()} is broken ({cause!r})."
+            warnings.warn(message, FsregWarning, stacklevel=1)
+    return found
+
+
+def _pairings(
+    model: ModelConfig, space: Workspace, prior_use: PriorUse
+) -> Iterator[tuple[Mix | None, RegConfig]]:
+    """A model that needs a prior gets one under every regulariser."""
+    if model.needs is None:
+        yield from _regularisers(model, space, prior_use)
+    elif prior_use != "barred":
+        mixes = [
+            mix for mix in space.knowledge.mixes() if model.needs in space.prior(mix, space.folds[0]).knows
+        ]
+        if not mixes and space.settings.model is not None:
+            raise FsregError(
+                f"model={model.name} needs side-information ({model.needs}), which `side` does not give. "
+                "Name a source, as in side=vectors side.path=FILE."
+            )
+        for needed, reg in _regularisers(model, space, "optional") if mixes else ():
+            yield from ((mix, reg) for mix in mixes if needed in (None, mix))
 
 
 def _loss(model: ModelConfig, space: Workspace) -> str:
@@ -99,7 +141,7 @@ def _regularisers(
             # Zero, which takes the regulariser away and leaves any second one.
             yield from ((None, off) for off in _variants(named.at(0), blind) if not _uses_prior(off))
     if prior_use == "barred" or (named is not None and not _may_use_prior(named, blind)):
-        if named is not None and getattr(settings.side, "path", None):
+        if named is not None and model.needs is None and getattr(settings.side, "path", None):
             logger.info("reg=%s makes no use of side=%s.", named.name, settings.side.name)
         return
     for mix in space.knowledge.mixes():
@@ -124,8 +166,7 @@ def _may_use_prior(reg: RegConfig, situation: Situation) -> bool:
 
 def _variants(named: RegConfig | None, situation: Situation) -> list[RegConfig]:
     if named is None:
-        joining = [config for config in registered("reg").values() if config.joins(situation)]
-        return [reg for config in joining for reg in config().variants(situation)]
+        return _offered("reg", lambda config: config().variants(situation) if config.joins(situation) else [])
     firsts = named.variants(situation)[: None if named.is_active else 1]
     if named.also is None:
         return firsts

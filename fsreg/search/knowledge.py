@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,8 +16,10 @@ from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.info import SideInfo, Source
 from fsreg.similarity.configs import SimilarityConfig
-from fsreg.similarity.graph import feature_graph
+from fsreg.similarity.graph import feature_graph, similarities_for
 from fsreg.similarity.prior import Prior, unit_rows, whitened
+
+logger = logging.getLogger(__name__)
 
 #: A weight for each source.
 Mix = tuple[float, ...]
@@ -73,7 +76,12 @@ class Knowledge:
         """One for each source, from these training rows alone."""
         infos = [_without(source.describe(names, X), free) for source in self.sources]
         self._described[names] = [int(info.known.sum()) for info in infos]
-        return [self._prior(self.similarity.adapted(info, X, residuals), free) for info in infos]
+        priors = []
+        for info, similarity in zip(infos, similarities_for(self.similarity, infos), strict=True):
+            if similarity is not self.similarity:
+                logger.info("side=%s is compared by similarity=%s.", info.source, similarity.name)
+            priors.append(self._prior(similarity, similarity.adapted(info, X, residuals), free))
+        return priors
 
     def coverage(self, names: tuple[str, ...]) -> list[dict[str, Any]]:
         """How many of these features each source described, where the search asked."""
@@ -84,10 +92,10 @@ class Knowledge:
             if count
         ]
 
-    def _prior(self, info: SideInfo, free: np.ndarray) -> Prior:
+    def _prior(self, similarity: SimilarityConfig, info: SideInfo, free: np.ndarray) -> Prior:
         if not info.known.any():
             return Prior(free)
-        graph = feature_graph(self.similarity, info, cache=self.cache and not self.depends_on_rows)
+        graph = feature_graph(similarity, info, cache=self.cache and not self.depends_on_rows)
         return Prior(free, graph if graph.nnz else None, self._embeddings(info), info.sets, info.set_names)
 
     def _embeddings(self, info: SideInfo) -> np.ndarray | None:

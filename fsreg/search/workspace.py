@@ -39,7 +39,9 @@ class Workspace:
         assert data.y is not None
         self.data, self.settings, self.knowledge = data, settings, knowledge
         widens = data.is_text and (
-            settings.reg is None or any(part.uses_prior for part in settings.reg.parts())
+            settings.reg is None
+            or settings.model_needs_prior
+            or any(part.uses_prior for part in settings.reg.parts())
         )
         extra_words = knowledge.words(settings.preprocess.max_words) if widens else []
         self.featuriser = fit_featuriser(data, settings.preprocess, extra_words)

@@ -1,7 +1,8 @@
 """What one source knows about the features of one data set."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -30,6 +31,15 @@ class SideInfo:
     names: tuple[str, ...] = ()
     #: The source's name, for messages.
     source: str = ""
+    #: Knowledge of any other type, such as `{"tree": ...}`, for a similarity that names the key in its `needs`.
+    other: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def forms(self) -> frozenset[str]:
+        """What a similarity could work from."""
+        return frozenset(
+            [*self.other, *(form for form in ("vectors", "sets") if getattr(self, form) is not None)]
+        )
 
 
 class Source:

@@ -1,13 +1,16 @@
 """What the sources that match by name have in common."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Generic, TypeVar
+
+from scipy import sparse
 
 from fsreg.data.dataset import Matrix
 from fsreg.side.configs import FileConfig
 from fsreg.side.coverage import Coverage
 from fsreg.side.info import SideInfo, Source
-from fsreg.side.matching import Matcher
+from fsreg.side.matching import Matcher, matched
 
 Config = TypeVar("Config", bound=FileConfig)
 
@@ -28,4 +31,11 @@ class NamedSource(Source, Generic[Config]):
         return self._last
 
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
+        """What the file says about these features."""
         raise NotImplementedError
+
+    def match(self, names: Sequence[str], labels: Sequence[str]) -> sparse.csr_array:
+        """names x labels, 1 where they match under the options. It reports the coverage, and refuses none."""
+        links = self.matcher.links(names, labels, exact_first=True)
+        self.coverage.report(names, matched(links), labels)
+        return links

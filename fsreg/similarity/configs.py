@@ -1,6 +1,5 @@
 """The options of the built-in similarities."""
 
-import pkgutil
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,7 +11,7 @@ class SimilarityConfig(Component):
     """`build(info)` gives the d x d graph of a `SideInfo` that has no graph of its own."""
 
     key: ClassVar[str] = "similarity"
-    #: The fields of `SideInfo` that it can work from. One is enough.
+    #: What it can work from: `vectors`, `sets`, or a key of `SideInfo.other`. One is enough.
     needs: ClassVar[tuple[str, ...]] = ("vectors", "sets")
     #: Whether a text vocabulary may take in words that no training document has.
     widens_vocabulary: ClassVar[bool] = True
@@ -21,7 +20,7 @@ class SimilarityConfig(Component):
     learner: ClassVar[str | None] = None
 
     def adapted(self, info: Any, X: Any, residuals: Any) -> Any:
-        return pkgutil.resolve_name(self.learner)(self, info, X, residuals) if self.learner else info
+        return self.resolve(self.learner)(self, info, X, residuals) if self.learner else info
 
 
 @dataclass

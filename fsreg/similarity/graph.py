@@ -7,7 +7,7 @@ from fsreg.errors import FsregError
 from fsreg.registry import registered
 from fsreg.side import cache as disk
 from fsreg.side.info import SideInfo
-from fsreg.similarity.configs import SimilarityConfig
+from fsreg.similarity.configs import KnnConfig, SimilarityConfig
 
 # A smaller graph is built about as quickly as it is read.
 CACHE_FROM = 3000
@@ -22,7 +22,7 @@ def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) 
         return sparse.csr_array((d, d), dtype=np.float32)
     check_pairing(config, info)
     # A plugin's code may change while its options stay the same.
-    if not cache or info.known.sum() < CACHE_FROM or config.origin() != "fsreg":
+    if not cache or info.known.sum() < CACHE_FROM or config.is_plugin():
         return sparse.csr_array(config.build(info), dtype=np.float32)
 
     members = () if info.sets is None else (info.sets.indptr, info.sets.indices)
@@ -35,14 +35,34 @@ def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) 
     return graph
 
 
+def serves(config: SimilarityConfig, info: SideInfo) -> bool:
+    return not info.forms.isdisjoint(config.needs)
+
+
+def similarities_for(config: SimilarityConfig, infos: list[SideInfo]) -> list[SimilarityConfig]:
+    """One for each source. A run names only one, which cannot serve both a tree and vectors.
+
+    Where it is the default, or serves another source, a source that it cannot serve gets the first that can.
+    """
+    is_wanted = config != KnnConfig() and not any(serves(config, info) for info in infos)
+    # Not one that learns from labels, since the folds would share its graph.
+    known = [] if is_wanted else [other() for other in registered("similarity").values() if not other.learner]
+    chosen = []
+    for info in infos:
+        able = [other for other in (config, *known) if serves(other, info)]
+        # Among the built-in forms, a pairing that cannot work is the user's mistake.
+        is_new = info.other or config.is_plugin()
+        chosen.append(able[0] if able and is_new else config)
+    return chosen
+
+
 def check_pairing(config: SimilarityConfig, info: SideInfo) -> None:
     """Refuse a similarity that cannot work from what the source supplies."""
-    supplied = {field for field in ("vectors", "sets") if getattr(info, field) is not None}
-    if supplied.isdisjoint(config.needs):
+    if not serves(config, info):
         source = f"side={info.source}" if info.source else "the side-information"
-        usable = [name for name, other in registered("similarity").items() if supplied & set(other.needs)]
+        usable = [name for name, other in registered("similarity").items() if serves(other, info)]
         mend = f" Use one of similarity={', '.join(usable)}." if usable else ""
         raise FsregError(
             f"similarity={config.name} needs {' or '.join(config.needs)}, "
-            f"but {source} gives {' and '.join(sorted(supplied)) or 'neither'}.{mend}"
+            f"but {source} gives {' and '.join(sorted(info.forms)) or 'neither'}.{mend}"
         )

@@ -51,7 +51,13 @@ class Objective(nn.Module):
         self.stopping_loss = error_rate if spec.training.validation.watch == "error" else tempered_brier
         self.model = build_model(
             spec.model,
-            Shape(problem.train.X.shape[1], problem.n_outputs, problem.row_norm, len(problem.train)),
+            Shape(
+                problem.train.X.shape[1],
+                problem.n_outputs,
+                problem.row_norm,
+                len(problem.train),
+                problem.prior,
+            ),
         )
         for part in spec.reg.parts():
             if part.needs_seam and isinstance(self.model, Opaque):

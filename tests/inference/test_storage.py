@@ -74,7 +74,8 @@ def test_a_damaged_model_is_refused_and_can_be_replaced(tmp_path, model, name, d
     ("changes", "said"),
     [
         ({"format_version": storage.FORMAT_VERSION + 1}, "newer than this program"),
-        ({"model": {"name": "forest"}, "model_package": "fsreg_forest"}, "Install or upgrade fsreg_forest"),
+        ({"model": {"name": "forest", "plugin": "fsreg-forest"}}, "Install fsreg-forest"),
+        ({"model": {"name": "forest"}}, "comes from fsreg, but the installed version lacks it"),
     ],
 )
 def test_a_model_that_needs_another_program_says_which(tmp_path, model, changes, said):

@@ -1,0 +1,71 @@
+"""All that a plugin imports from fsreg, beside `FsregError` and `FsregWarning`. See docs/plugins.md.
+
+The configuration classes are light. The other names bring NumPy or PyTorch with them, and only when asked for.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fsreg.data.configs import DataConfig
+from fsreg.models.configs import ModelConfig
+from fsreg.registry import register
+from fsreg.regularisers.configs import RegConfig, Situation
+from fsreg.side.configs import FileConfig as SideFileConfig
+from fsreg.side.configs import SideConfig
+from fsreg.similarity.configs import SimilarityConfig
+
+if TYPE_CHECKING:
+    from fsreg.data.dataset import Dataset
+    from fsreg.data.files import open_text
+    from fsreg.models.base import Model, Shape
+    from fsreg.models.input_layer import InputLayer, Rows
+    from fsreg.regularisers.base import Context, Regulariser
+    from fsreg.side.info import SideInfo, Source
+    from fsreg.side.named import NamedSource
+    from fsreg.similarity.prior import Prior
+
+__all__ = [
+    "Context",
+    "DataConfig",
+    "Dataset",
+    "InputLayer",
+    "Model",
+    "ModelConfig",
+    "NamedSource",
+    "Prior",
+    "RegConfig",
+    "Regulariser",
+    "Rows",
+    "Shape",
+    "SideConfig",
+    "SideFileConfig",
+    "SideInfo",
+    "SimilarityConfig",
+    "Situation",
+    "Source",
+    "open_text",
+    "register",
+]
+
+_HOMES = {
+    "data.dataset": ("Dataset",),
+    "data.files": ("open_text",),
+    "models.base": ("Model", "Shape"),
+    "models.input_layer": ("InputLayer", "Rows"),
+    "regularisers.base": ("Context", "Regulariser"),
+    "side.info": ("SideInfo", "Source"),
+    "side.named": ("NamedSource",),
+    "similarity.prior": ("Prior",),
+}
+
+if not TYPE_CHECKING:
+    # Hidden from type checkers, which would otherwise accept any name from this module.
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"fsreg.{home}"), name)
+        raise AttributeError(f"module 'fsreg.plugins' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
