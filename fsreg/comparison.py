@@ -58,12 +58,13 @@ def compare(
     estimators: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     random_state: Any = None,
+    n_jobs: int | None = None,
 ) -> Comparison:
     """Did the side-information help? Test it against shuffled copies, no prior, and the usual baselines.
 
     Parameters
     ----------
-    X, y, side, reg, groups, sample_weight, feature_names, random_state
+    X, y, side, reg, groups, sample_weight, feature_names, random_state, n_jobs
         As for `FSRegClassifier` and its `fit`. The task is guessed from `y`, unless `options` has `task`.
     model
         A name or a configuration object; `linear` by default.
@@ -88,7 +89,8 @@ def compare(
     if test is not None:
         data = dataclasses.replace(data, is_test=_mask(test, len(data)))
         settings = with_task(dataclasses.replace(settings, task=str(keys.get("task", AUTO))), data)
-    return Comparison(comparison.compare(data, settings, knowledge, chosen, added))
+    monitor = in_memory.monitor(keys, n_jobs)
+    return Comparison(comparison.compare(data, settings, knowledge, chosen, added, monitor))
 
 
 def _mask(test: Any, n_rows: int) -> np.ndarray:

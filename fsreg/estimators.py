@@ -19,6 +19,7 @@ from fsreg.data.stream import config_for
 from fsreg.data.target import class_indices, probabilities
 from fsreg.inference import storage
 from fsreg.registry import AUTO
+from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome, search
 from fsreg.search.workspace import Workspace
 
@@ -26,7 +27,7 @@ Found = TypeVar("Found", bound=Outcome)
 
 
 class _Estimator(BaseEstimator):
-    """A subclass with other parameters keeps `side` and `random_state`, and overrides `__init__` and `_options`."""
+    """A subclass with other parameters keeps `side`, `random_state` and `n_jobs`, and overrides `__init__` and `_options`."""
 
     _task: ClassVar[str]
 
@@ -38,12 +39,14 @@ class _Estimator(BaseEstimator):
         side: Any = None,
         options: Mapping[str, Any] | None = None,
         random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.model = model
         self.reg = reg
         self.side = side
         self.options = options
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _options(self) -> dict[str, Any]:
         """The command line's keys that the parameters stand for."""
@@ -67,7 +70,7 @@ class _Estimator(BaseEstimator):
         self._fit(search, X, y, sample_weight=sample_weight, groups=groups, feature_names=feature_names)
         return self
 
-    def _fit(self, search: Callable[[Workspace], Found], X: Any, y: Any, **by_row: Any) -> Found:
+    def _fit(self, search: Callable[[Workspace, Monitor], Found], X: Any, y: Any, **by_row: Any) -> Found:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         data, settings, knowledge = in_memory.inputs(
@@ -79,7 +82,7 @@ class _Estimator(BaseEstimator):
             **by_row,
         )
         space = Workspace(self._checked(data, y), settings, knowledge)
-        outcome = search(space)
+        outcome = search(space, in_memory.monitor(self._options(), self.n_jobs))
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
         if not data.is_text:
@@ -139,6 +142,8 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
         The command line's keys, such as `{"model.hidden": [100], "class_weight": "balanced"}`.
     random_state
         The seed. None leaves it at the command line's default, so that a fit can always be repeated.
+    n_jobs
+        Processes for the candidates and folds; -1 is one on each core. None follows `joblib.parallel_config`.
 
     Attributes
     ----------

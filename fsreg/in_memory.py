@@ -16,6 +16,7 @@ from fsreg.errors import FsregError
 from fsreg.evaluation.run import with_task
 from fsreg.registry import AUTO, registered
 from fsreg.search.knowledge import Knowledge
+from fsreg.search.monitor import Monitor
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.given import config_for_file, source_of
@@ -45,6 +46,7 @@ def inputs(
     for key in keys:
         if key.partition(".")[0] == "data":
             raise FsregError(f"The option {key} is for reading files. Here the rows are given as X and y.")
+    keys.pop("n_jobs", None)
     if random_state is not None:
         keys = joined(keys, seed=_seed(random_state))
     data = _dataset(X, y, sample_weight, groups, feature_names)
@@ -73,6 +75,11 @@ def joined(options: Mapping[str, Any] | None, **arguments: Any) -> dict[str, Any
         if value != AUTO and keys.setdefault(key, value) != value:
             raise FsregError(f"options has {key}={keys[key]}, but the arguments mean {value}. Give only one.")
     return keys
+
+
+def monitor(options: Mapping[str, Any] | None, n_jobs: int | None) -> Monitor:
+    keys = joined(options) if n_jobs is None else joined(options, n_jobs=n_jobs)
+    return Monitor(n_jobs=keys.get("n_jobs"))
 
 
 def is_text(X: Any) -> bool:

@@ -35,6 +35,7 @@ class _LDKL(_Estimator):
         side: Any = None,
         options: Mapping[str, Any] | None = None,
         random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.depth = depth
         self.max_bytes = max_bytes
@@ -51,6 +52,7 @@ class _LDKL(_Estimator):
         self.side = side
         self.options = options
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _options(self) -> dict[str, Any]:
         given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser}
@@ -86,7 +88,7 @@ class _LDKL(_Estimator):
         from fsreg.search.distil import Distillation, distil
 
         settled = Distillation.from_dict(options)
-        outcome = self._fit(lambda space: distil(space, None, settled, teacher), X, y)
+        outcome = self._fit(lambda space, monitor: distil(space, monitor, settled, teacher), X, y)
         self.distillation_ = {"kept": outcome.kept, "held_out": outcome.held_out}
         return self
 
@@ -123,7 +125,7 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
         `loss="hinge", optimiser="sgd"` with these.
     class_weight
         `"balanced"`, or a weight for each label.
-    reg, side, options, random_state
+    reg, side, options, random_state, n_jobs
         As for `FSRegClassifier`, whose attributes it has too.
 
     Examples

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.data.target import guess_task
 from fsreg.registry import AUTO
+from fsreg.search.candidates import PriorUse, candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome, search
+from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 
@@ -83,19 +86,35 @@ def train(
     searches = len(parts) + (data.is_test is None)
     shared = sharing_budget(settings, searches)
     space = Workspace(data if data.is_test is None else data.take(~data.is_test), shared, knowledge)
-    outcome = search(space, monitor.part(0, 1 / searches))
-    tested = []
-    for i, (training, held) in enumerate(parts, 1):
-        model = outcome.model
-        if data.is_test is None:
-            part = monitor.part(
-                i / searches, (i + 1) / searches, f"estimating the error, {i} of {len(parts)}"
-            )
-            with without_notes():
-                model = search(Workspace(data.take(training), shared, knowledge), part).model
-        tested.append((held, model.scores(data.take(held).X)))
+    again = parts if data.is_test is None else []
+    labels = ["", *(f"estimating the error, {i + 1} of {len(again)}" for i in range(len(again)))]
+    prepare_for_workers(space, "optional", monitor)
+    outcome, *scores = spread(_searched, (search, space, shared), [None, *again], monitor, labels)
+    if data.is_test is not None:
+        scores = [outcome.model.scores(data.take(data.is_test).X)]
+    tested = [(held, its) for (_, held), its in zip(parts, scores, strict=True)]
     seconds = outcome.seconds | {"total": time.monotonic() - started}
     return Run(settings, data, space, outcome, estimate, tested, seconds)
+
+
+def _searched(
+    shared: tuple[Callable[[Workspace, Monitor], Outcome], Workspace, Settings],
+    split: Split | None,
+    monitor: Monitor,
+) -> Any:
+    """The outcome on all the workspace's rows or, for a split of them, the scores of its test rows."""
+    search, space, settings = shared
+    if split is None:
+        return search(space, monitor)
+    with without_notes():
+        model = search(Workspace(space.data.take(split[0]), settings, space.knowledge), monitor).model
+    return model.scores(space.data.take(split[1]).X)
+
+
+def prepare_for_workers(space: Workspace, prior_use: PriorUse, monitor: Monitor) -> None:
+    """Read the side-information and refuse mistakes once and here, rather than on every worker."""
+    if has_workers(monitor):
+        candidates(space, prior_use)
 
 
 @contextlib.contextmanager

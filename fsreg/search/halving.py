@@ -28,13 +28,13 @@ def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Tr
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
     if not first_look:
-        trials = _round(trier, candidates, folds, monitor)
+        trials = trier.round(candidates, folds, monitor)
         return best_of(trials), trials
     quick = [candidate for candidate in candidates if candidate not in slow]
-    final = _round(trier, quick, folds, monitor.part(0, 0.2)) if quick else []
-    early = [] if final and trier.is_late else _round(trier, slow, first_look, monitor.part(0.2, 0.6))
+    final = trier.round(quick, folds, monitor.part(0, 0.2)) if quick else []
+    early = [] if final and trier.is_late else trier.round(slow, first_look, monitor.part(0.2, 0.6))
     if not trier.is_late:
-        final += _round(trier, _finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
+        final += trier.round(_finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
     return best_of(final or early), early + final
 
 
@@ -74,17 +74,6 @@ def _first_look(space: Workspace, folds: list[Fold], slow: list[Candidate]) -> l
         if len(slow) > MANY_CANDIDATES and 2 * rows <= len(folds[0].train)
         else []
     )
-
-
-def _round(
-    trier: Trier, candidates: list[Candidate], folds: list[Fold], monitor: Monitor, cut_short: bool = False
-) -> list[Trial]:
-    trials: list[Trial] = []
-    for i, candidate in enumerate(candidates):
-        if trier.is_late and (trials or cut_short):
-            break
-        trials += trier.trials(candidate, folds, monitor.part(i / len(candidates), (i + 1) / len(candidates)))
-    return trials
 
 
 def _finalists(trials: list[Trial]) -> list[Candidate]:

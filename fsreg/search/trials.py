@@ -1,5 +1,6 @@
-"""Trying one candidate on some folds, from its strongest setting down."""
+"""Trying candidates on some folds, each from its strongest setting down."""
 
+import dataclasses
 import functools
 import math
 import time
@@ -15,6 +16,7 @@ from fsreg.search.calibration import calibrate
 from fsreg.search.candidates import Candidate
 from fsreg.search.monitor import HeldOut, Monitor
 from fsreg.search.selection import metric_for, selection_loss
+from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Fold, Workspace
 from fsreg.training.fit import path_solver
 from fsreg.training.problem import Diverged, Fitted, Problem, Spec
@@ -94,6 +96,53 @@ class Trier:
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Another machine's monotonic clock has another origin.
+        return vars(self) | {"deadline": self.deadline - time.monotonic() + time.time()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, deadline=state["deadline"] - time.time() + time.monotonic())
+
+    def round(
+        self, candidates: list[Candidate], folds: list[Fold], monitor: Monitor, cut_short: bool = False
+    ) -> list[Trial]:
+        """Every candidate's trials. When time is up only the first still runs, and with `cut_short` not even that.
+
+        Workers take the candidates or, where those are fewer, the folds of each.
+        """
+        pieces = [(candidate, i == 0 and not cut_short) for i, candidate in enumerate(candidates)]
+        if len(candidates) < len(folds) or not has_workers(monitor):
+            ends = [i / len(pieces) for i in range(1, len(pieces) + 1)]
+            return [
+                trial
+                for piece, start, end in zip(pieces, [0, *ends], ends, strict=False)
+                for trial in self._in_time(*piece, folds, monitor.part(start, end))
+            ]
+        trials = []
+        for candidate, (found, done, divergence) in zip(
+            candidates, spread(Trier._elsewhere, (self, folds), pieces, monitor), strict=True
+        ):
+            trials += [dataclasses.replace(trial, candidate=candidate) for trial in found]
+            self._done |= {(key, folds[j]): result for (key, j), result in done.items()}
+            self.divergence = divergence or self.divergence
+        return trials
+
+    def _in_time(
+        self, candidate: Candidate, anyway: bool, folds: list[Fold], monitor: Monitor
+    ) -> list[Trial]:
+        return self.trials(candidate, folds, monitor) if anyway or not self.is_late else []
+
+    @staticmethod
+    def _elsewhere(
+        shared: tuple["Trier", list[Fold]], piece: tuple[Candidate, bool], monitor: Monitor
+    ) -> tuple[list[Trial], dict[tuple[str, int], HeldOut], Diverged | None]:
+        """The trials, and what a copy of the trier has learnt from them. Folds go by their position."""
+        trier, folds = shared
+        known = set(trier._done)
+        trials = trier._in_time(*piece, folds, monitor)
+        done = {(key, folds.index(fold)): trier._done[key, fold] for key, fold in trier._done.keys() - known}
+        return trials, done, trier.divergence
+
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         problems = [self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds]
         trials: list[Trial] = []
@@ -133,18 +182,17 @@ class Trier:
         )
         for i, strength in enumerate(candidate.strengths):
             monitor.report(doing, i / count)
-            results = []
             try:
-                for j, (fold, problem) in enumerate(zip(folds, problems, strict=True)):
-                    score = functools.partial(_held_out, spec, problem)
-                    if paths:
-                        results.append(score(next(paths[j])))
-                        continue
-                    key = repr((candidate.preprocess, candidate.mix, spec.at(strength))), fold
-                    if key not in self._done:
-                        part = monitor.part((i + j / len(folds)) / count, (i + (j + 1) / len(folds)) / count)
-                        self._done[key] = part.held_out(spec.at(strength), problem, doing, score)
-                    results.append(self._done[key])
+                if paths:
+                    results = [
+                        _held_out(spec, p, next(path)) for p, path in zip(problems, paths, strict=True)
+                    ]
+                else:
+                    by_fold, part = (
+                        dict(zip(folds, problems, strict=True)),
+                        monitor.part(i / count, (i + 1) / count),
+                    )
+                    results = self._slow_results(candidate, strength, by_fold, doing, part)
             except Diverged as error:
                 self.divergence = error
                 yield []
@@ -152,6 +200,21 @@ class Trier:
                     return
             else:
                 yield results
+
+    def _slow_results(
+        self,
+        candidate: Candidate,
+        strength: float,
+        problems: dict[Fold, Problem],
+        doing: str,
+        monitor: Monitor,
+    ) -> list[HeldOut]:
+        spec = candidate.spec.at(strength)
+        key = repr((candidate.preprocess, candidate.mix, spec))
+        new = [fold for fold in problems if (key, fold) not in self._done]
+        results = spread(_slow_result, (spec, doing), [problems[fold] for fold in new], monitor)
+        self._done |= {(key, fold): result for fold, result in zip(new, results, strict=True)}
+        return [self._done[key, fold] for fold in problems]
 
     def judge(
         self, candidate: Candidate, strength: float, folds: list[Fold], results: list[HeldOut]
@@ -181,6 +244,11 @@ class Trier:
             calibration,
             tuple(results[0].history),
         )
+
+
+def _slow_result(shared: tuple[Spec, str], problem: Problem, monitor: Monitor) -> HeldOut:
+    spec, doing = shared
+    return monitor.held_out(spec, problem, doing, functools.partial(_held_out, spec, problem))
 
 
 def _held_out(spec: Spec, problem: Problem, fitted: Fitted) -> HeldOut:
