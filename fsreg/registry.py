@@ -8,8 +8,8 @@ registry, in whichever process that is.
 import dataclasses
 import importlib
 import importlib.metadata
+import itertools
 import json
-import os
 import pkgutil
 import re
 import threading
@@ -132,16 +132,23 @@ class Component(Options):
     @classmethod
     def origin(cls) -> str:
         """The distribution whose entry point is nearest to the class's module, or else its top package."""
-        parts = cls.__module__.split(".")
         shared = {
-            distribution: max(len(os.path.commonprefix([parts, point.module.split(".")])) for point in points)
+            distribution: max(_shared_packages(cls.__module__, point.module) for point in points)
             for distribution, points in _plugins().items()
         }
-        return max(shared, key=shared.__getitem__) if any(shared.values()) and parts[0] != CORE else parts[0]
+        if cls.is_plugin() and any(shared.values()):
+            return max(shared, key=shared.__getitem__)
+        return cls.__module__.partition(".")[0]
 
     @classmethod
     def is_plugin(cls) -> bool:
         return cls.__module__.partition(".")[0] != CORE
+
+
+def _shared_packages(first: str, second: str) -> int:
+    """How many leading parts two modules' names have in common."""
+    equal = (a == b for a, b in zip(first.split("."), second.split("."), strict=False))
+    return sum(itertools.takewhile(bool, equal))
 
 
 @dataclass

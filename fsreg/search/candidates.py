@@ -71,7 +71,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
 
 
 def _offered(kind: str, ask: Callable[[Any], list[Any]]) -> list[Any]:
-    """What the components of one kind put forward for `auto`. Nobody named a plugin here, so its fault stops nothing."""
+    """What the components of one kind put forward for `auto`. A plugin's fault here stops nothing."""
     found = []
     for config in registered(kind).values():
         try:
@@ -104,7 +104,13 @@ def _pairings(
                 "Name a source, as in side=vectors side.path=FILE."
             )
         for needed, reg in _regularisers(model, space, "optional") if mixes else ():
-            yield from ((mix, reg) for mix in mixes if needed in (None, mix))
+            # It would replace the input layer, and with it the model's use of the prior.
+            rival = next((part.name for part in reg.parts() if part.needs_seam), None)
+            if rival and space.settings.model is not None and space.settings.reg is not None:
+                raise FsregError(
+                    f"reg={rival} and model={model.name} both shape the input layer. Choose reg=l2 or reg=auto."
+                )
+            yield from ((mix, reg) for mix in mixes if needed in (None, mix) and not rival)
 
 
 def _loss(model: ModelConfig, space: Workspace) -> str:
