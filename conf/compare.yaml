@@ -7,6 +7,9 @@ defaults:
   - model: linear
   - reg: auto
   - _self_
+  - experiment: null
+  - optional experiment/by_reg: in_${experiment}
+  - corpus: null
 
 evaluation:
   repeats: 3

@@ -7,6 +7,7 @@ defaults:
   - model: ldkl
   - reg: none
   - _self_
+  - experiment: null
 
 # Points for the teacher to label; auto makes up to 30 for each row.
 points: auto

@@ -8,6 +8,9 @@ defaults:
   - reg: auto
   - _self_
   - experiment: null
+  # What a recipe changes for one regulariser. Hydra does not yet know reg= while it reads the recipe itself.
+  - optional experiment/by_reg: in_${experiment}
+  - corpus: null
 
 overwrite: false
 

@@ -33,7 +33,7 @@ INFO_FLAGS, INFO_VALUES = (
     {"all", "config", "defaults", "defaults-tree", "plugins", "searchpath"},
 )
 # Keys that choose a file under conf/, beside the kinds of component.
-PRESETS = {"experiment", "trainer", "logger"}
+PRESETS = {"experiment", "corpus", "trainer", "logger"}
 TOP_PATHS = {"out", "run"}
 _LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 

@@ -1,0 +1,5 @@
+# @package _global_
+data:
+  split: split
+preprocess:
+  min_count: 4

@@ -1,0 +1,3 @@
+# @package _global_
+preprocess:
+  min_count: 1
