@@ -1,6 +1,7 @@
 """What a user would otherwise pick, tuned as the search tunes: on the same inner folds, features and loss."""
 
 import functools
+import importlib.util
 import math
 import pkgutil
 import warnings
@@ -18,6 +19,7 @@ from fsreg.data.target import Target
 from fsreg.data.variants import variants
 from fsreg.errors import FsregError
 from fsreg.evaluation import learners
+from fsreg.evaluation.word_movers import word_movers
 from fsreg.search.calibration import calibrate
 from fsreg.search.selection import metric_for, selection_loss
 from fsreg.search.workspace import Workspace
@@ -52,6 +54,8 @@ class Baseline:
     task: str | None = None
     #: It sees only the order of each column's values, which logarithms and scaling leave alone.
     is_ordinal: bool = False
+    #: What else it needs and a run does not have, if anything.
+    lack: Callable[[Workspace], str | None] = lambda space: None
 
 
 @dataclass(frozen=True)
@@ -166,6 +170,33 @@ def _pls(space: Workspace) -> list[Family]:
     return [Family(learners.pls, range(1, 31), "{} components")]
 
 
+def _word_movers(space: Workspace) -> list[Family]:
+    """On the vectors as their source gives them, since the prior's are centred and whitened."""
+    learner = functools.partial(word_movers, vectors=np.hstack(given_vectors(space)))
+    return [Family(learner, range(1, 20, 2), "k={}")]
+
+
+def _lack_for_word_movers(space: Workspace) -> str | None:
+    if not space.data.is_text:
+        return "data=text"
+    return None if importlib.util.find_spec("ot") else "the package POT (pip install 'fsreg[wmd]')"
+
+
+def given_vectors(space: Workspace) -> list[np.ndarray]:
+    """Each source's embeddings, zero for the features that it does not know. No graph is built for this."""
+    sources = zip(space.knowledge.sources, space.knowledge.mixes()[0], strict=True)
+    infos = [source.describe(space.featuriser.names, space.X) for source, weight in sources if weight]
+    return [
+        info.vectors * info.known[:, None]
+        for info in infos
+        if info.vectors is not None and info.metric == "cosine" and info.known.any()
+    ]
+
+
+def _on_request(space: Workspace) -> bool:
+    return False
+
+
 def _always(space: Workspace) -> bool:
     return True
 
@@ -201,6 +232,8 @@ BASELINES = {
         Baseline("pls", "PLS", _pls, _suits_pls),
         Baseline("averaged_vectors", "averaged vectors", _averaged_vectors, _is_sparse, "vectors"),
         Baseline("encoder", "document encoder", _encoder, _always, "documents"),
+        Baseline("wmd", "Word Mover's Distance", _word_movers, _on_request, "vectors", "classification",
+                 lack=_lack_for_word_movers),
     )
 }  # fmt: skip
 

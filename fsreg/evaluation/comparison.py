@@ -16,7 +16,7 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.evaluation.arms import Arms, Scored
-from fsreg.evaluation.baselines import BASELINES, Baseline, from_description
+from fsreg.evaluation.baselines import BASELINES, Baseline, from_description, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
 from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
@@ -132,16 +132,9 @@ def _lack(baseline: Baseline, space: Workspace) -> str | None:
         return f"task={baseline.task}"
     if baseline.needs == "documents" and not (space.data.is_text and _encoders(space.knowledge)):
         return "documents and side=encoder"
-    if baseline.needs == "vectors" and not _has_vectors(space):
+    if baseline.needs == "vectors" and not given_vectors(space):
         return "a vector for each feature"
-    return None
-
-
-def _has_vectors(space: Workspace) -> bool:
-    """Asked of the sources themselves, which spares building a graph."""
-    sources = zip(space.knowledge.sources, space.knowledge.mixes()[0], strict=True)
-    infos = [source.describe(space.featuriser.names, space.X) for source, weight in sources if weight]
-    return any(info.vectors is not None and info.metric == "cosine" and info.known.any() for info in infos)
+    return baseline.lack(space)
 
 
 def _encoders(knowledge: Knowledge) -> list[EncoderSource]:

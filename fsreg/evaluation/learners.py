@@ -141,10 +141,14 @@ def outputs_of(model: Any, X: Matrix) -> np.ndarray:
     else:
         has_odds = hasattr(model, "predict_proba")
         p = model.predict_proba(X) if has_odds else model.predict(X)[:, None] == model.classes_
-        # Votes are often unanimous, and the logarithm of zero would leave nothing to calibrate.
-        logs = np.log(p + 0.02)
-        outputs = logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+        outputs = logits_of_votes(p)
     return np.asarray(outputs, np.float64).reshape(X.shape[0], -1)
+
+
+def logits_of_votes(shares: np.ndarray) -> np.ndarray:
+    # Votes are often unanimous, and the logarithm of zero would leave nothing to calibrate.
+    logs = np.log(shares + 0.02)
+    return logs[:, 1:] - logs[:, :1] if logs.shape[1] == 2 else logs
 
 
 def _in_row_space(train: Examples, X: Matrix) -> tuple[Examples, Matrix]:
