@@ -16,7 +16,7 @@ evaluation:
 compare:
   # Priors with permuted feature names: by default three on a single split, and otherwise a new one on each.
   shuffles: auto
-  # Some of linear_svm, ridge, elastic_net, random_forest, kernel_ridge, pls, averaged_vectors and encoder; or none.
+  # Some of linear_svm, ridge, elastic_net, random_forest, kernel_ridge, pls, averaged_vectors, encoder and wmd; or none.
   baselines: auto
   skip: null
   # As in compare.estimators.knn.class=sklearn.neighbors.KNeighborsClassifier compare.estimators.knn.n_neighbors=[1,5]
