@@ -14,7 +14,7 @@ from fsreg.models.opaque import IdentityLayer
 from fsreg.regularisers import stochastic
 from fsreg.regularisers.pairs import Pairs
 from fsreg.regularisers.sparse_product import SparseProduct
-from fsreg.similarity.laplacian import laplacian
+from fsreg.similarity.laplacian import edges, laplacian
 
 __all__ = ["jacobian_laplacian", "stochastic_penalty"]
 
@@ -56,7 +56,7 @@ def stochastic_penalty(
     """
     if p < 1 or c <= 0:
         raise FsregError(f"p={p} and c={c} must be positive.")
-    pairs = Pairs(_checked(graph, x), normalised).to(x.device)
+    pairs = Pairs(edges(_checked(graph, x), normalised)).to(x.device)
     rows = x.to_dense().flatten(1)
 
     def head(flat: Tensor) -> Tensor:

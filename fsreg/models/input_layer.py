@@ -66,12 +66,15 @@ class InputLayer(nn.Module):
         self.sparse_gradient = False
 
     @property
-    def _row_wise(self) -> bool:
+    def is_row_wise(self) -> bool:
+        """Whether a step costs only the rows of W that `forward` and `moves` touch."""
         return self.sparse_gradient and not parametrize.is_parametrized(self)
 
     def forward(self, x: Rows) -> Tensor:
-        return multiply(x, self.weight, self._row_wise) + self.bias
+        return multiply(x, self.weight, self.is_row_wise) + self.bias
 
-    def rows(self, features: Tensor) -> Tensor:
-        """The rows of W for a tensor of feature indices, along a new last dimension."""
-        return F.embedding(features, self.weight, sparse=self._row_wise)
+    def moves(self, features: Tensor, steps: Tensor) -> Tensor:
+        """(n, units): how `a` changes when, for each of n moves, the features (n, k) change by the steps (n, k)."""
+        return F.embedding_bag(
+            features, self.weight, mode="sum", sparse=self.is_row_wise, per_sample_weights=steps
+        )

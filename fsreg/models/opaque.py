@@ -20,9 +20,8 @@ class IdentityLayer(InputLayer):
     def forward(self, x: Rows) -> Tensor:
         return x if isinstance(x, Tensor) else x.to_dense()
 
-    def rows(self, features: Tensor) -> Tensor:
-        zeros = self.bias.new_zeros(*features.shape, self.n_features)
-        return zeros.scatter_(-1, features.unsqueeze(-1), 1.0)
+    def moves(self, features: Tensor, steps: Tensor) -> Tensor:
+        return steps.new_zeros(len(steps), self.n_features).scatter_add_(1, features, steps)
 
 
 class Opaque(Model):

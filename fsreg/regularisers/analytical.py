@@ -4,6 +4,7 @@ With a = xW + b and delta = d(output)/da, J = delta W^T, so nothing of size rows
 """
 
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from fsreg.models.base import Model
@@ -11,7 +12,7 @@ from fsreg.models.input_layer import InputLayer, Rows
 from fsreg.models.opaque import IdentityLayer
 from fsreg.regularisers.base import Context
 from fsreg.regularisers.configs import AnalyticalConfig
-from fsreg.regularisers.pairs import Head, PairPenalty, Pairs
+from fsreg.regularisers.pairs import Head, PairPenalty, Pairs, pair_graph
 from fsreg.regularisers.sparse_product import SparseProduct
 from fsreg.similarity.laplacian import laplacian
 
@@ -42,9 +43,10 @@ def exact_trace(delta: Tensor, layer: InputLayer, times_laplacian: SparseProduct
 
 def sampled_trace(delta: Tensor, layer: InputLayer, pairs: Pairs, count: int) -> Tensor:
     """An unbiased estimate of the same trace from `count` edges, whatever the size of the graph."""
-    ends = pairs.draw(count).T
-    first, second = layer.rows(ends) * pairs.scale[ends].unsqueeze(2).to(delta.dtype)
-    differences = first - second
+    ends = pairs.draw(count)
+    steps = pairs.scale.take(ends).to(delta.dtype)
+    steps[:, 1].neg_()
+    differences = layer.moves(ends, steps)
     if len(delta) < delta.shape[1]:
         return (delta @ differences.T).square().sum() * (pairs.total / count)
     return ((delta.T @ delta) * (differences.T @ differences)).sum() * (pairs.total / count)
@@ -53,10 +55,13 @@ def sampled_trace(delta: Tensor, layer: InputLayer, pairs: Pairs, count: int) ->
 class Analytical(PairPenalty):
     def __init__(self, config: AnalyticalConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.edges, self.projections = config.edges, config.projections
-        self.n_outputs = context.residuals.shape[1]
-        exact = not 0 < config.edges < len(self.pairs)
-        self.times_laplacian = SparseProduct(laplacian(self.graph, self.normalised)) if exact else None
+        # With sparse rows, the two rows of W that each edge touches are most of a step's cost.
+        usual = 256 if sparse.issparse(context.X) else 512
+        self.edges = usual if isinstance(config.edges, str) else config.edges
+        self.projections, self.n_outputs = config.projections, context.residuals.shape[1]
+        self.times_laplacian = None
+        if not 0 < self.edges < len(self.pairs):
+            self.times_laplacian = SparseProduct(laplacian(pair_graph(config, context), self.normalised))
 
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor:
         delta = head_jacobian(self.head(model), a, self.n_outputs, self.projections)

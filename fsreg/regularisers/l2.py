@@ -5,11 +5,14 @@ import torch
 from torch import Tensor
 
 from fsreg.models.base import Model
-from fsreg.models.input_layer import Rows
+from fsreg.models.input_layer import InputLayer, Rows
 from fsreg.models.opaque import IdentityLayer
 from fsreg.regularisers.base import Context, Regulariser
 from fsreg.regularisers.configs import GaussianConfig, L2Config
 from fsreg.regularisers.gaussian_prior import gaussian_prior
+
+# Rows of W that stand in for all of them where a step touches only some.
+SAMPLED_ROWS = 256
 
 
 def head_norm(model: Model) -> Tensor | float:
@@ -21,6 +24,16 @@ def head_norm(model: Model) -> Tensor | float:
 def decay_units(config: GaussianConfig, context: Context) -> tuple[float, float]:
     """What a strength of 1 is for the input layer, and for the head, whose inputs are of size 1 on any data."""
     return (context.unit, 1 / context.X.shape[0]) if config.relative else (1.0, 1.0)
+
+
+def input_norm(layer: InputLayer, precision: Tensor) -> Tensor | float:
+    """The sum over features of precision |w|^2 or, so that a row-wise step stays so, an unbiased estimate of it."""
+    if isinstance(layer, IdentityLayer):
+        return 0.0
+    if not layer.is_row_wise or len(precision) <= SAMPLED_ROWS:
+        return precision @ layer.weight.square().sum(dim=1)
+    features = torch.randint(len(precision), (SAMPLED_ROWS, 1), device=precision.device)
+    return layer.moves(features, precision[features].sqrt()).square().sum() * (len(precision) / SAMPLED_ROWS)
 
 
 class L2(Regulariser):
@@ -35,9 +48,5 @@ class L2(Regulariser):
         )
 
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor | float:
-        first = (
-            0.0
-            if isinstance(model.input, IdentityLayer)
-            else self.precision @ model.input.weight.square().sum(1)
-        )
+        first = input_norm(model.input, self.precision)
         return self.strength * (self.units[0] * first + self.units[1] * head_norm(model))

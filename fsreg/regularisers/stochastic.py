@@ -26,16 +26,16 @@ def mean_squared_move(c: float) -> float:
 
 def squared_changes(head: Head, a: Tensor, layer: InputLayer, ends: Tensor, steps: Tensor) -> Tensor:
     """(rows, p): |f(x + l_i e_i + l_j e_j) - f(x + l'_i e_i + l'_j e_j)|^2 for the pairs `ends` (rows, p, 2)."""
-    (w_i, w_j), (l_i, l_j) = layer.rows(ends.movedim(2, 0)).unsqueeze(3), steps.movedim(3, 0).unsqueeze(4)
-    moved = a[:, None, None].addcmul(l_i, w_i).addcmul(l_j, w_j)
-    first, second = head(moved.flatten(0, 2)).unflatten(0, moved.shape[:3]).unbind(dim=2)
+    moves = layer.moves(ends.unsqueeze(2).expand_as(steps).reshape(-1, 2), steps.reshape(-1, 2))
+    moved = moves.unflatten(0, (len(a), -1)) + a.unsqueeze(1)
+    first, second = head(moved.flatten(0, 1)).unflatten(0, steps.shape[:3]).unbind(dim=2)
     return (first - second).square().sum(dim=2)
 
 
 def stochastic_penalty(head: Head, a: Tensor, layer: InputLayer, pairs: Pairs, p: int, c: float) -> Tensor:
     """An unbiased estimate of the mean over rows of the sum over pairs in eq. 10, from p pairs for each row."""
     ends = pairs.draw(len(a), p)
-    steps = draw_steps(a, p, c) * pairs.scale[ends].unsqueeze(2).to(a.dtype)
+    steps = draw_steps(a, p, c) * pairs.scale.take(ends).unsqueeze(2).to(a.dtype)
     return squared_changes(head, a, layer, ends, steps).mean() * pairs.total
 
 
@@ -43,6 +43,8 @@ class Stochastic(PairPenalty):
     def __init__(self, config: StochasticConfig, context: Context) -> None:
         super().__init__(config, context)
         self.p, self.c = config.p, config.c
+        if config.sum_over == "drawn":
+            self.weight *= self.p / self.pairs.total
         if config.relative:
             self.c *= context.typical_value
             self.weight /= mean_squared_move(self.c)

@@ -70,7 +70,7 @@ def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | N
             trainer.fit(module, ckpt_path=resumed, weights_only=True)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    stopped = module.global_step
+    stopped = module.step
     if module.best["weights"] is not None:
         module.objective.model.load_state_dict(module.best["weights"])
         stopped = module.best["step"]

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 from torch.optim.adam import adam
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
 class RowAdam(torch.optim.Optimizer):
@@ -18,46 +22,72 @@ class RowAdam(torch.optim.Optimizer):
         loss = closure() if closure else None
         with torch.no_grad():
             for group in self.param_groups:
-                self._update([p for p in group["params"] if p.grad is not None], group["lr"])
+                dense = []
+                for weight in group["params"]:
+                    if weight.grad is None:
+                        continue
+                    if not weight.grad.is_sparse:
+                        dense.append((weight, weight.grad, *self._state(weight)))
+                        continue
+                    compiled = weight.is_cpu and weight.dtype == torch.float32
+                    update = update_in_place if compiled else update_gathered
+                    update(weight, weight.grad, *self._state(weight), group["lr"])
+                if dense:
+                    _fused(dense, group["lr"])
         return loss
 
-    def _update(self, parameters: list[Any], lr: float) -> None:
-        columns: list[list[Tensor]] = [[], [], [], [], []]
-        gathered = []
-        for parameter in parameters:
-            state = self.state[parameter]
-            if not state:
-                state["step"] = torch.zeros((), dtype=torch.float32, device=parameter.device)
-                state["mean"], state["square"] = torch.zeros_like(parameter), torch.zeros_like(parameter)
-            tensors, gradient = [parameter, state["mean"], state["square"]], parameter.grad
-            if gradient.is_sparse:
-                rows, gradient = _summed_by_row(gradient)
-                parts = [tensor.index_select(0, rows) for tensor in tensors]
-                gathered.append((rows, tensors, parts))
-                tensors = parts
-            for column, tensor in zip(columns, [*tensors, gradient, state["step"]], strict=True):
-                column.append(tensor)
-        weights, means, squares, gradients, steps = columns
-        options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-        adam(
-            weights,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            lr=lr,
-            **options,
-        )
-        for rows, tensors, parts in gathered:
-            for tensor, part in zip(tensors, parts, strict=True):
-                tensor.index_copy_(0, rows, part)
+    def _state(self, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        state = self.state[weight]
+        if not state:
+            state["step"] = torch.zeros((), dtype=torch.float32, device=weight.device)
+            state["mean"], state["square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+        return state["mean"], state["square"], state["step"]
 
 
-def _summed_by_row(gradient: Tensor) -> tuple[Tensor, Tensor]:
+def _fused(parameters: list[Any], lr: float) -> None:
+    weights, gradients, means, squares, steps = map(list, zip(*parameters, strict=True))
+    options: dict[str, Any] = {"beta1": BETA1, "beta2": BETA2, "eps": EPSILON, "weight_decay": 0.0, "lr": lr}
+    adam(weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False, **options)
+
+
+def update_gathered(
+    weight: Tensor, gradient: Tensor, mean: Tensor, square: Tensor, step: Tensor, lr: float
+) -> None:
+    """On any device: gather the touched rows, update them and put them back."""
     rows, position = gradient._indices()[0].unique(return_inverse=True)
-    values = gradient._values()
-    return rows, values.new_zeros(len(rows), values.shape[1]).index_add_(0, position, values)
+    summed = weight.new_zeros(len(rows), weight.shape[1]).index_add_(0, position, gradient._values())
+    wholes = weight, mean, square
+    parts = [whole.index_select(0, rows) for whole in wholes]
+    _fused([(parts[0], summed, *parts[1:], step)], lr)
+    for whole, part in zip(wholes, parts, strict=True):
+        whole.index_copy_(0, rows, part)
+
+
+def update_in_place(
+    weight: Tensor, gradient: Tensor, mean: Tensor, square: Tensor, step: Tensor, lr: float
+) -> None:
+    """On the CPU: the same in one pass over the touched rows."""
+    count, rows = float(step.add_(1)), gradient._indices().numpy()[0]
+    arrays = (tensor.detach().numpy() for tensor in (weight, mean, square, gradient._values().contiguous()))
+    rate, correction = lr / (1 - BETA1**count), (1 - BETA2**count) ** -0.5
+    _update_rows(*arrays, rows, rows.argsort(), np.float32(rate), np.float32(correction))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _update_rows(
+    weight: Any, mean: Any, square: Any, values: Any, rows: Any, order: Any, rate: Any, correction: Any
+) -> None:
+    gradient = np.zeros(weight.shape[1], np.float32)
+    for k in range(len(order)):
+        row, value = rows[order[k]], values[order[k]]
+        for unit in range(len(gradient)):
+            gradient[unit] += value[unit]
+        if k + 1 < len(order) and rows[order[k + 1]] == row:
+            continue
+        w, m, v = weight[row], mean[row], square[row]
+        for unit in range(len(gradient)):
+            g = gradient[unit]
+            m[unit] += np.float32(1 - BETA1) * (g - m[unit])
+            v[unit] += np.float32(1 - BETA2) * (g * g - v[unit])
+            w[unit] -= rate * m[unit] / (np.sqrt(v[unit]) * correction + np.float32(EPSILON))
+            gradient[unit] = 0

@@ -14,7 +14,7 @@ from fsreg.models.opaque import Opaque
 from fsreg.regularisers import stochastic
 from fsreg.regularisers.configs import AnalyticalConfig, StochasticConfig
 from fsreg.regularisers.pairs import Pairs, watched
-from fsreg.similarity.laplacian import laplacian
+from fsreg.similarity.laplacian import edges, laplacian
 from tests import problems
 
 N, D = 4, 7
@@ -106,7 +106,7 @@ def test_stochastic_equals_the_outputs_of_rows_really_perturbed(name, is_sparse)
     torch.manual_seed(1)
     fast = case.penalty(config)
     torch.manual_seed(1)
-    ends, steps = Pairs(case.problem.prior.graph, False).draw(N, p), stochastic.draw_steps(case.dense, p, 0.7)
+    ends, steps = Pairs(edges(case.problem.prior.graph)).draw(N, p), stochastic.draw_steps(case.dense, p, 0.7)
     slow, unit = 0, torch.eye(D, dtype=torch.float64)
     for k, draw in itertools.product(range(N), range(p)):
         (i, j), ((l_i, l_j), (m_i, m_j)) = ends[k, draw], steps[k, draw]

@@ -35,14 +35,14 @@ def steps(monkeypatch):
         def stop():
             raise KeyboardInterrupt
 
-    def training_step(*args, step=FSRegModule.training_step):
+    def loss_at(*args, step=FSRegModule.loss_at):
         Steps.taken += 1
         if Steps.taken == Steps.at:
             Steps.stop()
         return step(*args)
 
     monkeypatch.setattr(lightning, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(FSRegModule, "training_step", training_step)
+    monkeypatch.setattr(FSRegModule, "loss_at", loss_at)
     return Steps
 
 
@@ -57,6 +57,7 @@ def assert_same(outcome, wanted):
     ("options", "is_sparse"),
     [
         ({"reg": "stochastic"}, False),
+        ({"reg": "stochastic", "trainer.gradient_clip_val": 1}, True),
         ({"reg": "swap"}, True),
         ({"reg": "dropout"}, True),
         ({"reg": "diffusion"}, False),

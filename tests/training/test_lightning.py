@@ -7,6 +7,9 @@ from scipy import sparse
 
 from fsreg import FsregError
 from fsreg.inference.model import predictor_of
+from fsreg.models.input_layer import InputLayer
+from fsreg.regularisers import l2
+from fsreg.training import module
 from fsreg.training.batches import Batches
 from fsreg.training.fit import fit
 from fsreg.training.linear.terms import Loss
@@ -93,9 +96,10 @@ def test_mistakes_get_one_message(options, message):
         fit(problems.spec(MLP | options), problems.problem("target"))
 
 
-def test_row_adam_is_adam_on_the_rows_that_it_touches():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["in place", "gathered"])
+def test_row_adam_is_adam_on_the_rows_that_it_touches(dtype):
     torch.manual_seed(0)
-    start, rows = torch.randn(6, 3), torch.tensor([4, 1, 4])
+    start, rows = torch.randn(6, 3, dtype=dtype), torch.tensor([4, 1, 4])
     ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
     for weight, optimiser in ((ours, RowAdam([ours], 0.1)), (theirs, torch.optim.Adam([theirs], 0.1))):
         for _ in range(5):
@@ -104,6 +108,41 @@ def test_row_adam_is_adam_on_the_rows_that_it_touches():
             optimiser.step()
     torch.testing.assert_close(ours, theirs)
     assert not torch.equal(ours, start)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_bursts_of_steps_give_what_lightning_gives_step_by_step(is_sparse, monkeypatch):
+    monkeypatch.setattr(module, "BURST", 4)
+    problem, options = problems.problem(is_sparse=is_sparse, held=20), MLP | {"batch_size": 9}
+    burst, stepwise = (
+        fit(problems.spec(options | extra), problem) for extra in ({}, {"trainer.accumulate_grad_batches": 1})
+    )
+    assert burst.history == stepwise.history
+    np.testing.assert_array_equal(burst.weights["input.weight"], stepwise.weights["input.weight"])
+
+
+def test_accumulated_batches_count_as_one_step():
+    spec = problems.spec(MLP | {"trainer.accumulate_grad_batches": 2, "trainer.max_steps": 5})
+    assert [point["step"] for point in fit(spec, problems.problem()).history] == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("reg", ["none", "l2", "dropout", "swap", "stochastic", "analytical"])
+def test_a_step_on_sparse_rows_has_a_gradient_for_few_rows_of_w(reg, monkeypatch):
+    monkeypatch.setattr(l2, "SAMPLED_ROWS", 2)
+    options = MLP | {"reg": reg} | {"l2": {"reg.focus": 0}, "analytical": {"reg.edges": 2}}.get(reg, {})
+    trained = module.FSRegModule(problems.spec(options), problems.problem(is_sparse=True), print)
+    trained.loss_at(0, 0, 0, trained.configure_optimizers()).backward()
+    assert trained.objective.model.input.weight.grad.is_sparse
+
+
+def test_weight_decay_on_sampled_rows_is_unbiased():
+    torch.manual_seed(0)
+    layer, precision = InputLayer(1000, 3, 1.0), torch.rand(1000)
+    exact = l2.input_norm(layer, precision).item()
+    layer.sparse_gradient = True
+    estimates = [l2.input_norm(layer, precision).item() for _ in range(200)]
+    assert np.mean(estimates) == pytest.approx(exact, rel=0.02)
+    assert np.std(estimates) > 0
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
