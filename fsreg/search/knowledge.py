@@ -77,9 +77,11 @@ class Knowledge:
         infos = [_without(source.describe(names, X), free) for source in self.sources]
         self._described[names] = [int(info.known.sum()) for info in infos]
         priors = []
-        for info, similarity in zip(infos, similarities_for(self.similarity, infos), strict=True):
+        for config, info, similarity in zip(
+            self.configs, infos, similarities_for(self.similarity, infos), strict=True
+        ):
             if similarity is not self.similarity:
-                logger.info("side=%s is compared by similarity=%s.", info.source, similarity.name)
+                logger.info("side=%s is compared by similarity=%s.", config.name, similarity.name)
             priors.append(self._prior(similarity, similarity.adapted(info, X, residuals), free))
         return priors
 
