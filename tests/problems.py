@@ -13,8 +13,8 @@ from fsreg.testing.problems import TASKS, full_prior, problem, random_graph  # n
 from fsreg.training.problem import Spec
 
 
-def context_of(problem):
-    return Context(problem.prior, problem.train.X, problem.residuals, problem.unit)
+def context_of(given):
+    return Context(given.prior, given.train.X, given.residuals, given.unit)
 
 
 def spec(options):

@@ -1,0 +1,1 @@
+"""An attribution prior and Diet Networks for fsreg."""

@@ -1,0 +1,1 @@
+"""A phylogeny or an ontology as side-information for fsreg."""
