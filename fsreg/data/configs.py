@@ -106,7 +106,7 @@ class ColumnsConfig(FileConfig):
 
     literal: ClassVar[tuple[str, ...]] = (
         *FileConfig.literal,
-        *("target", "id", "group", "weight", "split", "labels_path"),
+        *("target", "id", "group", "weight", "split", "labels_path", "positive"),
     )
     paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
     forgotten: ClassVar[tuple[str, ...]] = (*FileConfig.forgotten, "labels_path")
@@ -121,11 +121,14 @@ class ColumnsConfig(FileConfig):
     split: str | None = None
     #: A second table with the target, and maybe group, weight and split, joined by id.
     labels_path: str | None = None
+    #: These labels become the class `positive`, and all the others `negative`.
+    positive: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.split and self.test_path:
             raise FsregError("data.split and data.test_path both name the test rows. Set only one.")
+        self.require("positive", not listed(self.positive) or len(listed(self.target)) < 2, "for one target")
 
 
 @dataclass

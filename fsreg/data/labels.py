@@ -12,7 +12,7 @@ from fsreg.data.categories import kind_of_column
 from fsreg.data.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
 from fsreg.data.configs import listed
 from fsreg.data.target import guess_task
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, FsregWarning, suggest
 
 if TYPE_CHECKING:
     from fsreg.data.configs import FileConfig
@@ -92,6 +92,24 @@ def read_labels(
     if words or not len(known):
         return _array(_word_classes(spellings, place(0).partition(", ")[0]))[codes]
     return _number_classes(spellings, values, counts, is_code)[codes]
+
+
+def in_two_classes(y: np.ndarray, positive: list[str], complete: bool) -> np.ndarray:
+    """`positive` for the listed labels and `negative` for the rest. In `complete` rows, each must occur."""
+
+    def value_of(label: Any) -> float | str:
+        text = str(label)
+        value = number(text, ".")
+        return text if value is None or np.isnan(value) or _CODE.fullmatch(text) else value
+
+    present, wanted = dict.fromkeys(y[~is_missing(y)].tolist()), set(map(value_of, positive))
+    found = set(map(value_of, present))
+    if complete and (absent := [label for label in positive if value_of(label) not in found]):
+        raise FsregError(
+            f"data.positive names {examples(absent)}, which no row has. {suggest(absent[0], map(str, present))}"
+        )
+    classes = {label: "positive" if value_of(label) in wanted else "negative" for label in present}
+    return _array([classes.get(label) for label in y.tolist()])
 
 
 def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from fsreg.data.cells import clean, examples, find_column, folded, numbers, require_column, require_distinct
 from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
-from fsreg.data.labels import is_missing, read_labels
+from fsreg.data.labels import in_two_classes, is_missing, read_labels
 from fsreg.data.records import Dialect, Table
 from fsreg.data.tables import open_table
 from fsreg.errors import FsregError, FsregWarning
@@ -122,6 +122,8 @@ class Roles:
             for column, at, mark in [sources[name]]
         ]
         y = np.column_stack(labels).astype(float) if several else next(iter(labels), None)
+        if y is not None and (positive := listed(self.config.positive)):
+            y = in_two_classes(y, positive, complete=self.training)
         settled = (
             {"target": self.targets if several else self.targets[0], "id": self.id or None} if labels else {}
         )

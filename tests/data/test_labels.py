@@ -79,3 +79,17 @@ def test_amounts_with_a_unit_are_not_classes():
 def test_numpy_scalars_in_an_object_array_are_labels():
     y = np.array([np.str_("a"), np.float64(1), None, np.float32("nan")], dtype=object)
     assert is_missing(y).tolist() == [False, False, True, True]
+
+
+def test_positive_labels_make_two_classes_in_training_and_in_later_files(write, predict_from):
+    config = TableConfig(path=write("x,label\n1,0\n2,1.0\n3,2\n4,\n5,NA\n"), positive=["1", 2])
+    assert config.build(0).y.tolist() == ["negative", "positive", "positive", None, None]
+    later = predict_from(config, write("x,label\n1,7\n2,NA\n3,1\n", "later.csv"))[1]
+    assert later.y.tolist() == ["negative", None, "positive"]
+
+
+def test_a_positive_label_that_no_row_has_is_refused(write):
+    with pytest.raises(
+        FsregError, match=r"data\.positive names 'cta', which no row has\. Did you mean 'cat'"
+    ):
+        TableConfig(path=write("x,label\n1,cat\n2,dog\n3,hen\n"), positive=["dog", "cta"]).build(0)
