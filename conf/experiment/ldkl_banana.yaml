@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - jose/tree
+  - _self_
+
+model:
+  depth: 3

@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - jose/tree
+  - _self_
+
+model:
+  depth: 7
+data:
+  positive: [2]
