@@ -1,12 +1,16 @@
 """The tasks of the LDKL benchmarks, and where their results are kept."""
 
+import functools
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from corpora import data_file
+from recipes import settings_of
+
+from fsreg.settings import Settings
 
 RESULTS = Path(__file__).parents[1] / "outputs" / "benchmarks" / "ldkl"
 
@@ -14,38 +18,36 @@ RESULTS = Path(__file__).parents[1] / "outputs" / "benchmarks" / "ldkl"
 @dataclass(frozen=True)
 class Task:
     file: str
-    #: The authors' depth.
-    depth: int
-    #: The labels of one side of a binary task; None keeps the classes as they are.
-    positive: tuple[Any, ...] | None = None
-    #: The authors' best accuracy, in per cent.
-    published: float | None = None
+    recipe: str
+    changes: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        path = data_file(f"kernel/{self.file}.csv.gz")
+        return settings_of(f"experiment={self.recipe}", f"data.path={path}", *self.changes)
+
+    @property
+    def depth(self) -> int:
+        return self.settings.model.depth
 
     def load(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Unscaled float32 training rows and their labels, then the test rows and theirs."""
-        import pandas as pd
-
-        if "FSREG_DATA" not in os.environ:
-            raise SystemExit("Set FSREG_DATA to the folder that holds kernel/.")
-        table = pd.read_csv(Path(os.environ["FSREG_DATA"], "kernel", f"{self.file}.csv.gz"))
-        test, labels = (table.pop("split") == "test").to_numpy(), table.pop("label")
-        y = labels.isin(self.positive).to_numpy(int) if self.positive else pd.factorize(labels, sort=True)[0]
-        X = table.to_numpy(np.float32)
+        data = self.settings.data.build(0)
+        X, y, test = np.asarray(data.X, np.float32), np.unique(data.y, return_inverse=True)[1], data.is_test
         order = np.random.default_rng(0).permutation(np.flatnonzero(~test))
         return np.ascontiguousarray(X[order]), y[order], np.ascontiguousarray(X[test]), y[test]
 
 
+EVERY_CLASS = "data.positive=[]"
 TASKS = {
-    "banana": Task("banana", 3, published=89.53),
-    "magic04": Task("magic04", 3, published=86.19),
-    "ijcnn1": Task("ijcnn1", 3, published=98.31),
-    "usps": Task("usps", 3, tuple(range(5)), 95.71),
-    "letter": Task("letter", 9, tuple("ABCDEFGHIJKLM"), 96.30),
-    "mnist": Task("mnist", 4, tuple(range(5)), 97.28),
-    "covertype": Task("covertype_50k", 7, (2,)),
-    "usps10": Task("usps", 3),
-    "letter26": Task("letter", 6),
-    "mnist10": Task("mnist", 4),
+    **{
+        name: Task(name, f"ldkl_{name}")
+        for name in ("banana", "magic04", "ijcnn1", "usps", "letter", "mnist")
+    },
+    "covertype": Task("covertype_50k", "ldkl_covertype"),
+    "usps10": Task("usps", "ldkl_usps", (EVERY_CLASS,)),
+    "letter26": Task("letter", "ldkl_letter", (EVERY_CLASS, "model.depth=6")),
+    "mnist10": Task("mnist", "ldkl_mnist", (EVERY_CLASS,)),
 }
 
 
