@@ -10,6 +10,9 @@ defaults:
   - experiment: null
   - optional experiment/by_reg: in_${experiment}
   - corpus: null
+  - trainer: null
+  - logger: null
+  - launcher: null
 
 evaluation:
   repeats: 3
@@ -22,6 +25,10 @@ compare:
   # As in compare.estimators.knn.class=sklearn.neighbors.KNeighborsClassifier compare.estimators.knn.n_neighbors=[1,5]
   estimators: {}
 overwrite: false
+# Processes for the folds and candidates; -1 is one on each core.
+n_jobs: null
+# The address of a Dask scheduler, whose workers take them instead.
+scheduler: null
 
 hydra:
   help:

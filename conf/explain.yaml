@@ -3,6 +3,7 @@ defaults:
   - data: null
   - side: null
   - _self_
+  - launcher: null
 
 run: ???
 # Fits on two thirds of the rows, which show how stable the ranks are. 0 makes none.

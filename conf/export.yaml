@@ -1,6 +1,7 @@
 defaults:
   - common/hydra
   - _self_
+  - launcher: null
 
 run: ???
 # c (model.c and model.h) or onnx (model.onnx).

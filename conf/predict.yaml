@@ -2,6 +2,7 @@ defaults:
   - common/hydra
   - data: null
   - _self_
+  - launcher: null
 
 run: ???
 # Take the model's columns that the file lacks as empty cells.

@@ -2,6 +2,7 @@ defaults:
   - common/hydra
   - data: null
   - _self_
+  - launcher: null
 
 run: ???
 # How much the held-out error rate may rise; in regression, the RMSE over the target's standard deviation.

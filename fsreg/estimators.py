@@ -27,7 +27,7 @@ Found = TypeVar("Found", bound=Outcome)
 
 
 class _Estimator(BaseEstimator):
-    """A subclass with other parameters keeps `side`, `random_state` and `n_jobs`, and overrides `__init__` and `_options`."""
+    """A subclass overrides `__init__` and `_options`, and keeps `side`, `random_state` and `n_jobs`."""
 
     _task: ClassVar[str]
 

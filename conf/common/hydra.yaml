@@ -13,5 +13,8 @@ hydra:
   sweep:
     dir: ${out}
     subdir: ${hydra.runtime.cwd}
+  callbacks:
+    sweep:
+      _target_: fsreg.cli.sweep.Start
   help:
     app_name: fsreg

@@ -33,7 +33,7 @@ INFO_FLAGS, INFO_VALUES = (
     {"all", "config", "defaults", "defaults-tree", "plugins", "searchpath"},
 )
 # Keys that choose a file under conf/, beside the kinds of component.
-PRESETS = {"experiment", "corpus", "trainer", "logger"}
+PRESETS = {"experiment", "corpus", "trainer", "logger", "launcher", "sweeper"}
 TOP_PATHS = {"out", "run"}
 _LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 
@@ -53,6 +53,10 @@ def parse(words: Sequence[str], verbs: list[str]) -> tuple[str, list[str]]:
         else:
             raise FsregError(f"Unknown verb {word!r}. {suggest(word, verbs)}")
     verb, is_sweep = verb or DEFAULT_VERB, bool({"-m", "--multirun"} & set(flags))
+    if not is_sweep and any(re.match(r"(hydra/)?(launcher|sweeper)=", word) for word in overrides):
+        # Hydra would ignore them, and a job meant for the cluster would run on its login node.
+        is_sweep = not {"--cfg", "-c"} & set(flags)
+        flags += ["-m"] * is_sweep
     if not any(word.lstrip("+").startswith("out=") for word in overrides):
         overrides.append(f"out={default_folder([verb, *overrides, *flags])}")
     return verb, [*(rewritten(word, is_sweep) for word in overrides), f"hydra.job.name={verb}", *flags]

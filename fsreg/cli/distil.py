@@ -5,26 +5,27 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from fsreg.cli.engines import Engine, logs_of
 from fsreg.cli.folders import claimed
-from fsreg.cli.progress import monitored
 from fsreg.evaluation.run import train
 from fsreg.inference import storage
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
 from fsreg.reports.ldkl import save_plots, size_of
+from fsreg.reports.sweep import figures_of
 from fsreg.search.distil import Distillation, Distilled, distil
 from fsreg.settings import Settings
 
 PRODUCTS = (storage.FOLDER, "tree.png", "boundaries.png", "result.json")
 
 
-def run(config: dict[str, Any], out: Path) -> float:
-    overwrite = config.pop("overwrite")
+def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
+    engine = Engine.taken_from(config)
     options = Distillation.from_dict({key: config.pop(key) for key in Distillation().to_dict()})
     settings = Settings.from_dict(config)
-    with claimed(out, PRODUCTS, overwrite) as work:
+    with claimed(out, (*logs_of(settings), *PRODUCTS), engine.overwrite) as work:
         data = settings.data.build(settings.seed)
-        with monitored(work) as monitor:
+        with engine.monitor(work, settings) as monitor:
             finished = train(data, settings, monitor, functools.partial(distil, options=options))
         # Only now, since it loads PyTorch.
         from fsreg.evaluation.summary import summary
@@ -53,4 +54,4 @@ def run(config: dict[str, Any], out: Path) -> float:
     terminal.console.print(
         f"The {outcome.kept} tree ({result['nodes']:,} nodes), result.json and the plots are in {out}"
     )
-    return outcome.best.loss
+    return figures_of(result) | {"kept": outcome.kept}

@@ -8,9 +8,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-
 from fsreg.errors import FsregError
 
 OUTPUTS = Path("outputs")
@@ -21,6 +18,8 @@ LOCK, OWN, PREVIOUS = "lock", "own", "previous"
 # Among the copies: the names of the products that were not there.
 ABSENT = ".absent"
 LONGEST_NAME = 150
+# Keys that say where a run is made, and change nothing in its results.
+INCIDENTAL = ("out", "overwrite", "n_jobs", "scheduler", "launcher", "sweeper")
 
 
 class Occupied(FsregError):
@@ -39,15 +38,10 @@ def default_folder(words: Sequence[str]) -> Path:
     return OUTPUTS / f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S_%f}_{command}"
 
 
-def is_sweep() -> bool:
-    return HydraConfig.get().mode == RunMode.MULTIRUN
-
-
-def folder_of_job(out: str | None) -> Path:
-    """`out` itself or, in a sweep, a folder in it that is named by the job's overrides."""
-    if not out:
-        raise FsregError("out must name a folder.")
-    return Path(out, job_name(HydraConfig.get().overrides.task)) if is_sweep() else Path(out)
+def settings_in(overrides: Sequence[str]) -> dict[str, str]:
+    """The keys and values as they were typed."""
+    pairs = (re.sub(r"^\++|(?<!\\)'", "", override).partition("=")[::2] for override in overrides)
+    return {key: value for key, value in pairs if key not in INCIDENTAL}
 
 
 def job_name(overrides: Sequence[str]) -> str:
@@ -56,8 +50,7 @@ def job_name(overrides: Sequence[str]) -> str:
     >>> job_name(["reg=l2", "++model.depth=2", "++out='a/b'"])
     'model.depth=2,reg=l2'
     """
-    pairs = sorted(re.sub(r"^\++|(?<!\\)'", "", override).partition("=")[::2] for override in overrides)
-    pairs = [(key, value) for key, value in pairs if key not in ("out", "overwrite")]
+    pairs = sorted(settings_in(overrides).items())
     whole = ",".join(f"{key}={value}" for key, value in pairs) or "defaults"
     name = ",".join(f"{key}={Path(value).name}" for key, value in pairs) or whole
     name = re.sub(r"[^\w.,=@+\[\]-]", "_", name).encode()[:LONGEST_NAME].decode(errors="ignore")

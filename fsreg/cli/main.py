@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-import warnings
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,19 +13,19 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from fsreg.cli import arguments, help, messages, schema
-from fsreg.cli.folders import Occupied, folder_of_job, is_sweep
-from fsreg.errors import FsregError, FsregWarning
-
-_PACKAGE = Path(__file__).parents[1]
-# Inside the package once installed, and beside it in a clone.
-CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir())
+from fsreg.cli import arguments, help, messages, schema, sweep
+from fsreg.cli.schema import CONF
+from fsreg.errors import FsregError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Each verb has a primary config `conf/VERB.yaml`, and a function `run(config, out)` in `cli/VERB.py`."""
+    """Each verb has a primary config `conf/VERB.yaml`, and a function `run(config, out)` in `cli/VERB.py`.
+
+    The function may return figures for a sweep's table.
+    """
     try:
         words = sys.argv[1:] if argv is None else argv
         if "--version" in words:
@@ -33,47 +33,46 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             print("fsreg", version("fsreg"))
             return 0
+        schema.store()
         verbs = sorted(path.stem for path in CONF.glob("*.yaml"))
         verb, rest = arguments.parse([word for word in words if word not in help.FLAGS], verbs)
         if help.FLAGS & set(words):
             print(help.introduction(CONF, verb, verbs))
             rest = [*rest, "--cfg", "job"]
-        schema.store()
-        with _as_hydra_program(rest), _interrupted_by_sigterm():
-            hydra.main(str(CONF), verb, version_base="1.3")(task)()
+        token = uuid.uuid4().hex[:12]
+        with _as_hydra_program(rest), _interrupted_by_sigterm(), sweep.Sweep(token).reported():
+            hydra.main(str(CONF), verb, version_base="1.3")(lambda config: task(config, token))()
     except BaseException as error:
         return messages.exit_code(error)
     return 0
 
 
-def task(config: DictConfig) -> float | None:
-    """One job. What it returns is what a sweeper minimises."""
+def task(config: DictConfig, token: str) -> float | None:
+    """One job. In a sweep it returns its validation loss, which is what a sweeper minimises."""
+    if HydraConfig.get().mode == RunMode.MULTIRUN:
+        return sweep.job(_run, lambda: _values(config), token)
     with messages.notes_shown():
         try:
-            return _run(config)
+            values = _values(config)
+            if not (out := values.pop("out", None)):
+                raise FsregError("out must name a folder.")
+            _run(values, Path(out))
         except Exception as error:
-            if not is_sweep() or messages.interrupt_behind(error):
-                # Hydra would first print a line of its own, with every override.
-                raise SystemExit(messages.exit_code(error)) from None
-            if isinstance(error, Occupied):
-                # The folder is named by the job, so an interrupted sweep can be given again as it was.
-                message = f"This run is finished already, and is kept. {error}"
-                warnings.warn(message, FsregWarning, stacklevel=1)
-                return None
-            # Hydra goes on after a failed job, and in the end reports only the first.
-            print(f"This run failed: {messages.explanation(error) or repr(error)}", file=sys.stderr)
-            raise
+            # Hydra would first print a line of its own, with every override.
+            raise SystemExit(messages.exit_code(error)) from None
+    return None
 
 
-def _run(config: DictConfig) -> float | None:
+def _values(config: DictConfig) -> dict[str, Any]:
     values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    out = folder_of_job(values.pop("out", None))
-    if is_sweep():
-        print(f"\n== {out.name} ==")
     if not isinstance(values.get("overwrite", False), bool):
         raise FsregError(f"overwrite={values['overwrite']} must be true or false.")
     if isinstance(weights := values.get("class_weight"), str) and weights.startswith("{"):
         values["class_weight"] = arguments.mapping(weights)
+    return values
+
+
+def _run(values: dict[str, Any], out: Path) -> dict[str, Any] | None:
     return importlib.import_module(f"fsreg.cli.{HydraConfig.get().job.name}").run(values, out)
 
 

@@ -15,6 +15,13 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from fsreg.errors import FsregError, FsregWarning, suggest
 
+EXTRAS = {
+    "hydra/launcher/joblib": "joblib",
+    "hydra/launcher/submitit_local": "submitit",
+    "hydra/launcher/submitit_slurm": "submitit",
+    "hydra/sweeper/optuna": "optuna",
+}
+
 
 class Terminated(KeyboardInterrupt):
     """SIGTERM has arrived."""
@@ -67,6 +74,10 @@ def explanation(error: BaseException) -> str | None:
     match error:
         case FsregError():
             return str(error)
+        case MissingConfigException(missing_cfg_file=str(wanted)) if wanted in EXTRAS:
+            return (
+                f"{wanted.rpartition('/')[2]} needs a plugin of Hydra: pip install 'fsreg[{EXTRAS[wanted]}]'."
+            )
         case MissingConfigException(missing_cfg_file=str(wanted), options=options) if options:
             group, _, name = wanted.rpartition("/")
             return f"Unknown {group}={name}. {suggest(name, options)}"

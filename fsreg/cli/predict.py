@@ -22,7 +22,7 @@ class PredictOptions(RunOptions):
     restandardise: bool = False
 
 
-def run(config: dict[str, Any], out: Path) -> None:
+def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     given = config.pop("data", None)
     options = PredictOptions.from_dict(config)
     if not (given or {}).get("path"):
@@ -37,3 +37,4 @@ def run(config: dict[str, Any], out: Path) -> None:
             write_json(out / SCORES, {"labelled_rows": tally.labelled, "metrics": figures})
             terminal.show(terminal.metrics_table(figures, f"{tally.labelled:,} labelled rows"))
     terminal.console.print(f"{tally.rows:,} predictions are in {out / PREDICTIONS}")
+    return {"rows": tally.rows} | figures

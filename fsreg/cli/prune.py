@@ -17,6 +17,7 @@ from fsreg.inference.model import SavedModel
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
 from fsreg.reports.ldkl import plot_costs, save_plots, size_of
+from fsreg.reports.sweep import figures_of
 from fsreg.search.prune import TOLERANCE, prune, tree_of
 
 logger = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dat
     return data and labelled(data), other
 
 
-def run(config: dict[str, Any], out: Path) -> None:
+def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     given = config.pop("data", None) or {}
     options, started = PruneOptions.from_dict(config), time.monotonic()
     model = storage.load(options.run)
@@ -104,6 +105,7 @@ def run(config: dict[str, Any], out: Path) -> None:
     )
     terminal.show(terminal.table(("", "nodes", "depth", "bytes", f"test {terminal.NAMES[error]}"), rows))
     terminal.console.print(f"The model, result.json and the plots are in {out}")
+    return figures_of(result)
 
 
 def _plot_steps(model: SavedModel, steps: list[Any], path: Path) -> None:

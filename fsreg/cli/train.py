@@ -6,24 +6,25 @@ from typing import Any
 
 import yaml
 
+from fsreg.cli.engines import Engine, logs_of
 from fsreg.cli.folders import claimed
-from fsreg.cli.progress import monitored
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.run import train
 from fsreg.inference import storage
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json, write_text
+from fsreg.reports.sweep import figures_of
 from fsreg.settings import Settings
 
 PRODUCTS = ("config.yaml", storage.FOLDER, "report.html", "result.json")
 
 
-def run(config: dict[str, Any], out: Path) -> float | None:
-    overwrite = config.pop("overwrite")
+def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
+    engine = Engine.taken_from(config)
     settings = Settings.from_dict(config)
-    with claimed(out, PRODUCTS, overwrite) as work:
+    with claimed(out, (*logs_of(settings), *PRODUCTS), engine.overwrite) as work:
         data = settings.data.build(settings.seed)
-        with monitored(work) as monitor:
+        with engine.monitor(work, settings) as monitor:
             finished = train(data, settings, monitor)
         # After the training, so that a mistake is refused without waiting for PyTorch to load.
         from fsreg.evaluation.summary import summary
@@ -39,4 +40,4 @@ def run(config: dict[str, Any], out: Path) -> float | None:
         write_json(out / "result.json", result)
     terminal.show_run(result)
     terminal.console.print(f"The model, result.json and report.html are in {out}")
-    return result["metrics"].get("validation", {}).get("loss")
+    return figures_of(result) | {"chosen": diagnostics.choice(finished.outcome.best)}

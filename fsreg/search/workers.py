@@ -32,7 +32,7 @@ _unpacked: dict[str, Any] = {}
 
 
 def has_workers(monitor: Monitor) -> bool:
-    """Threads do not count, as their fits would share random state. Inside one of its workers joblib offers only those."""
+    """Threads do not count, as fits would share random state. Inside its own workers joblib offers only those."""
     if monitor.n_jobs == 1 or getattr(get_active_backend()[0], "uses_threads", False):
         return False
     return joblib.effective_n_jobs(monitor.n_jobs) > 1

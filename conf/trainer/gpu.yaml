@@ -1,0 +1,2 @@
+accelerator: gpu
+devices: 1

@@ -1,0 +1,76 @@
+"""Where a run's folds and candidates are worked on: here, on joblib's processes, or on a Dask cluster."""
+
+import contextlib
+import dataclasses
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from fsreg.cli.progress import monitored
+from fsreg.errors import FsregError
+from fsreg.registry import Options
+from fsreg.search.monitor import Monitor
+from fsreg.settings import Settings
+
+LOGS = "lightning_logs"
+
+
+@dataclass
+class Engine(Options):
+    """The keys of the verbs that train which change nothing in the result."""
+
+    overwrite: bool = False
+    n_jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        self.require("n_jobs", self.n_jobs != 0, "a number of processes, or -1 for one on each core")
+        self.require("n_jobs", not self.scheduler or self.n_jobs is None, "left out beside scheduler=")
+
+    @classmethod
+    def taken_from(cls, config: dict[str, Any]) -> Self:
+        return cls.from_dict({key: config.pop(key) for key in cls().to_dict()})
+
+    @contextlib.contextmanager
+    def monitor(self, work: Path, settings: Settings) -> Iterator[Monitor]:
+        """`work` is the folder that `claimed` gives."""
+        logs = work.with_name(LOGS)
+        if self.overwrite and logs_of(settings):
+            shutil.rmtree(logs, ignore_errors=True)
+        with (
+            _cluster(self.scheduler) if self.scheduler else contextlib.nullcontext(),
+            monitored(work) as monitor,
+        ):
+            yield dataclasses.replace(monitor, n_jobs=self.n_jobs, logs=logs)
+
+
+def logs_of(settings: Settings) -> tuple[str, ...]:
+    """What a logger adds to the products in the run's folder."""
+    return (LOGS,) if settings.trainer.get("logger") and not settings.trainer.get("default_root_dir") else ()
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise FsregError("scheduler= needs Dask: pip install 'fsreg[dask]'.") from None
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FsregError(
+            f"No Dask scheduler answers at scheduler={address} ({str(error).rstrip('.')}). "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    with client, joblib.parallel_config("dask", client=client):
+        try:
+            joblib.effective_n_jobs()
+        except TimeoutError:
+            raise FsregError(
+                f"scheduler={address} has no workers. Start some: dask worker {address}"
+            ) from None
+        yield
