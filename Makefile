@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-plugins lint wheel
 
 install: $(INSTALLED)
 
@@ -16,6 +16,15 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest
+
+# The example plugins stay out of .venv, where they would join every other test and benchmark.
+test-plugins: install
+	rm -rf build/plugins plugins/*/build
+	$(BIN)/pip install --quiet --no-index --no-build-isolation --target build/plugins plugins/*/
+	PYTHONPATH=build/plugins $(BIN)/python -m pytest plugins
+
+wheel: install
+	$(BIN)/python .ci/check_wheel.py
 
 lint: install
 	$(BIN)/ruff check .
