@@ -17,7 +17,7 @@ from fsreg.evaluation.attribution import attribution
 from fsreg.inference import storage
 from fsreg.inference.model import SavedModel, predictor_of
 from fsreg.models.base import Shape
-from fsreg.models.configs import ModelConfig
+from fsreg.models.configs import MLPConfig, ModelConfig
 from fsreg.models.input_layer import as_rows
 from fsreg.models.opaque import Opaque
 from fsreg.regularisers.configs import NoneConfig, RegConfig, Situation
@@ -79,7 +79,8 @@ def check_regulariser(config: RegConfig) -> None:
     )
     expect(config.strengths or not config.is_active, "must list the `strengths` that the search tries.")
     reg = middling(config)
-    for kind, is_sparse in itertools.product([*map(type, _built_in("model")), PlainConfig], (False, True)):
+    kinds: list[Any] = [*map(type, _built_in("model")), PlainConfig]
+    for kind, is_sparse in itertools.product(kinds, (False, True)):
         problem, where = problems.problem(is_sparse=is_sparse, free=[5]), f"model={kind.name}"
         where += " (a module with no input layer; see `needs_seam`)" * (kind is PlainConfig)
         if kind is PlainConfig and config.needs_seam:
@@ -92,7 +93,7 @@ def check_regulariser(config: RegConfig) -> None:
     # With only what it declares, and from the same seed.
     absent: dict[str, Any] = dict.fromkeys(FORMS - {reg.requirement})
     problem = dataclasses.replace(problem, prior=dataclasses.replace(problem.prior, **absent, _derived={}))
-    first, second = (outputs_after(_built_in("model")[1], reg, problem, 3) for _ in range(2))
+    first, second = (outputs_after(MLPConfig(), reg, problem, 3) for _ in range(2))
     expect(np.array_equal(first, second), "must draw its random numbers from PyTorch, which the run seeds.")
 
 

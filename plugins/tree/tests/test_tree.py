@@ -82,7 +82,7 @@ def test_an_inner_node_is_a_feature_unless_its_label_is_a_support_value(tree):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "ends before the tree does"),
+        ("", "holds no tree"),
         ("((a,b),\n(e", "line 2, character 3: the file ends"),
         ("((a,b),e;", "';' is out of place"),
         ("(a,b));", r"character 6: '\)' is out of place"),

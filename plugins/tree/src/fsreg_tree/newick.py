@@ -72,7 +72,9 @@ def parse(text: str, path: str) -> Nodes:
             last = word
         else:
             refuse(at, f"{word[:20]!r} is out of place. Check the brackets, and quote labels that have ():,;")
-    if node or last == "start":
+    if last == "start":
+        raise FsregError(f"{path} holds no tree.")
+    if node:
         refuse(len(text.rstrip()), "the file ends before the tree does. Fetch or save it again.")
     return nodes
 
