@@ -5,6 +5,7 @@ from typing import Any
 
 from ldkl_tasks import RESULTS, TASKS, recorded
 from matplotlib.figure import Figure
+from printing import show
 
 from fsreg.reports.ldkl import plot_costs
 
@@ -20,10 +21,8 @@ METHODS = {
 
 
 def table(title: str, cell: Callable[[dict[str, Any]], str]) -> None:
-    print(f"\n| {title} | {' | '.join(METHODS.values())} |\n|{' --- |' * (len(METHODS) + 1)}")
-    for task in TASKS:
-        results = (recorded(task, method) for method in METHODS)
-        print(f"| {task} | {' | '.join(cell(result) if result else '-' for result in results)} |")
+    rows = ([task, *(cell(its) if (its := recorded(task, m)) else "-" for m in METHODS)] for task in TASKS)
+    show([title, *METHODS.values()], rows)
 
 
 def accuracy_and_cost(result: dict[str, Any]) -> str:
