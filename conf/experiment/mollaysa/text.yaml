@@ -1,5 +1,5 @@
 # @package _global_
-# Section 4.2: word counts, word2vec under the heat kernel, and nested cross-validation.
+# Section 4.2: word counts, word2vec under the heat kernel with its top 20%, and nested cross-validation.
 # The user names three files: data.path, side.path and preprocess.stop_words, which is the SMART list.
 defaults:
   - network
@@ -8,9 +8,6 @@ defaults:
   - override /side: vectors
   - override /similarity: heat
 
-similarity:
-  share: 0.2
-  level: 0.8
 search:
   folds: 3
   strengths: [0.001, 0.01, 0.1, 1, 10]
