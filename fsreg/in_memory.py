@@ -79,6 +79,11 @@ def joined(options: Mapping[str, Any] | None, **arguments: Any) -> dict[str, Any
 
 def monitor(options: Mapping[str, Any] | None, n_jobs: int | None) -> Monitor:
     keys = joined(options) if n_jobs is None else joined(options, n_jobs=n_jobs)
+    logger = keys.get("trainer.logger")
+    if (logger is True or isinstance(logger, str)) and not keys.get("trainer.default_root_dir"):
+        raise FsregError(
+            "trainer.logger needs a folder to write into. Add the option trainer.default_root_dir."
+        )
     return Monitor(n_jobs=keys.get("n_jobs"))
 
 

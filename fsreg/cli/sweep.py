@@ -146,6 +146,10 @@ def job(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float |
     from fsreg.reports.files import write_json
 
     hydra = HydraConfig.get()
+    if _is_optimiser(hydra.sweeper) and hydra.job.name not in SCORED_VERBS:
+        refusal = FsregError(f"{hydra.job.name} has no validation score for Optuna. Sweep over a grid.")
+        # Any other exception would count as one failed trial of many.
+        raise SystemExit(messages.exit_code(refusal))
     out, name = Path(hydra.sweep.dir or "."), job_name(hydra.overrides.task)
     journal = _journal(out, token)
     entry: dict[str, Any] = {"name": name, "folder": name, "keys": settings_in(hydra.overrides.task)}
@@ -172,8 +176,6 @@ def _finished(verb: Verb, values: dict[str, Any], folder: Path) -> dict[str, Any
     hydra = HydraConfig.get()
     if not values.pop("out", None):
         raise FsregError("out must name a folder.")
-    if _is_optimiser(hydra.sweeper) and hydra.job.name not in SCORED_VERBS:
-        raise FsregError(f"{hydra.job.name} has no validation score for Optuna. Sweep over a grid.")
     fingerprint = receipts.fingerprint(hydra.job.name, values)
     aside = folder.with_name(f"{folder.name}~{fingerprint[:8]}")
     for place in () if values.get("overwrite") is True else (folder, aside):

@@ -44,6 +44,8 @@ class Batches:
     def __init__(self, examples: Examples, size: int, seed: int) -> None:
         self.examples, self.size, self.seed = examples, size, seed
         self.per_block = max(self.BLOCK * len(examples) // max(size * examples.X.size, 1), 1)
+        #: This process's rank, and the number of those that divide each batch among them.
+        self.share = 0, 1
         self._order: tuple[int, np.ndarray] | None = None
         self._block: tuple[tuple[int, int], Batch] | None = None
 
@@ -59,5 +61,18 @@ class Batches:
         block, within = divmod(index, self.per_block)
         if self._block is None or self._block[0] != (epoch, block):
             rows = self.order(epoch)[block * self.per_block * self.size :][: self.per_block * self.size]
+            if self.share[1] > 1:
+                batches = (rows[start : start + self.size] for start in range(0, len(rows), self.size))
+                rows = np.concatenate([batch[self._own(len(batch))] for batch in batches])
             self._block = (epoch, block), Batch.of(self.examples.take(rows), dtype, device)
-        return self._block[1].slice(within * self.size, (within + 1) * self.size)
+        size = self.size if self.share[1] == 1 else len(self._own(self.size))
+        return self._block[1].slice(within * size, (within + 1) * size)
+
+    def weight(self, index: int) -> float:
+        """The factor that makes the mean over ranks of their mean losses the mean loss of the whole batch."""
+        (rank, count), size = self.share, min(self.size, len(self.examples) - index * self.size)
+        return len(range(rank, size, count)) * count / size
+
+    def _own(self, size: int) -> list[int]:
+        """This rank's places in a batch. Left without a row, it takes one that counts for nothing."""
+        return list(range(self.share[0], size, self.share[1])) or [0]

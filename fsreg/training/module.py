@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import Any
 
+import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
@@ -20,7 +21,7 @@ SGD_RATE = 0.3
 # Lightning's hooks cost as much as a small model's step, so it is given this many steps as one batch...
 BURST = 50
 # ...unless the Trainer has an argument other than these, which may act on each step.
-INDIFFERENT_TO_STEPS = {"max_steps", "max_epochs", "accelerator", "logger", "default_root_dir"}
+INDIFFERENT_TO_STEPS = {"max_steps", "max_epochs", "accelerator", "devices", "logger", "default_root_dir"}
 
 
 class FSRegModule(pl.LightningModule):
@@ -40,12 +41,27 @@ class FSRegModule(pl.LightningModule):
         self.step, self.epoch = 0, -1
         self.automatic_optimization = not spec.training.trainer.keys() <= INDIFFERENT_TO_STEPS
 
+    def setup(self, stage: str) -> None:
+        # DDP averages the gradients of one step at a time.
+        self.automatic_optimization |= self.trainer.world_size > 1
+        self.batches.share = self.trainer.global_rank, self.trainer.world_size
+
+    def first_weights(self) -> list[torch.nn.Parameter]:
+        layer = self.objective.model.input
+        return [p for p in layer.parameters() if p is not layer.bias]
+
+    @property
+    def is_row_wise(self) -> bool:
+        # Clipping needs dense gradients, and with dense rows every row of W has one anyway.
+        clipped = bool(self.spec.training.trainer.get("gradient_clip_val"))
+        return self.spec.training.optimiser.row_wise and self.problem.is_sparse and not clipped
+
     def train_dataloader(self) -> range:
         return range(0, len(self.batches), 1 if self.automatic_optimization else BURST)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         options, model = self.spec.training.optimiser, self.objective.model
-        first = [p for p in model.input.parameters() if p is not model.input.bias]
+        first = self.first_weights()
         rest = [p for p in self.objective.parameters() if all(p is not q for q in first)]
         norm = self.problem.row_norm
         rates = (SGD_RATE / norm**2, SGD_RATE) if options.name == "sgd" else (INPUT_RATE / norm, HEAD_RATE)
@@ -54,14 +70,16 @@ class FSRegModule(pl.LightningModule):
         groups = [
             {"params": p, "lr": lr, "first_lr": lr} for p, lr in zip((first, rest), rates, strict=True) if p
         ]
-        # Clipping needs dense gradients, and with dense rows every row of W has one anyway.
-        clipped = bool(self.spec.training.trainer.get("gradient_clip_val"))
-        model.input.sparse_gradient = options.row_wise and self.problem.is_sparse and not clipped
+        model.input.sparse_gradient = self.is_row_wise
         return (torch.optim.SGD if options.name == "sgd" else RowAdam)(groups, lr=rates[1])
 
     def on_train_start(self) -> None:
         held = self.problem.validation
         self.validation_rows = None if held is None else Batch.of(held, self._precision, self.device)
+        # A checkpoint is read onto the CPU, and a logger starts its file anew.
+        self.recent_losses = [loss.to(self.device) for loss in self.recent_losses]
+        for point in self.history:
+            self._log(point)
 
     @property
     def _precision(self) -> torch.dtype:
@@ -69,6 +87,10 @@ class FSRegModule(pl.LightningModule):
 
     def training_step(self, first: int, _: int) -> Tensor | None:
         self.epoch += first == 0
+        if first == 0 and (self.trainer.world_size > 1 or self.device.type != "cpu"):
+            # Each rank needs its own draws, and a checkpoint holds only the first one's state on the CPU.
+            draws = np.random.SeedSequence([self.spec.training.seed, self.epoch, self.global_rank])
+            torch.manual_seed(int(draws.generate_state(1)[0]))
         optimiser = self.trainer.optimizers[0]
         if self.automatic_optimization:
             return self.loss_at(self.step, self.epoch, first, optimiser)
@@ -87,6 +109,8 @@ class FSRegModule(pl.LightningModule):
         for group in optimiser.param_groups:
             group["lr"] = group["first_lr"] * self.schedule.rate(step)
         loss, total = self.objective(self.batches.get(epoch, index, self._precision, self.device))
+        if (weight := self.batches.weight(index)) != 1:
+            loss, total = loss * weight, total * weight
         self.recent_losses.append(loss.detach())
         return total
 
@@ -103,18 +127,20 @@ class FSRegModule(pl.LightningModule):
             self.trainer.should_stop = True
 
     def _check(self, step: int) -> None:
-        point = {"step": step, "train_loss": float(torch.stack(self.recent_losses).mean())}
+        train_loss = self.trainer.strategy.reduce(torch.stack(self.recent_losses).mean())
+        point = {"step": step, "train_loss": float(train_loss)}
         self.recent_losses.clear()
         if self.validation_rows is not None:
             point["validation_loss"], point["stopping_loss"] = self.objective.held_out_losses(
                 self.validation_rows
             )
+        # Every rank must stop at the same step, whatever its rounding.
+        point = self.trainer.strategy.broadcast(point)
         if not all(map(math.isfinite, point.values())):
             raise Diverged(f"The loss diverged at step {step}. Lower optimiser.lr or reg.strength.")
         self.history.append(point)
         self.progress(step / self.last_step)
-        if self.logger:
-            self.logger.log_metrics({key: value for key, value in point.items() if key != "step"}, step)
+        self._log(point)
         if self.validation_rows is not None and self.spec.training.early_stopping:
             if point["stopping_loss"] < self.best["loss"]:
                 self.best = {
@@ -125,6 +151,12 @@ class FSRegModule(pl.LightningModule):
             elif self._is_out_of_patience(step):
                 self.trainer.should_stop = True
 
+    def _log(self, point: dict[str, float]) -> None:
+        for logger in self.loggers:
+            logger.log_metrics(
+                {key: value for key, value in point.items() if key != "step"}, int(point["step"])
+            )
+
     def _is_out_of_patience(self, step: int) -> bool:
         validation = self.spec.training.validation
         if validation.stop == "stall":
@@ -133,7 +165,8 @@ class FSRegModule(pl.LightningModule):
         return sum(before < after for before, after in itertools.pairwise(recent)) > validation.patience
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["fsreg"] = (self.history, self.best, self.recent_losses, self.step, self.epoch)
+        losses = [self.trainer.strategy.reduce(loss.clone()) for loss in self.recent_losses]
+        checkpoint["fsreg"] = (self.history, self.best, losses, self.step, self.epoch)
         checkpoint["random_state"] = torch.get_rng_state()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -41,6 +41,9 @@ class RowAdam(torch.optim.Optimizer):
         if not state:
             state["step"] = torch.zeros((), dtype=torch.float32, device=weight.device)
             state["mean"], state["square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+        elif state["step"].device != weight.device:
+            # Loading a checkpoint leaves it on the CPU.
+            state["step"] = state["step"].to(weight.device)
         return state["mean"], state["square"], state["step"]
 
 
