@@ -248,6 +248,8 @@ class PreprocessConfig(Options):
     min_count: int = 1
     #: Words that training never saw are added until the vocabulary has this size.
     max_words: int = 50_000
+    #: An unknown word counts as a known one that shares at least so many first characters; 0 ignores it.
+    prefix: int | str = AUTO
     #: A file of words to drop.
     stop_words: str | None = None
     token_pattern: str = r"(?u)\b\w\w+\b"
@@ -261,6 +263,8 @@ class PreprocessConfig(Options):
         odd = isinstance(self.window, int) and self.window >= 3 and self.window % 2 == 1
         self.require("window", self.window == AUTO or odd, "an odd number from 3 up, or auto")
         self.require_one_of("scale", AUTO, "standard", "shared", "none")
+        is_length = isinstance(self.prefix, int) and self.prefix >= 0
+        self.require("prefix", self.prefix == AUTO or is_length, "auto or a whole number from 0 up")
         self.require("min_count", self.min_count >= 1, "at least 1")
         self.require("max_words", 0 <= self.max_words <= MOST_FEATURES, f"between 0 and {MOST_FEATURES:,}")
         try:

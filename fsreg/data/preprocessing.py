@@ -10,7 +10,7 @@ from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Matrix
-from fsreg.data.featurisers import sum_of_squares
+from fsreg.data.featurisers.columns import sum_of_squares
 from fsreg.data.moments import Moments, row_blocks, sample_rows
 from fsreg.data.steps import STEPS, Derivative, Impute, Log, Msc, Scale, Snv, Step, TfIdf
 from fsreg.data.variants import variants

@@ -44,6 +44,15 @@ def test_the_vocabulary_widens_in_order_up_to_its_cap(write):
     assert fit(TEXTS, extra, max_words=0, **options).names == ("cat",)
 
 
+def test_an_unknown_word_counts_as_one_that_begins_alike_in_a_widened_vocabulary(write):
+    texts, new = np.array(["tumour tumours therapy"], dtype=object), ["tumourous therapist thermal tumour"]
+    assert fit(texts, ["zebra"]).transform(new).toarray().tolist() == [[1, 2, 0, 0]]
+    assert fit(texts, prefix=4).transform(new).toarray().tolist() == [[2, 2, 0]]
+    dropped = {"stop_words": write("therapist", "stop.txt")}
+    for ignoring in (fit(texts), fit(texts, ["zebra"], prefix=0), fit(texts, ["zebra"], **dropped)):
+        assert ignoring.transform(new).sum() == 1
+
+
 def test_documents_come_in_any_sequence_but_not_alone():
     featuriser = fit(TEXTS)
     for rows in (

@@ -36,9 +36,14 @@ def what_to_supply(model: SavedModel) -> list[str]:
     featuriser = model.featuriser
     if isinstance(featuriser, TextFeaturiser):
         case = "Put the text in lower case, then" if featuriser.lower_case else "Put the text"
+        stand_in = (
+            "An unlisted word counts as whichever of its two neighbours among the listed words, sorted by code point, "
+            f"shares more first characters with it (then the shorter, then the first), if that is {featuriser.prefix} or more."
+        )
         return [
             "This is a text model, and the caller must count the words.",
             f"{case} in Unicode's form NFC, and find every match of the token pattern (a Python regular expression).",
+            *([stand_in] if featuriser.prefix else []),
             "A row holds the raw count of each listed word. Other words are ignored. Any TF-IDF is applied here.",
         ]
     sentences = ["A row holds the raw values of the listed columns. All preprocessing is applied here."]
