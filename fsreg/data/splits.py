@@ -1,6 +1,8 @@
 """Which rows are trained on, and which are held out."""
 
 import dataclasses
+import hashlib
+import itertools
 import logging
 import warnings
 from collections import Counter
@@ -9,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fsreg.data.cells import examples
-from fsreg.data.dataset import Dataset
+from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.labels import is_missing
 from fsreg.data.target import guess_task
 from fsreg.errors import FsregError, FsregWarning
@@ -119,6 +121,17 @@ def holdout(
         free, test_size=size, stratify=classes[free], random_state=seed % 2**32
     )
     return _split(held, classes, units)
+
+
+def first_copies(X: Matrix) -> np.ndarray:
+    """For each row, the position of the first that equals it."""
+    if isinstance(X, np.ndarray):
+        contents = (row.tobytes() for row in X)
+    else:
+        spans = itertools.starmap(slice, itertools.pairwise(X.indptr))
+        contents = (X.indices[span].tobytes() + X.data[span].tobytes() for span in spans)
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(hashlib.sha1(row).digest(), i) for i, row in enumerate(contents)])
 
 
 def _codes(y: np.ndarray, groups: np.ndarray | None, is_regression: bool) -> tuple[np.ndarray, np.ndarray]:

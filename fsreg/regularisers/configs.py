@@ -12,7 +12,7 @@ from fsreg.registry import AUTO, Combinable, register
 class Situation:
     """What a regulariser may consider when it tells the search what to try."""
 
-    #: What is known about the features: any of `graph`, `vectors` and `sets`.
+    #: What is known about the features: any of `graph`, `vectors`, `sets` and, for words, `rarity`.
     knows: frozenset[str] = frozenset()
     is_linear: bool = False
     is_sparse: bool = False
@@ -161,12 +161,15 @@ class DiffusionConfig(GaussianConfig):
     steps: int | str = AUTO
     #: The share of the prior's variance that runs along the features' vectors, where there are some.
     vector_share: int | float | str = AUTO
+    #: A word's prior size grows as this power of its rarity, where the source lists words from the commonest down.
+    rarity: int | float | str = AUTO
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_auto_or_between("alpha", 0, 4)
         self.require_auto_or_between("steps", 0, 100)
         self.require_auto_or_between("vector_share", 0, 0.999)
+        self.require_auto_or_between("rarity", 0, 4)
 
     @classmethod
     def joins(cls, situation: Situation) -> bool:
@@ -175,12 +178,15 @@ class DiffusionConfig(GaussianConfig):
     def variants(self, situation: Situation) -> list[Self]:
         share = 0.1 if "vectors" in situation.knows else 0.0
         focus = 0.5 if situation.is_wide or situation.is_sparse else 0.0
-        near = {"alpha": 1.0, "steps": 3, "vector_share": share, "focus": focus}
+        rarity = 1.0 if "rarity" in situation.knows else 0.0
+        # Sparse rows have many features, each step is dear, and the graph of their vectors mixes quickly anyway.
+        steps = 2 if situation.is_sparse and share else 3
+        near = {"alpha": 1.0, "steps": steps, "vector_share": share, "focus": focus, "rarity": rarity}
         if not situation.is_linear:
             return self.filled([near])
-        # Sparse rows have many features, each step is dear, and their graphs mix within a few steps anyway.
-        far = near | {"steps": 3 if situation.is_sparse else 9, "vector_share": 4 * share}
-        return self.filled([near, near | {"focus": 0.0}, far])
+        far = near | {"steps": steps if situation.is_sparse else 9, "vector_share": 4 * share}
+        # Tone and style lie in common words, as topics do in rare ones.
+        return self.filled([near, near | {"focus": 0.0}, far, near | {"rarity": 0.0}])
 
 
 @register("group_lasso", "fsreg.regularisers.group_lasso:GroupLasso")

@@ -19,6 +19,7 @@ class TimesP(nn.Module):
 
     scale: Tensor
     vectors: Tensor
+    sizes: Tensor | None
 
     def __init__(self, prior: diffusion.Diffusion, n_units: int) -> None:
         super().__init__()
@@ -31,11 +32,15 @@ class TimesP(nn.Module):
         near, far = torch.tensor(prior.scale).tensor_split([len(prior.vectors)])
         self.register_buffer("scale", torch.where(near > 0, near, 1.0)[:, None], persistent=False)
         self.register_buffer("vectors", torch.tensor(prior.vectors) * far, persistent=False)
+        self.register_buffer(
+            "sizes", None if prior.sizes is None else torch.tensor(prior.sizes), persistent=False
+        )
         self.low_rank = nn.Parameter(torch.zeros(len(far), n_units))
 
     def forward(self, U: Tensor) -> Tensor:
         smoothed = diffusion.diffuse(self.times_adjacency, U * self.scale, self.alpha, self.steps)
-        return torch.addmm(smoothed, self.vectors, self.low_rank)
+        W = torch.addmm(smoothed, self.vectors, self.low_rank)
+        return W if self.sizes is None else W * self.sizes
 
 
 class Diffusion(Regulariser):

@@ -12,5 +12,6 @@ def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: n
     if not isinstance(config, DiffusionConfig):
         return Diffusion.plain(prior).fitted(X, residuals, 0.0, float(config.focus))
     share = float(config.vector_share)
-    diffusion = Diffusion.over(prior, float(config.alpha), int(config.steps), with_vectors=share > 0)
+    rarity = 0.0 if prior.rarity is None else float(config.rarity)
+    diffusion = Diffusion.over(prior, float(config.alpha), int(config.steps), share > 0, rarity)
     return diffusion.fitted(X, residuals, share, float(config.focus))

@@ -18,6 +18,7 @@ from fsreg.side.info import SideInfo, Source
 from fsreg.similarity.configs import SimilarityConfig
 from fsreg.similarity.graph import feature_graph, similarities_for
 from fsreg.similarity.prior import Prior, unit_rows, whitened
+from fsreg.similarity.rarity import LISTED, rarity
 
 logger = logging.getLogger(__name__)
 
@@ -77,12 +78,16 @@ class Knowledge:
         infos = [_without(source.describe(names, X), free) for source in self.sources]
         self._described[names] = [int(info.known.sum()) for info in infos]
         priors = []
-        for config, info, similarity in zip(
-            self.configs, infos, similarities_for(self.similarity, infos), strict=True
+        similarities = similarities_for(self.similarity, infos)
+        for config, source, info, similarity in zip(
+            self.configs, self.sources, infos, similarities, strict=True
         ):
             if similarity is not self.similarity:
                 logger.info("side=%s is compared by similarity=%s.", config.name, similarity.name)
-            priors.append(self._prior(similarity, similarity.adapted(info, X, residuals), free))
+            prior = self._prior(similarity, similarity.adapted(info, X, residuals), free)
+            if self.are_words and prior.knows:
+                prior = dataclasses.replace(prior, rarity=rarity(names, source.words(LISTED), X))
+            priors.append(prior)
         return priors
 
     def coverage(self, names: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -73,12 +73,21 @@ class Workspace:
             )
         if count == 1:
             return [self.validation_split]
-        rows = self.y, self.data.groups, self.target.labels is None
+        rows = self.y, self._groups, self.target.labels is None
         return [Fold(*split) for split in splits.folds(*rows, count, repeats, settings.seed)]
 
     @functools.cached_property
+    def _groups(self) -> np.ndarray | None:
+        """Among many features a row that comes twice is a copy, which is not held out while its twin is trained on."""
+        n, d = self.X.shape
+        if self.data.groups is not None or d <= n or self.settings.search.folds != AUTO:
+            return self.data.groups
+        copies = splits.first_copies(self.X)
+        return copies if n / 2 < len(np.unique(copies)) < n else None
+
+    @functools.cached_property
     def validation_split(self) -> Fold:
-        rows = self.y, self.data.groups, self.target.labels is None
+        rows = self.y, self._groups, self.target.labels is None
         return Fold(*splits.holdout(*rows, self.settings.validation.share, self.settings.seed))
 
     @property

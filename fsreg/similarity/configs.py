@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from fsreg.registry import Component, register
+from fsreg.registry import AUTO, Component, register
 
 
 @dataclass
@@ -28,13 +28,21 @@ class NeighboursConfig(SimilarityConfig):
     """A similarity that links each feature to those most like it."""
 
     #: Neighbours for each feature. Those tied with the last are kept too, up to three times as many.
-    k: int = 10
+    #: `auto` is 10, or 20 among 10,000 embeddings or more.
+    k: int | str = AUTO
     #: Less similar pairs are never linked.
     threshold: float = 0.0
 
     def __post_init__(self) -> None:
-        self.require("k", 1 <= self.k <= 1000, "between 1 and 1000")
+        self.require(
+            "k",
+            self.k == AUTO if isinstance(self.k, str) else 1 <= self.k <= 1000,
+            "auto or between 1 and 1000",
+        )
         self.require("threshold", 0 <= self.threshold <= 1, "between 0 and 1")
+
+    def neighbours(self, usual: int = 10) -> int:
+        return usual if isinstance(self.k, str) else self.k
 
 
 @register("knn", "fsreg.similarity.knn:knn")
@@ -43,13 +51,21 @@ class KnnConfig(NeighboursConfig):
 
     #: With more distinct vectors than this the search is approximate, if `fsreg[ann]` is installed.
     exact_up_to: int = 60_000
+    #: Cosines are raised to this power. `auto` is 1, or 3 among 10,000 embeddings or more.
+    power: int | float | str = AUTO
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        holds = self.power == AUTO if isinstance(self.power, str) else 0 <= self.power <= 20
+        self.require("power", holds, "auto or between 0 and 20")
 
 
 @register("cosine", "fsreg.similarity.knn:knn")
 class CosineConfig(KnnConfig):
     """The pairs whose cosine reaches a threshold, up to k for each feature."""
 
-    k: int = 50
+    k: int | str = 50
+    power: int | float | str = 1
     threshold: float = 0.3
 
 

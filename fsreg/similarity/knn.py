@@ -13,6 +13,8 @@ from fsreg.similarity.twins import Twins
 
 # A position's unit of distance is the distance to this neighbour: one step, inside a grid of pixels.
 UNIT_NEIGHBOUR = 4
+# Among so many embeddings, as in a vocabulary, a feature has more near neighbours, and the nearest mean most.
+VAST = 10_000
 
 
 def knn(config: KnnConfig, info: SideInfo) -> sparse.csr_array:
@@ -39,21 +41,26 @@ def _vector_graph(config: KnnConfig, info: SideInfo, vectors: np.ndarray) -> spa
     # Adding zero turns -0.0 into 0.0.
     twins = Twins(features, (vectors[i] + 0 for i in features), info.names)
     distinct = vectors[twins.firsts].astype(np.float32, copy=False)
+    is_vast = info.metric == "cosine" and len(distinct) >= VAST
+    k = config.neighbours(20) if is_vast else config.neighbours()
     if info.metric == "euclidean":
-        pairs = _by_distance(distinct, config.k)
+        pairs, power = _by_distance(distinct, k), 1.0
     else:
         if info.centre:
             distinct -= distinct.mean(axis=0, dtype=np.float64).astype(np.float32)
-        pairs = _by_angle(distinct, config)
-    return twins.graph(pairs.take(pairs.scores >= _floor(config)), config.k, len(vectors))
+        pairs = _by_angle(distinct, k, config)
+        power = (3 if is_vast else 1) if isinstance(config.power, str) else config.power
+    graph = twins.graph(pairs.take(pairs.scores >= _floor(config)), k, len(vectors))
+    graph.data **= power
+    return graph
 
 
-def _by_angle(vectors: np.ndarray, config: KnnConfig) -> Pairs:
+def _by_angle(vectors: np.ndarray, k: int, config: KnnConfig) -> Pairs:
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     vectors /= np.where(lengths > 0, lengths, 1).astype(np.float32)[:, None]
-    if len(vectors) > config.exact_up_to and (pairs := approximate(vectors, config.k)) is not None:
+    if len(vectors) > config.exact_up_to and (pairs := approximate(vectors, k)) is not None:
         return pairs
-    return exact(lambda a, b: vectors[a] @ vectors[b].T, len(vectors), config.k, _floor(config))
+    return exact(lambda a, b: vectors[a] @ vectors[b].T, len(vectors), k, _floor(config))
 
 
 def _by_distance(positions: np.ndarray, k: int) -> Pairs:
@@ -88,4 +95,4 @@ def _set_graph(
     def tile(a: slice, b: slice) -> np.ndarray:
         return score((distinct[a] @ distinct[b].T).toarray(), counts[a, None], counts[b])
 
-    return twins.graph(exact(tile, len(counts), config.k, _floor(config)), config.k, d)
+    return twins.graph(exact(tile, len(counts), config.neighbours(), _floor(config)), config.neighbours(), d)

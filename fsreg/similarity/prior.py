@@ -11,6 +11,7 @@ from scipy import sparse
 from fsreg.similarity.laplacian import with_unit_degree
 
 T = TypeVar("T")
+FORMS = ("graph", "vectors", "sets", "rarity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Prior:
     vectors: np.ndarray | None = None
     sets: sparse.csr_array | None = None
     set_names: tuple[str, ...] = ()
+    #: For words, how rare each is in the language at large, with a mean near 1.
+    rarity: np.ndarray | None = None
     _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -30,7 +33,7 @@ class Prior:
 
     @property
     def knows(self) -> frozenset[str]:
-        return frozenset(form for form in ("graph", "vectors", "sets") if getattr(self, form) is not None)
+        return frozenset(form for form in FORMS if getattr(self, form) is not None)
 
     def derive(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for all the candidates and folds that share this prior."""
@@ -41,7 +44,7 @@ class Prior:
     def shuffled(self, rng: np.random.Generator) -> "Prior":
         """The same knowledge under permuted feature names. Features that it did not describe stay so."""
         described = np.zeros(len(self.free), dtype=bool)
-        for form in self.knows:
+        for form in self.knows - {"rarity"}:
             described |= np.asarray(abs(getattr(self, form)).sum(axis=1)) > 0
         order = np.arange(len(described))
         order[described] = rng.permutation(order[described])
@@ -51,6 +54,7 @@ class Prior:
             None if self.vectors is None else self.vectors[order],
             None if self.sets is None else self.sets[order],
             self.set_names,
+            None if self.rarity is None else self.rarity[order],
         )
 
 
@@ -89,4 +93,5 @@ def mixture(priors: Sequence[Prior], weights: Sequence[float]) -> Prior:
         np.hstack(vectors) if vectors else None,
         sparse.hstack(sets, format="csr") if sets else None,
         tuple(name for prior, _ in used for name in prior.set_names),
+        next((prior.rarity for prior, _ in used if prior.rarity is not None), None),
     )

@@ -36,6 +36,14 @@ def test_auto_takes_a_true_prior_and_always_tries_no_prior_and_a_sparse_model():
     assert errors[0] < errors[1] - 0.08
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_copies_of_a_wide_row_stay_in_one_inner_fold(form):
+    X, y, graph = clustered(n=40, d=80)
+    rows = np.r_[:40, :20]
+    for fold in workspace(form(X[rows]), y[rows], graph).folds:
+        assert not set(rows[fold.train]) & set(rows[fold.held])
+
+
 def test_auto_leaves_a_false_prior_for_a_sparse_model():
     X, _, graph = clustered(n=60, d=80)
     outcome = search(workspace(X, X[:, 0] - X[:, 1], graph))

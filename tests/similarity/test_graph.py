@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from fsreg.errors import FsregError
 from fsreg.side import cache
 from fsreg.side.info import SideInfo
-from fsreg.similarity import approximate, graph, heat, search
+from fsreg.similarity import approximate, graph, heat, knn, search
 from fsreg.similarity.configs import CosineConfig, HeatConfig, JaccardConfig, KnnConfig
 from fsreg.similarity.graph import feature_graph
 
@@ -94,7 +94,7 @@ def test_contract_and_permutation(config, info):
 def test_cosines(config, centre):
     info = of_vectors(np.random.default_rng(2).standard_normal((D, 6)) + 0.5, centre=centre)
     Z = info.vectors[KNOWN] - centre * info.vectors[KNOWN].mean(axis=0)
-    expected = nearest(1 - cdist(Z, Z, "cosine"), config.k, config.threshold)
+    expected = nearest(1 - cdist(Z, Z, "cosine"), config.neighbours(), config.threshold)
     np.testing.assert_allclose(dense(config, info), expected, atol=1e-5)
 
 
@@ -102,7 +102,7 @@ def test_cosines(config, centre):
 def test_sets_keep_tied_neighbours(config, metric):
     members = INFOS["pathways"].sets.toarray()[KNOWN]
     members = np.vstack([members, members[:9], members[:4]])
-    expected = nearest(1 - cdist(members, members, metric), config.k)
+    expected = nearest(1 - cdist(members, members, metric), config.neighbours())
     np.testing.assert_allclose(dense(config, everything(sets=sparse.csr_array(members))), expected, atol=1e-6)
 
 
@@ -203,3 +203,13 @@ def test_the_cache_is_keyed_by_content(monkeypatch):
     assert len(cache.entries("graph")) == 3
     monkeypatch.setattr(KnnConfig, "build", None)
     assert (feature_graph(KnnConfig(), info) != fresh).nnz == 0
+
+
+def test_a_vast_vocabulary_gets_more_neighbours_and_sharper_weights(monkeypatch):
+    monkeypatch.setattr(knn, "VAST", 60)
+    Z = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
+    info = SideInfo(np.ones(60, bool), Z)
+    plain = feature_graph(KnnConfig(k=20, power=1), info).toarray()
+    np.testing.assert_allclose(feature_graph(KnnConfig(), info).toarray(), plain**3, atol=1e-6)
+    monkeypatch.setattr(knn, "VAST", 61)
+    assert (feature_graph(KnnConfig(), info) != feature_graph(KnnConfig(k=10, power=1), info)).nnz == 0

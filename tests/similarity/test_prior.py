@@ -1,14 +1,19 @@
+import dataclasses
+
 import numpy as np
 import pytest
+import torch
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from fsreg.regularisers.diffusion import TimesP
 from fsreg.side.info import SideInfo
 from fsreg.similarity.configs import LearnedConfig
 from fsreg.similarity.diffusion import Diffusion
 from fsreg.similarity.groups import Groups
 from fsreg.similarity.laplacian import degrees, edges, laplacian
 from fsreg.similarity.prior import Prior, mixture, whitened
+from fsreg.similarity.rarity import rarity
 from tests import problems
 
 
@@ -21,14 +26,37 @@ def test_laplacians_are_scipys_and_equal_the_sum_over_edges(normalised):
     assert weight @ (scale[i] * w[i] - scale[j] * w[j]) ** 2 == pytest.approx(w @ L @ w)
 
 
-def test_diffusion_is_the_stated_matrix():
-    prior = problems.full_prior(10)
-    diffusion = Diffusion.over(prior, 0.7, 3, with_vectors=True)
+@pytest.mark.parametrize("power", [0, 2])
+def test_diffusion_is_the_stated_matrix(power, monkeypatch):
+    monkeypatch.setattr("fsreg.similarity.diffusion.BLOCK", 4)
+    prior = dataclasses.replace(problems.full_prior(10), rarity=np.linspace(0.5, 1.2, 10))
+    diffusion = Diffusion.over(prior, 0.7, 3, True, power)
     root = np.sqrt(degrees(prior.graph).clip(1e-30))
     A = prior.graph.toarray() / root / root[:, None]
     P = np.hstack([sum(np.linalg.matrix_power(0.7 * A, k) for k in range(4)), prior.vectors])
+    P *= prior.rarity[:, None] ** power
     np.testing.assert_allclose(diffusion.times(np.eye(13)), P, atol=1e-6)
     np.testing.assert_allclose(diffusion.transposed_times(sparse.csr_array(np.eye(10))), P.T, atol=1e-6)
+    np.testing.assert_allclose(
+        TimesP(diffusion, 10).double()(torch.eye(10).double()).detach(), P[:, :10], atol=1e-6
+    )
+
+
+def test_rarity_follows_a_list_by_frequency_and_ignores_any_other():
+    random, words = np.random.default_rng(0), [f"w{i}" for i in range(2000)]
+    X = sparse.csr_array(random.poisson(20 / np.arange(1, 2002), (100, 2001)))
+    found = rarity([*words, "unlisted"], [word.upper() for word in words], X)
+    assert (np.diff(found) > 0).all()
+    assert found.mean() == pytest.approx(1)
+    assert rarity([*words, "unlisted"], random.permutation(words).tolist(), X) is None
+    assert rarity([*words, "unlisted"], words[:50], X) is None
+
+
+def test_a_shuffled_prior_moves_rarity_with_the_vectors():
+    prior = problems.full_prior(10)
+    shuffled = dataclasses.replace(prior, rarity=prior.vectors[:, 0]).shuffled(np.random.default_rng(0))
+    assert (shuffled.rarity != prior.vectors[:, 0]).any()
+    assert (shuffled.rarity == shuffled.vectors[:, 0]).all()
 
 
 @pytest.mark.parametrize("n", [60, 600])
