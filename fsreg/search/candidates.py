@@ -14,11 +14,12 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.data.variants import variants
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.models.configs import ModelConfig
-from fsreg.registry import AUTO, registered
+from fsreg.registry import AUTO, Component, registered
 from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.search.knowledge import Mix
 from fsreg.search.limits import affordable
 from fsreg.search.workspace import Workspace
+from fsreg.settings import Settings
 from fsreg.training.fit import strengths_of, suits_full_batch
 from fsreg.training.problem import Spec
 
@@ -63,10 +64,8 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."
         )
-    for kind in (kind for kind in ("model", "reg") if getattr(settings, kind) is None):
-        for config in dict.fromkeys(type(getattr(candidate.spec, kind)) for candidate in found):
-            if config.is_plugin():
-                logger.info("%s=auto also tries %s, from the plugin %s.", kind, config.name, config.origin())
+    for config in dict.fromkeys(config for each in found for config in volunteers(each.spec, settings)):
+        logger.info("%s=auto also tries %s, from the plugin %s.", config.key, config.name, config.origin())
     return found
 
 
@@ -82,10 +81,21 @@ def _offered(kind: str, ask: Callable[[Any], list[Any]]) -> list[Any]:
         except Exception as error:
             if not config.is_plugin():
                 raise
-            cause = error.__cause__ or error
-            message = f"{kind}=auto leaves out {config.name}, since the plugin {config.origin()} is broken ({cause!r})."
-            warnings.warn(message, FsregWarning, stacklevel=1)
+            warn_left_out(config, error.__cause__ or error)
     return found
+
+
+def warn_left_out(config: type[Component], cause: BaseException) -> None:
+    message = (
+        f"{config.key}=auto leaves out {config.name}, since the plugin {config.origin()} fails ({cause!r})."
+    )
+    warnings.warn(message, FsregWarning, stacklevel=1)
+
+
+def volunteers(spec: Spec, settings: Settings) -> list[type[Component]]:
+    """The plugins' components that `auto` put into this candidate."""
+    parts: list[Component] = [spec.model, spec.reg]
+    return [type(part) for part in parts if part.is_plugin() and getattr(settings, part.key) is None]
 
 
 def _pairings(

@@ -13,7 +13,7 @@ import numpy as np
 from fsreg.inference.model import predictor_of
 from fsreg.registry import AUTO, Component
 from fsreg.search.calibration import calibrate
-from fsreg.search.candidates import Candidate
+from fsreg.search.candidates import Candidate, volunteers, warn_left_out
 from fsreg.search.monitor import HeldOut, Monitor
 from fsreg.search.selection import metric_for, selection_loss
 from fsreg.search.workers import has_workers, spread
@@ -130,7 +130,14 @@ class Trier:
     def _in_time(
         self, candidate: Candidate, anyway: bool, folds: list[Fold], monitor: Monitor
     ) -> list[Trial]:
-        return self.trials(candidate, folds, monitor) if anyway or not self.is_late else []
+        try:
+            return self.trials(candidate, folds, monitor) if anyway or not self.is_late else []
+        except Exception as error:
+            # Nobody asked for these, so their fault must not cost the run.
+            if not (unasked := volunteers(candidate.spec, self.space.settings)):
+                raise
+            warn_left_out(unasked[0], error)
+            return []
 
     @staticmethod
     def _elsewhere(

@@ -226,6 +226,14 @@ def test_a_fault_that_shows_only_in_the_search_leaves_the_component_out(site, jo
         assert tried() == before
 
 
+def test_a_model_that_joins_auto_and_crashes_costs_only_itself(site):
+    joins = "    width: int = 3\n    candidates = classmethod(lambda cls, n, d: [cls(width=-1)])"
+    site.install("demo", CONFIGS.replace("    width: int = 3", joins))
+    with pytest.warns(FsregWarning, match="model=auto leaves out small.*fsreg-demo.*negative dimension"):
+        model = FSRegClassifier(reg="l2", options={"search.folds": 2}).fit(*problems.clustered(n=40)[:2])
+    assert model.chosen_["model"] == {"name": "linear"}
+
+
 def test_naming_a_component_that_cannot_be_imported_gives_the_cause(site):
     site.install("demo", parts="import absent_library")
     with pytest.raises(FsregError, match=r"model=small of fsreg-demo cannot import.*absent_library"):
