@@ -15,9 +15,9 @@ from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baselines import Baseline, tuned
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
 from fsreg.evaluation.run import without_notes
-from fsreg.search.candidates import PriorUse
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import PriorUse
 from fsreg.search.search import search
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings

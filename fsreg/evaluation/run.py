@@ -15,9 +15,10 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.splits import Split
 from fsreg.data.target import guess_task
 from fsreg.registry import AUTO
-from fsreg.search.candidates import PriorUse, candidates
+from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import PriorUse
 from fsreg.search.search import Outcome, search
 from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Workspace

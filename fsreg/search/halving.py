@@ -23,7 +23,7 @@ NOISE = 0.02
 def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
     """The best trial, and all of them. Trials are compared only with those that had the same rows."""
     space = trier.space
-    slow = [candidate for candidate in candidates if not _is_quick(candidate, space)]
+    slow = [candidate for candidate in candidates if not candidate.spec.is_cheap or len(space.y) > FEW_ROWS]
     is_open = isinstance(space.settings.search.folds, str) and not space.grid
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
@@ -46,16 +46,6 @@ def best_of(trials: list[Trial]) -> Trial:
         return trial.loss * (1 + NOISE * is_switched_off)
 
     return min(trials, key=handicapped)
-
-
-def _is_quick(candidate: Candidate, space: Workspace) -> bool:
-    spec = candidate.spec
-    return (
-        spec.model.is_linear
-        and spec.training.leaves_solver_open
-        and len(space.y) <= FEW_ROWS
-        and not spec.reg.also
-    )
 
 
 def _holding(folds: list[Fold], n_rows: int) -> list[Fold]:

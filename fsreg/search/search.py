@@ -10,8 +10,9 @@ from fsreg.data.drift import Reference
 from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 from fsreg.search import halving
-from fsreg.search.candidates import Candidate, PriorUse, candidates
+from fsreg.search.candidates import Candidate, candidates
 from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import PriorUse
 from fsreg.search.trials import Trial, Trier
 from fsreg.search.workspace import Workspace
 from fsreg.training.problem import Fitted

@@ -13,12 +13,13 @@ import numpy as np
 from fsreg.inference.model import predictor_of
 from fsreg.registry import AUTO, Component
 from fsreg.search.calibration import calibrate
-from fsreg.search.candidates import Candidate, volunteers, warn_left_out
+from fsreg.search.candidates import Candidate
 from fsreg.search.monitor import HeldOut, Monitor
+from fsreg.search.offers import volunteers, warn_left_out
 from fsreg.search.selection import metric_for, selection_loss
 from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Fold, Workspace
-from fsreg.training.fit import path_solver
+from fsreg.training.fit import PathSolver, path_solver
 from fsreg.training.problem import Diverged, Fitted, Problem, Spec
 
 # The way down ends after this many strengths in a row that gain less than this share of the loss.
@@ -153,10 +154,9 @@ class Trier:
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         problems = [self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds]
         trials: list[Trial] = []
-        idle, is_dear = 0, path_solver(candidate.spec, problems[0]) is None
-        for strength, results in zip(
-            candidate.strengths, self._results(candidate, folds, problems, monitor), strict=False
-        ):
+        idle, solver = 0, path_solver(candidate.spec.at(candidate.strengths[0]), problems[0])
+        found = self._results(candidate, solver, dict(zip(folds, problems, strict=True)), monitor)
+        for strength, results in zip(candidate.strengths, found, strict=False):
             trial = (
                 self.judge(candidate, strength, folds, results)
                 if results
@@ -167,39 +167,30 @@ class Trier:
                 best = min((earlier.loss for earlier in trials), default=math.inf)
                 idle = 0 if trial.loss < best * (1 - LEAST_GAIN) else idle + 1
                 # Where each strength is a whole minibatch fit, one clear loss is enough.
-                idle += is_dear and trial.loss > best * (1 + CLEAR_LOSS)
+                idle += solver is None and trial.loss > best * (1 + CLEAR_LOSS)
             trials.append(trial)
             if (idle >= PATIENCE and not self.space.grid) or self.is_late:
                 break
         return trials
 
     def _results(
-        self, candidate: Candidate, folds: list[Fold], problems: list[Problem], monitor: Monitor
+        self, candidate: Candidate, solver: PathSolver | None, problems: dict[Fold, Problem], monitor: Monitor
     ) -> Iterator[list[HeldOut]]:
         """For each strength in turn, the result on every fold; none where training diverged."""
         spec, count = candidate.spec, len(candidate.strengths)
         doing = (
             f"{describe(spec.model)}, {spec.reg.name if candidate.strengths != (0,) else 'no regulariser'}"
         )
-        solver = path_solver(spec.at(candidate.strengths[0]), problems[0])
-        paths = (
-            [solver(spec.at(candidate.strengths[0]), candidate.strengths, p) for p in problems]
-            if solver
-            else []
-        )
+        first = spec.at(candidate.strengths[0])
+        paths = [(p, solver(first, candidate.strengths, p)) for p in problems.values()] if solver else []
         for i, strength in enumerate(candidate.strengths):
             monitor.report(doing, i / count)
             try:
                 if paths:
-                    results = [
-                        _held_out(spec, p, next(path)) for p, path in zip(problems, paths, strict=True)
-                    ]
+                    results = [_held_out(spec, problem, next(path)) for problem, path in paths]
                 else:
-                    by_fold, part = (
-                        dict(zip(folds, problems, strict=True)),
-                        monitor.part(i / count, (i + 1) / count),
-                    )
-                    results = self._slow_results(candidate, strength, by_fold, doing, part)
+                    part = monitor.part(i / count, (i + 1) / count)
+                    results = self._slow_results(candidate, strength, problems, doing, part)
             except Diverged as error:
                 self.divergence = error
                 yield []

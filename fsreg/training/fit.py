@@ -18,8 +18,7 @@ def suits_full_batch(n_rows: int, n_features: int) -> bool:
 def strengths_of(spec: Spec) -> list[float]:
     """The regulariser's strengths, strongest first; of a fine grid, only every other where each costs a whole fit."""
     strengths = list(reversed(spec.reg.strengths))
-    is_cheap = spec.model.is_linear and spec.training.leaves_solver_open and spec.reg.also is None
-    return strengths if is_cheap or len(strengths) <= 7 else strengths[::2]
+    return strengths if spec.is_cheap or len(strengths) <= 7 else strengths[::2]
 
 
 def path_solver(spec: Spec, problem: Problem) -> PathSolver | None:
@@ -47,7 +46,11 @@ def fit(
         strength = 0.0 if isinstance(spec.reg.strength, str) else spec.reg.strength
         # The same way down as in the search, so that warm starts lead to the same kind of solution.
         stronger = [other for other in strengths_of(spec) if other > strength]
-        way = [*stronger, strength] if spec.reg.is_active else [strength]
+        way = (
+            [*stronger, strength]
+            if spec.reg.is_active and not gaussian.is_exact(spec, problem)
+            else [strength]
+        )
         for done, fitted in enumerate(solver(spec, way, problem), 1):  # noqa: B007
             progress(done / len(way))
         return fitted

@@ -96,12 +96,12 @@ def _fit(
         resumed = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
         with threads_for(module.objective.products(problem, module.schedule.batch_size)):
             trainer.fit(module, ckpt_path=resumed, weights_only=True)
-    stopped = module.step
-    if module.best["weights"] is not None:
-        module.objective.model.load_state_dict(module.best["weights"])
-        stopped = module.best["step"]
+    curve, stopped = module.curve, module.step
+    if curve.best_weights is not None:
+        module.objective.model.load_state_dict(curve.best_weights)
+        stopped = curve.best_step
     return Fitted(
-        module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, module.history
+        module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, curve.points
     )
 
 

@@ -1,6 +1,5 @@
 """The Lightning module, which trains any model with any regulariser."""
 
-import itertools
 import math
 from typing import Any
 
@@ -14,6 +13,7 @@ from fsreg.training.objective import Objective
 from fsreg.training.problem import Diverged, Problem, Progress, Spec
 from fsreg.training.row_adam import RowAdam
 from fsreg.training.schedule import Schedule
+from fsreg.training.stopping import Curve
 
 # Adam's rate for inputs of length 1. The input layer's is divided by the length of a row.
 INPUT_RATE, HEAD_RATE = 0.02, 0.003
@@ -34,8 +34,7 @@ class FSRegModule(pl.LightningModule):
         self.schedule = Schedule.of(spec.training, len(problem.train), problem.is_sparse)
         self.batches = Batches(problem.train, self.schedule.batch_size, spec.training.seed)
         self.last_step = max(round(self.schedule.steps * spec.stop_at), 1)
-        self.history: list[dict[str, float]] = []
-        self.best: dict[str, Any] = {"loss": math.inf, "step": 0, "weights": None}
+        self.curve = Curve()
         self.recent_losses: list[Tensor] = []
         # Counted here, since Lightning does not see into a burst, and after a resume its epochs are one short.
         self.step, self.epoch = 0, -1
@@ -78,7 +77,7 @@ class FSRegModule(pl.LightningModule):
         self.validation_rows = None if held is None else Batch.of(held, self._precision, self.device)
         # A checkpoint is read onto the CPU, and a logger starts its file anew.
         self.recent_losses = [loss.to(self.device) for loss in self.recent_losses]
-        for point in self.history:
+        for point in self.curve.points:
             self._log(point)
 
     @property
@@ -138,17 +137,12 @@ class FSRegModule(pl.LightningModule):
         point = self.trainer.strategy.broadcast(point)
         if not all(map(math.isfinite, point.values())):
             raise Diverged(f"The loss diverged at step {step}. Lower optimiser.lr or reg.strength.")
-        self.history.append(point)
+        self.curve.points.append(point)
         self.progress(step / self.last_step)
         self._log(point)
         if self.validation_rows is not None and self.spec.training.early_stopping:
-            if point["stopping_loss"] < self.best["loss"]:
-                self.best = {
-                    "loss": point["stopping_loss"],
-                    "step": step,
-                    "weights": self.objective.snapshot(),
-                }
-            elif self._is_out_of_patience(step):
+            self.curve.keep_if_best(self.objective.snapshot)
+            if self.curve.is_out_of_patience(self.spec.training.validation, self.schedule.interval):
                 self.trainer.should_stop = True
 
     def _log(self, point: dict[str, float]) -> None:
@@ -157,18 +151,12 @@ class FSRegModule(pl.LightningModule):
                 {key: value for key, value in point.items() if key != "step"}, int(point["step"])
             )
 
-    def _is_out_of_patience(self, step: int) -> bool:
-        validation = self.spec.training.validation
-        if validation.stop == "stall":
-            return step - self.best["step"] >= validation.patience * self.schedule.interval
-        recent = [point["stopping_loss"] for point in self.history[-validation.patience - 2 :]]
-        return sum(before < after for before, after in itertools.pairwise(recent)) > validation.patience
-
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         losses = [self.trainer.strategy.reduce(loss.clone()) for loss in self.recent_losses]
-        checkpoint["fsreg"] = (self.history, self.best, losses, self.step, self.epoch)
+        checkpoint["fsreg"] = (vars(self.curve), losses, self.step, self.epoch)
         checkpoint["random_state"] = torch.get_rng_state()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history, self.best, self.recent_losses, self.step, self.epoch = checkpoint["fsreg"]
+        curve, self.recent_losses, self.step, self.epoch = checkpoint["fsreg"]
+        self.curve = Curve(**curve)
         torch.set_rng_state(checkpoint["random_state"])

@@ -94,6 +94,11 @@ class Spec:
     def loss(self) -> str:
         return self.model.preferred_loss if self.training.loss == AUTO else self.training.loss
 
+    @property
+    def is_cheap(self) -> bool:
+        """Whether a linear solver can take all its strengths in one go."""
+        return self.model.is_linear and self.training.leaves_solver_open and self.reg.also is None
+
     def at(self, strength: float) -> "Spec":
         return dataclasses.replace(self, reg=self.reg.at(strength))
 

@@ -25,16 +25,23 @@ def accepts(spec: Spec, problem: Problem) -> bool:
     return can_solve(spec, problem) and gaussian and not any(part.is_active for part in others)
 
 
+def is_exact(spec: Spec, problem: Problem) -> bool:
+    """Whether the closed form serves, which needs no warm start."""
+    n, d = problem.train.X.shape
+    small = n * d * min(n, d) <= MOST_EXACT_WORK and n * d <= MOST_EXACT_CELLS
+    return small and (problem.is_regression or spec.loss == "squared") and accepts(spec, problem)
+
+
 def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
-    reg, (n, d), loss = spec.reg, problem.train.X.shape, Loss(spec, problem)
+    reg, n = spec.reg, len(problem.train)
     prior, unit = Diffusion.plain(problem.prior), problem.unit
     if isinstance(reg, GaussianConfig) and reg.is_active:
         prior = gaussian_prior(reg, problem.prior, problem.train.X, problem.residuals)
         unit = unit if reg.relative else 1.0
     lambdas = [n * max(strength * unit, WEAKEST * problem.unit) for strength in strengths]
-    if loss.name == "squared" and n * d * min(n, d) <= MOST_EXACT_WORK and n * d <= MOST_EXACT_CELLS:
+    if is_exact(spec, problem):
         return closed_form(prior, lambdas, problem)
-    return conjugate_gradients(prior, lambdas, problem, loss)
+    return conjugate_gradients(prior, lambdas, problem, Loss(spec, problem))
 
 
 def closed_form(prior: Diffusion, lambdas: Sequence[float], problem: Problem) -> Iterator[Fitted]:

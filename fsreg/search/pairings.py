@@ -1,0 +1,111 @@
+"""The regularisers to try with a model, each with the sources that it would use."""
+
+import dataclasses
+import logging
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from scipy import sparse
+
+from fsreg.errors import FsregError
+from fsreg.models.configs import ModelConfig
+from fsreg.registry import AUTO
+from fsreg.regularisers.configs import RegConfig, Situation
+from fsreg.search.knowledge import Mix
+from fsreg.search.offers import offered
+from fsreg.search.workspace import Workspace
+from fsreg.training.fit import suits_full_batch
+
+logger = logging.getLogger(__name__)
+
+#: `optional` lets the prior compete; `forced` and `barred` make the two sides of a comparison.
+PriorUse = Literal["optional", "forced", "barred"]
+Pairing = tuple[Mix | None, RegConfig]
+
+
+def pairings(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> Iterator[Pairing]:
+    """A model that needs a prior gets one under every regulariser."""
+    if model.needs is None:
+        yield from _regularisers(model, space, prior_use)
+    elif prior_use != "barred":
+        mixes = [
+            mix for mix in space.knowledge.mixes() if model.needs in space.prior(mix, space.folds[0]).knows
+        ]
+        if not mixes and space.settings.model is not None:
+            raise FsregError(
+                f"model={model.name} needs side-information ({model.needs}), which `side` does not give. "
+                "Name a source, as in side=vectors side.path=FILE."
+            )
+        for needed, reg in _regularisers(model, space, "optional") if mixes else ():
+            # It would replace the input layer, and with it the model's use of the prior.
+            rival = next((part.name for part in reg.parts() if part.needs_seam), None)
+            if rival and space.settings.model is not None and space.settings.reg is not None:
+                raise FsregError(
+                    f"reg={rival} and model={model.name} both shape the input layer. Choose reg=l2 or reg=auto."
+                )
+            yield from ((mix, reg) for mix in mixes if needed in (None, mix) and not rival)
+
+
+def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> Iterator[Pairing]:
+    settings, (n, d) = space.settings, space.X.shape
+    blind = Situation(
+        is_linear=model.is_linear,
+        is_sparse=sparse.issparse(space.X),
+        is_wide=d > n,
+        is_small=model.is_smooth and suits_full_batch(n, d) and settings.leaves_solver_open,
+        model_is_named=settings.model is not None,
+    )
+    if prior_use != "forced":
+        yield from ((None, reg) for reg in _without_prior(model, space, blind))
+    named = settings.reg
+    if prior_use != "barred" and (named is None or _may_use_prior(named, blind)):
+        yield from _with_prior(space, blind)
+    elif named is not None and model.needs is None and getattr(settings.side, "path", None):
+        logger.info("reg=%s makes no use of side=%s.", named.name, settings.side.name)
+
+
+def _without_prior(model: ModelConfig, space: Workspace, situation: Situation) -> list[RegConfig]:
+    named = space.settings.reg
+    found = _variants(named, situation)
+    if named is None and model.regularises_itself and not (situation.is_wide or space.settings.trainer):
+        found = [reg for reg in found if not reg.is_active]
+    if named is not None and named.strength == AUTO and named.strengths and not space.grid:
+        # Zero, which takes the regulariser away and leaves any second one.
+        found = found + _variants(named.at(0), situation)
+    return [reg for reg in found if not _uses_prior(reg)]
+
+
+def _with_prior(space: Workspace, blind: Situation) -> Iterator[Pairing]:
+    named = space.settings.reg
+    for mix in space.knowledge.mixes():
+        knows = space.prior(mix, space.folds[0]).knows
+        for reg in _variants(named, dataclasses.replace(blind, knows=knows)):
+            needed = {part.requirement for part in reg.parts() if part.is_active and part.uses_prior}
+            if needed and needed <= knows:
+                yield mix, reg
+            elif named is not None and 0 not in mix:
+                for part in reg.parts():
+                    part.require_knowledge(knows)
+
+
+def _uses_prior(reg: RegConfig) -> bool:
+    return any(part.is_active and part.uses_prior for part in reg.parts())
+
+
+def _may_use_prior(reg: RegConfig, situation: Situation) -> bool:
+    informed = dataclasses.replace(situation, knows=frozenset({"graph", "vectors", "sets"}))
+    return any(map(_uses_prior, _variants(reg, informed)))
+
+
+def _variants(named: RegConfig | None, situation: Situation) -> list[RegConfig]:
+    if named is None:
+        return offered("reg", lambda config: config().variants(situation) if config.joins(situation) else [])
+    firsts = named.variants(situation)[: None if named.is_active else 1]
+    if named.also is None:
+        return firsts
+    # The first regulariser's strength is searched finely, and a second one's at three points and zero.
+    seconds: list[Any] = []
+    for second in _variants(named.also, situation)[:2]:
+        grid = second.strengths[len(second.strengths) // 4 :: max(len(second.strengths) // 4, 1)][:3]
+        seconds += [second.at(strength) for strength in (*grid, 0)] if second.strength == AUTO else [second]
+    return [dataclasses.replace(first, also=second) for first in firsts for second in seconds]
