@@ -165,3 +165,11 @@ def test_a_relative_strength_means_the_same_for_both():
     assert case.penalty(StochasticConfig(strength=3, c=1e-3, p=15_000)).item() == pytest.approx(
         analytical.item(), rel=0.04
     )
+
+
+def test_a_sum_over_the_drawn_pairs_is_not_scaled_to_the_graph():
+    case, values = Case("mlp1"), []
+    for over in ("graph", "drawn"):
+        torch.manual_seed(0)
+        values.append(case.penalty(paper(StochasticConfig, sum_over=over)).item())
+    assert values[1] == pytest.approx(values[0] * 5 / (case.S.sum().item() / 2))
