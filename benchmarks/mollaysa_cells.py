@@ -75,7 +75,8 @@ def files_of(keys: dict[str, str]) -> list[str]:
 
 
 def cell(words: Sequence[str], folds: int = 1, method: Method = network) -> list[Result]:
-    """The results of `fsreg WORDS` on its first outer folds, or on its test set. Of two words with one key, the later holds."""
+    """The results of `fsreg WORDS` on its first outer folds, or on its test set."""
+    # Of two words with one key, the later holds.
     keys = dict(word.split("=", 1) for word in words)
     words = sorted(f"{key}={value}" for key, value in keys.items())
     results = [_on_fold(words, files_of(keys), 0, method)]

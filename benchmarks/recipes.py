@@ -9,11 +9,10 @@ from fsreg.settings import Settings
 
 
 def settings_of(*words: str) -> Settings:
-    """As for `fsreg WORDS`. Of two words with one key, the later holds."""
-    last = {word.partition("=")[0]: word for word in words}
+    """As for `fsreg WORDS`."""
     schema.store()
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = compose("train", [arguments.rewritten(word) for word in last.values()])
+        config = compose("train", [arguments.rewritten(word) for word in words])
         # Such as the run's folder.
         the_verbs_own = compose("train").keys() - Settings.__dataclass_fields__.keys()
     values = OmegaConf.to_container(config, resolve=True)
