@@ -9,17 +9,18 @@ import importlib
 import io
 import lzma
 import math
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, TextIO
 
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, FsregWarning
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 # Code pages cannot be told apart on a few accented letters, so only the commonest is ever guessed.
@@ -67,11 +68,20 @@ def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def open_text(path: str | Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """The file as text, with every kind of line end as `\\n` and no byte-order mark."""
-    file = existing(path).resolve()
-    status = file.stat()
-    encoding = encoding or _encoding(file, (status.st_mtime_ns, status.st_size))
+def open_text(path: str | Path, encoding: str | None = None, folder: Path | None = None) -> Iterator[TextIO]:
+    """The file as text, with every kind of line end as `\\n` and no byte-order mark.
+
+    The files of one `folder` share their warning.
+    """
+    if not encoding:
+        file = existing(path).resolve()
+        encoding = _encoding(file, (file.stat().st_mtime_ns, file.stat().st_size))
+        if encoding == "cp1252":
+            message = (
+                f"{folder or path} holds text that is not UTF-8, and it is read as Windows-1252. If it is in "
+                "another code page, save it as UTF-8 or, for data.path, set data.encoding."
+            )
+            warnings.warn(message, FsregWarning, stacklevel=1)
     with open_bytes(path) as stream:
         try:
             yield io.TextIOWrapper(

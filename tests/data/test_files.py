@@ -9,7 +9,9 @@ import pytest
 
 from fsreg.data.files import open_bytes, open_text
 from fsreg.data.tables import read_cells
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, FsregWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
 
 
 def text_of(path):
@@ -17,7 +19,9 @@ def text_of(path):
         return stream.read()
 
 
-@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "compress", [bytes, gzip.compress, bz2.compress, lambda raw: bz2.compress(raw, 1), lzma.compress]
+)
 def test_compression_is_told_by_content(write, compress):
     with open_bytes(write(compress(b"abc"), "any.name")) as stream:
         assert stream.read() == b"abc"
@@ -47,6 +51,14 @@ def test_an_accent_far_into_a_file_is_read(write, encoding, before):
 def test_a_character_across_the_end_of_the_sample_is_read(write, encoding, padding):
     text = "a" * padding + "🙂" * 40_000
     assert text_of(write(text, encoding=encoding)) == text
+
+
+def test_a_guessed_code_page_is_warned_of_and_a_stated_one_is_not(write, recwarn):
+    path = write("возраст", encoding="cp1251")
+    with open_text(path, "cp1251") as stream:
+        assert (stream.read(), text_of(write("é", "other.csv")), recwarn.list) == ("возраст", "é", [])
+    with pytest.warns(FsregWarning, match=r"rows\.csv .* Windows-1252.* data\.encoding"):
+        text_of(path)
 
 
 def test_faults_name_the_file_and_the_cause(write, tmp_path):

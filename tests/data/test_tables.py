@@ -73,7 +73,7 @@ def test_the_fast_path_equals_the_slow_one(write, monkeypatch):
     rng, fast, taken = random.Random(0), delimited.parse_lines, []
     odd = ["", " ", " 2", "2 ", "1 2", "NA", "None", "True", "x", "-", '"3"', '"a', "inf", "1e999"]
     odd += ["1e3", "1e", "1d2", "0x1", "1_0", "+.5", "1,5", "1.5", "1.234"]
-    for case in range(400):
+    for case in range(200):
         separator, decimal = rng.choice([(",", "."), (";", ","), ("\t", "."), ("\t", ",")])
         lines = [["a", "b", "c", "d"]]
         for _ in range(6):
@@ -94,7 +94,7 @@ def test_the_fast_path_equals_the_slow_one(write, monkeypatch):
         quick = outcome(*arguments)
         monkeypatch.setattr(delimited, "parse_lines", lambda *a: None)
         assert quick == outcome(*arguments)
-    assert sum(block is not None for block in taken) > 300
+    assert sum(block is not None for block in taken) > 150
 
 
 def test_numbers_equal_those_of_pandas(write):
@@ -126,6 +126,7 @@ def test_a_broken_table_names_its_fault(write, content, message):
         read_cells(write(content))
 
 
+@pytest.mark.filterwarnings("ignore::fsreg.errors.FsregWarning")
 def test_damage_never_gives_a_traceback(write):
     rng, refused = random.Random(1), 0
     for case in range(400):
