@@ -161,5 +161,7 @@ def _quoted(text: str, is_path: bool) -> str:
     if is_path and text:
         # Absolute, so that a run's record names the same files from any folder.
         text = str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111 (Path's raises on a name like ~$a.xlsx)
+    # OmegaConf has no escape for its mark of a missing value, and outer spaces in a name do not matter.
+    text = "??? " if text == "???" else text
     # OmegaConf would take ${...} for an interpolation, and backslashes before it for escapes.
     return QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", text), Quote.single).with_quotes()

@@ -25,7 +25,7 @@ def listed(value: Any) -> list[str]:
     """
     if value is None:
         return []
-    return [str(value)] if isinstance(value, str | int | float) else [str(name) for name in value]
+    return [str(name).strip() for name in ([value] if isinstance(value, str | int | float) else value)]
 
 
 @dataclass
@@ -96,7 +96,7 @@ class FileConfig(DataConfig):
         from fsreg.data.labels import settled_labels
 
         defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.forgotten}
-        settled: dict[str, Any] = {**data.settled, **settled_labels(data.y, self), **defaults}
+        settled: dict[str, Any] = {**settled_labels(data.y, self), **data.settled, **defaults}
         return dataclasses.replace(self, **settled)
 
 

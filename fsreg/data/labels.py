@@ -1,21 +1,20 @@
 """From the cells of a target column to labels, which come back as they were written."""
 
+import dataclasses
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fsreg.data.categories import kind_of_column
 from fsreg.data.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
-from fsreg.data.configs import listed
+from fsreg.data.configs import ColumnsConfig, FileConfig, listed
+from fsreg.data.dataset import Dataset
 from fsreg.data.target import guess_task
 from fsreg.errors import FsregError, FsregWarning, suggest
-
-if TYPE_CHECKING:
-    from fsreg.data.configs import FileConfig
 
 # Digits that name something: with a leading zero, or more than a float can tell apart.
 _CODE = re.compile(r"0\d+|\d{16,}")
@@ -35,7 +34,7 @@ def is_missing(y: np.ndarray) -> np.ndarray:
     return gaps.reshape(y.shape).any(axis=1) if y.ndim == 2 else gaps
 
 
-def settled_labels(y: np.ndarray | None, config: "FileConfig") -> dict[str, Any]:
+def settled_labels(y: np.ndarray | None, config: FileConfig) -> dict[str, Any]:
     """The options under which any few rows of another file give labels that compare with these."""
     if y is None:
         return {}
@@ -47,7 +46,7 @@ def settled_labels(y: np.ndarray | None, config: "FileConfig") -> dict[str, Any]
 
 def read_labels(
     cells: Iterable[str],
-    config: "FileConfig",
+    config: FileConfig,
     place: Callable[[int], str],
     decimal: str = ".",
     several: bool = False,
@@ -94,8 +93,11 @@ def read_labels(
     return _number_classes(spellings, values, counts, is_code)[codes]
 
 
-def in_two_classes(y: np.ndarray, positive: list[str], complete: bool) -> np.ndarray:
-    """`positive` for the listed labels and `negative` for the rest. In `complete` rows, each must occur."""
+def with_positive(data: Dataset, config: ColumnsConfig, training: bool) -> Dataset:
+    """The class `positive` for the labels in `data.positive`, and `negative` for the rest."""
+    y, positive = data.y, listed(config.positive)
+    if y is None or not positive:
+        return data
 
     def value_of(label: Any) -> float | str:
         text = str(label)
@@ -104,12 +106,14 @@ def in_two_classes(y: np.ndarray, positive: list[str], complete: bool) -> np.nda
 
     present, wanted = dict.fromkeys(y[~is_missing(y)].tolist()), set(map(value_of, positive))
     found = set(map(value_of, present))
-    if complete and (absent := [label for label in positive if value_of(label) not in found]):
+    if training and (absent := [label for label in positive if value_of(label) not in found]):
         raise FsregError(
             f"data.positive names {examples(absent)}, which no row has. {suggest(absent[0], map(str, present))}"
         )
     classes = {label: "positive" if value_of(label) in wanted else "negative" for label in present}
-    return _array([classes.get(label) for label in y.tolist()])
+    # Later files hold the labels as they were written, so those settle how they are read.
+    settled = data.settled | settled_labels(y, config)
+    return dataclasses.replace(data, y=_array([classes.get(label) for label in y.tolist()]), settled=settled)
 
 
 def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from fsreg.data.cells import clean, examples, find_column, folded, numbers, require_column, require_distinct
 from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
-from fsreg.data.labels import in_two_classes, is_missing, read_labels
+from fsreg.data.labels import is_missing, read_labels, with_positive
 from fsreg.data.records import Dialect, Table
 from fsreg.data.tables import open_table
 from fsreg.errors import FsregError, FsregWarning
@@ -58,6 +58,8 @@ class Roles:
         parts = ("group", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
         self.id = self._id()
+        if self.second and training and (copies := [name for name in self.columns if name != self.id]):
+            logger.info("In %s, these columns are not features: %s.", config.file, examples(copies))
 
     def _find(self, name: str) -> str | None:
         found = find_column(name, self.second.header) if self.second else None
@@ -106,8 +108,9 @@ class Roles:
     @property
     def columns(self) -> list[str]:
         """Those of the data's own columns that have a part."""
-        named = [*self.targets, *self.parts.values(), self.id]
-        return [name for name in dict.fromkeys(named) if name is not None and name in self.header]
+        # A copy of the second file's target, in whatever letter case, must not become a feature.
+        named = [*(find_column(name, self.header) for name in (*self.targets, *self.parts.values())), self.id]
+        return [name for name in dict.fromkeys(named) if name is not None]
 
     def annotate(self, X: Rows, cells: Mapping[str, np.ndarray], place: Place, decimal: str = ".") -> Dataset:
         """The data set of these rows, given the cells of `columns`."""
@@ -122,8 +125,6 @@ class Roles:
             for column, at, mark in [sources[name]]
         ]
         y = np.column_stack(labels).astype(float) if several else next(iter(labels), None)
-        if y is not None and (positive := listed(self.config.positive)):
-            y = in_two_classes(y, positive, complete=self.training)
         settled = (
             {"target": self.targets if several else self.targets[0], "id": self.id or None} if labels else {}
         )
@@ -141,7 +142,7 @@ class Roles:
             for i in np.flatnonzero(faulty & ~is_missing(y) if y is not None else faulty)[:1]:
                 raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which data.{part} needs.")
             data = dataclasses.replace(data, **{field: values})
-        return data
+        return with_positive(data, self.config, self.training)
 
 
 def _groups(cells: np.ndarray, decimal: str) -> tuple[Any, np.ndarray, str]:

@@ -39,9 +39,7 @@ def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
     return kind(str(path), dialect or Dialect())
 
 
-def read_cells(
-    path: str | Path, header: bool = True, expected: Sequence[str] = (), separator: str | None = None
-) -> "pd.DataFrame":
+def read_cells(path: str | Path, header: bool = True, expected: Sequence[str] = ()) -> "pd.DataFrame":
     """Every cell as literal text without outer spaces, indexed by its line or row in the file.
 
     An unnamed column is called "", and without a header the columns are 0, 1 and so on. `expected` names
@@ -49,7 +47,7 @@ def read_cells(
     """
     import pandas as pd
 
-    table = open_table(path, Dialect(separator=separator, header=header, expected=tuple(expected)))
+    table = open_table(path, Dialect(header=header, expected=tuple(expected)))
     records = [(row, list(map(clean, cells))) for row, cells in table.records()]
     records = [(row, cells) for row, cells in records if any(cells)]
     cells = np.array([cells for _, cells in records], dtype=object).reshape(len(records), len(table.header))

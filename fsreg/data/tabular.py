@@ -177,6 +177,14 @@ def _read_as(
     needed = {*columns, *roles.columns} - {""}
     require_distinct([name for name in table.header if name in needed], "column named", table.path)
     found = {name: position[name] for name in columns if name in position}
+    if not (config.header or config.features_in_rows) and 0 < len(found) < len(columns):
+        # Columns are named by their places, so once one is gone the others are not what they are called.
+        if len(table.header) != len(columns):
+            raise FsregError(
+                f"{table.path} has {len(table.header):,} columns and no header. Give the training file's "
+                f"columns, or its {len(columns):,} features alone."
+            )
+        found, roles.targets, roles.id = {name: i for i, name in enumerate(columns)}, [], None
     if not found and tuple(columns) == default_names(len(columns)):
         found = _by_position(
             table, columns, {*roles.columns, *listed(config.ignore), config.split, *INDEX_NAMES}

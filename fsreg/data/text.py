@@ -13,7 +13,7 @@ from fsreg.data.cells import examples, folded, require_column, require_distinct
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.files import existing, kind_of, open_text
-from fsreg.data.labels import read_labels
+from fsreg.data.labels import read_labels, with_positive
 from fsreg.data.records import Block, Table
 from fsreg.data.roles import INDEX_NAMES, Roles, guess_column, open_as_configured, with_test_file
 from fsreg.errors import FsregError
@@ -112,27 +112,27 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _read_folder(config: TextConfig, folder: Path) -> Dataset:
-    if unusable := [
-        key for key in ("group", "weight", "split", "labels_path", "positive") if getattr(config, key)
-    ]:
+    if unusable := [key for key in ("group", "weight", "split", "labels_path") if getattr(config, key)]:
         raise FsregError(f"data.{unusable[0]} needs a table, and {folder} is a folder.")
     files = _files(folder)
     if {file.parts[0].lower() for file in files if len(file.parts) > 2} >= {"train", "test"}:
         raise FsregError(
             f"{folder} holds a split. Set data.path to its train folder, and data.test_path to test."
         )
-    data = _documents(config, folder, files)
+    data = _documents(config, folder, files, training=True)
     if data.y is None or all(len(file.parts) == 1 for file in files):
         raise FsregError(f"{folder} needs a folder for each class, with a file for each document.")
     return data
 
 
-def _documents(config: TextConfig, folder: Path, files: list[Path]) -> Dataset:
+def _documents(config: TextConfig, folder: Path, files: list[Path], training: bool = False) -> Dataset:
     def content(file: Path) -> str:
-        with open_text(folder / file, config.encoding) as stream:
+        with open_text(folder / file, config.encoding, folder) as stream:
             return stream.read()
 
     classes = [file.parts[0] if len(file.parts) > 1 else "" for file in files]
     y = read_labels(classes, config, lambda i: str(folder / classes[i])) if any(classes) else None
     ids = _texts(file.as_posix() for file in files)
-    return Dataset(_texts(map(content, files)), y, target_names=("label",), ids=ids)
+    return with_positive(
+        Dataset(_texts(map(content, files)), y, target_names=("label",), ids=ids), config, training
+    )

@@ -93,3 +93,9 @@ def test_a_positive_label_that_no_row_has_is_refused(write):
         FsregError, match=r"data\.positive names 'cta', which no row has\. Did you mean 'cat'"
     ):
         TableConfig(path=write("x,label\n1,cat\n2,dog\n3,hen\n"), positive=["dog", "cta"]).build(0)
+
+
+def test_none_stays_a_class_in_the_test_file_beside_positive_labels(write):
+    path = write("x,label\n1,None\n2,Mild\n")
+    y = TableConfig(path=path, test_path=path, positive="Mild").build(0).y
+    assert y.tolist() == ["negative", "positive"] * 2

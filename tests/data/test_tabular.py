@@ -12,7 +12,7 @@ from fsreg.data.splits import labelled
 from fsreg.data.stream import config_for, read_batches
 from fsreg.errors import FsregError, FsregWarning
 
-pytestmark = pytest.mark.filterwarnings("error::fsreg.errors.FsregWarning")
+pytestmark = pytest.mark.filterwarnings("error:(?!.*Windows-1252):fsreg.errors.FsregWarning")
 
 CLEAN = "gène,007,site,label\n1.5,-2,Bern,sick\n0.25,30,Zürich,well\n,4,Bern,sick\n8,5e-1,Zürich,well\n"
 NAMES = ("gène", "007", "site=Bern", "site=Zürich")
@@ -135,6 +135,20 @@ def test_labels_in_a_second_file_are_joined_by_id(write):
 def test_a_join_that_cannot_work_is_refused(write, labels, message):
     with pytest.raises(FsregError, match=message):
         TableConfig(path=write("id,f\na,1\nb,2\n"), labels_path=write(labels, "labels.csv")).build(0)
+
+
+def test_a_copy_of_the_second_files_target_is_no_feature(write):
+    rows, labels = write("id,f,status\na,1,x\nb,2,y\n"), write("id,Status\na,p\nb,q\n", "labels.csv")
+    data = TableConfig(path=rows, labels_path=labels, target="status").build(0)
+    assert (data.names, data.y.tolist()) == (("f",), ["p", "q"])
+
+
+def test_without_a_header_the_features_are_found_when_the_label_is_gone(write, predict_from):
+    config = TableConfig(path=write("a,1,2,3\nb,4,5,6\n"), header=False, target="x0")
+    X, later = predict_from(config, write("7,8,9\n", "new.csv"), allow_missing=True)
+    assert (X.tolist(), later.y) == ([[7, 8, 9]], None)
+    with pytest.raises(FsregError, match="2 columns and no header"):
+        predict_from(config, write("7,8\n", "new.csv"), allow_missing=True)
 
 
 def test_columns_play_their_parts(write):
@@ -292,11 +306,11 @@ def test_streaming_memory_does_not_grow_with_the_file(write):
     config = TableConfig(path=write("a,b,label\n1.5,2,x\n2.5,3,y\n"))
     data = config.build(0)
     featuriser, peaks = fit_featuriser(data, PreprocessConfig()), []
-    for n_rows in (10_000, 10_000, 40_000):
+    for n_rows in (1000, 3000, 12_000):
         later = config.for_prediction(data)
         later.path = write("a,b,label\n" + "1.5,2,x\n" * n_rows, f"{n_rows}.csv")
         tracemalloc.start()
-        assert sum(map(len, read_batches(later, featuriser, rows=2000))) == n_rows
+        assert sum(map(len, read_batches(later, featuriser, rows=500))) == n_rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]

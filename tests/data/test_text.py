@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fsreg.data.configs import TextConfig
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, FsregWarning
 
 DOCUMENTS = ['"Good" film, really', '"unclosed start', "", 'ends in a mark"', "NA", "слово 漢字"]
 LABELS = ["pos", "neg"] * 3
@@ -33,6 +33,7 @@ def test_several_columns_are_joined(write):
     assert config.build(0).X.tolist() == ["ab\ncd"]
 
 
+@pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
 def test_a_folder_for_each_class(write, tmp_path, predict_from):
     files = {
         "train/007/a.txt": "café au lait",
@@ -43,7 +44,8 @@ def test_a_folder_for_each_class(write, tmp_path, predict_from):
     for name, text in files.items():
         write(text, name, "cp1252")
     config = TextConfig(path=str(tmp_path / "train"), test_path=str(tmp_path / "test"))
-    data = config.build(0)
+    with pytest.warns(FsregWarning, match="train holds text that is not UTF-8"):
+        data = config.build(0)
     assert (data.X.tolist(), data.y.tolist()) == (["café au lait", "", "lait"], ["007", "x", "007"])
     assert data.is_test.tolist() == [False, False, True]
     with pytest.raises(FsregError, match="holds a split"):
@@ -73,6 +75,14 @@ def test_every_document_gets_a_row(write, predict_from, name, content):
 def test_unlabelled_documents_come_from_any_kind_of_file(write):
     config = TextConfig(path=write(TSV, "rows.tsv"), unlabelled=write("one more\nand another\n", "more.txt"))
     assert config.build(0).unlabelled == ("one more", "and another")
+
+
+def test_positive_labels_hold_for_folders(write, tmp_path, predict_from):
+    for label in "abc":
+        write("word", f"all/{label}/1.txt")
+    config = TextConfig(path=str(tmp_path / "all"), positive="b")
+    wanted = ["negative", "positive", "negative"]
+    assert config.build(0).y.tolist() == predict_from(config, config.path)[1].y.tolist() == wanted
 
 
 def test_an_unclear_text_column_is_asked_for(write):
