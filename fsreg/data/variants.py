@@ -24,11 +24,14 @@ WIDE = 32
 def variants(
     config: PreprocessConfig, X: Matrix, is_text: bool, free: np.ndarray | None = None
 ) -> list[PreprocessConfig]:
-    """Configurations with no `auto` left, the best guess first. What the user set is the same in all."""
+    """Configurations with every step settled, the best guess first. What the user set is the same in all."""
+    guess_for: Any = _for_dense if isinstance(X, np.ndarray) else _for_sparse
     if free is not None and free.any() and not free.all():
         X = X[:, np.flatnonzero(~free)]
-    guess_for: Any = _for_dense if isinstance(X, np.ndarray) else _for_sparse
-    guesses = [TFIDF] if is_text else guess_for(X)
+        # TF-IDF takes whole rows, and would mix the covariates into the counts.
+        guesses = [LOG | SHARED if guess == TFIDF else guess for guess in guess_for(X)]
+    else:
+        guesses = [TFIDF] if is_text else guess_for(X)
     settled = [_settled(config, guess, X) for guess in guesses]
     return [variant for i, variant in enumerate(settled) if variant not in settled[:i]]
 

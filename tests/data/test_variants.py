@@ -39,7 +39,7 @@ def test_the_first_guess_suits_the_data_and_every_guess_works(kind):
     assert found[0].describe() == first
     assert len(found) <= 4
     for variant in found:
-        assert AUTO not in variant.to_dict().values()
+        assert [option for option, value in variant.to_dict().items() if value == AUTO] == ["prefix"]
         assert np.isfinite(Preprocessing.fit(X, variant).transform(X).sum())
 
 
@@ -52,3 +52,10 @@ def test_what_the_user_set_holds_in_every_variant():
 def test_covariates_do_not_hide_the_kind_of_data():
     X = np.c_[KINDS["expression"][0], -np.ones(80)]
     assert described(X, free=np.arange(201) == 200)[0] == "log, standard scale"
+
+
+def test_covariates_are_not_taken_for_counts():
+    X, free = np.c_[COUNTS, NOISE[:, 0]], np.arange(201) == 200
+    assert described(X, free) == ["log, shared scale", "shared scale"]
+    covariate = Preprocessing.fit(X, PreprocessConfig(), free).transform(X)[:, 200]
+    assert np.corrcoef(covariate, NOISE[:, 0])[0, 1] == pytest.approx(1)
