@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}-\d\d?|\d{{4}}-\d\d-\d\d(?:[ T].*)?"
-    r"|\d\d?[/.]\d\d?[/.]\d{{2,4}}",
+    r"|\d\d?[/.]\d\d?[/.]\d{2,4}",
     re.I,
 )
 READS_AS_DATE = re.compile(r"(?:MARCH?|SEPT?|DEC|OCT|NOV|APR|FEB)-?\d\d?", re.I)

@@ -47,7 +47,7 @@ def test_different_kinds_of_name(source, describe):
         describe(source(GENES), ENSEMBL)
 
 
-@pytest.mark.parametrize("dates", [["2-Sep", "1-Mar"], ["2024-09-02 00:00:00", "01/03/2024"]])
+@pytest.mark.parametrize("dates", [["2-Sep", "1-Mar"], ["2024-09-02 00:00:00"], ["01/03/2024"], ["1.3.24"]])
 def test_symbols_turned_into_dates(dates, source, describe):
     with pytest.warns(FsregWarning, match="spreadsheet"):
         describe(source([*GENES, "SEPT2", "MARCH1"]), [*GENES, *dates])
