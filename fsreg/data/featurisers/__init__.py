@@ -18,11 +18,7 @@ def fit_featuriser(data: Dataset, config: PreprocessConfig, extra_words: Sequenc
 def featuriser_from_dict(values: dict[str, Any]) -> Featuriser:
     if values["kind"] == "text":
         return TextFeaturiser(
-            tuple(values["words"]),
-            values["token_pattern"],
-            values["lower_case"],
-            values["n_seen"],
-            values["prefix"],
+            tuple(values["words"]), values["token_pattern"], values["lower_case"], values["prefix"]
         )
     categories = {column: tuple(levels) for column, levels in values["categories"].items()}
     return ColumnFeaturiser(tuple(values["columns"]), categories, values["imputes"], values["is_sparse"])

@@ -35,8 +35,6 @@ class TextFeaturiser(Featuriser):
     words: tuple[str, ...]
     token_pattern: str
     lower_case: bool
-    #: The first so many words occur in the training documents.
-    n_seen: int = 0
     #: Above 0, an unknown word counts as the word that begins most like it, if in at least so many characters.
     prefix: int = 0
     columns: tuple[str, ...] = ()
@@ -98,8 +96,8 @@ class TextFeaturiser(Featuriser):
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
     def to_dict(self) -> dict[str, Any]:
-        options = {"token_pattern": self.token_pattern, "lower_case": self.lower_case, "n_seen": self.n_seen}
-        return {"kind": "text", "words": list(self.words), "prefix": self.prefix, **options}
+        options = {"token_pattern": self.token_pattern, "lower_case": self.lower_case, "prefix": self.prefix}
+        return {"kind": "text", "words": list(self.words), **options}
 
 
 def _documents(rows: Any) -> list[str]:
@@ -146,4 +144,4 @@ def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str
     if isinstance(prefix, str):
         # A word that was dropped on purpose must not come back as another.
         prefix = USUAL_PREFIX if more and config.min_count == 1 and not config.stop_words else 0
-    return TextFeaturiser((*seen, *more), config.token_pattern, config.lower_case, len(seen), prefix)
+    return TextFeaturiser((*seen, *more), config.token_pattern, config.lower_case, prefix)
