@@ -40,7 +40,9 @@ def as_cell(value: Any) -> Any:
     >>> [as_cell(value) for value in ("=1+1", "-1", "+1", "@home", "tennis", -2)]
     ["'=1+1", '-1', '+1', "'@home", 'tennis', -2]
     """
-    risky = (
-        isinstance(value, str) and len(value) > 1 and value[0] in "=+-@\t\r" and not _NUMBER.fullmatch(value)
-    )
-    return f"'{value}" if risky else value
+    if not isinstance(value, str):
+        return value
+    # Python 3.11's csv leaves a lone carriage return unquoted, and it would begin a new row.
+    text = re.sub(r"\r\n?", "\n", value)
+    risky = len(text) > 1 and text[0] in "=+-@\t\n" and not _NUMBER.fullmatch(text)
+    return f"'{text}" if risky else text

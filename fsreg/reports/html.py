@@ -4,21 +4,37 @@ import re
 from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
+from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
+from fsreg.inference.model import SavedModel
+from fsreg.models.ldkl.configs import LDKLConfig
 from fsreg.reports import plots, terminal, wording
 
 # With more classes than this, the commonest mistakes say more than the whole matrix.
 MOST_CLASSES, MISTAKES = 24, 12
 LINES = 3
+MOST_TREE_ROWS = 20_000
 METRICS = ("error", "auc", "macro_f1", "rmse", "mae", "r2")
 
 
 def training_page(result: dict[str, Any]) -> str:
-    """From `result.json`, with what `diagnostics.of_run` adds."""
+    """From `result.json`, with what `diagnostics.of_run` and `tree_plots` add."""
     colour = plots.BLUE if result["chosen"]["uses_prior"] else plots.ORANGE
     return _page("train", result, [("", colour, result)], sentences=wording.training(result))
+
+
+def tree_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
+    """What the page shows of a model that is a tree, on its training rows."""
+    if not isinstance(model.config, LDKLConfig):
+        return {}
+    from fsreg.reports.ldkl import figures
+
+    some = data.take(np.arange(0, len(data), -(-len(data) // MOST_TREE_ROWS)))
+    with plots.styled():
+        return {"trees": [_inline(plots.svg(figure)) for figure in figures(model, some.X, some.y).values()]}
 
 
 def comparison_page(result: dict[str, Any]) -> str:
@@ -53,7 +69,7 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
     )
     environment.filters["count"] = "{:,}".format
     metric = "RMSE" if result["labels"] is None else "error"
-    lines = _lines([trial for *_, search in searches for trial in _fullest(search["trials"])])
+    lines = _lines([trial for *_, search in searches for trial in terminal.comparable(search["trials"])])
     paths = [line for line in lines if line["points"]]
     curves, histories = (
         [(label, colour, search[key]) for label, colour, search in searches if len(search[key]) > 1]
@@ -79,14 +95,6 @@ def _inline(svg: str) -> Markup:
     """Matplotlib has escaped the labels. HTML needs no namespaces, and the page sets the size."""
     opening, _, rest = svg.partition(">")
     return Markup(re.sub(r' (xmlns(:xlink)?|width|height)="[^"]*"', "", opening) + ' role="img">' + rest)
-
-
-def _fullest(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The trials that had the same rows as the chosen one, and so can stand beside it."""
-    looks = [(trial["folds"], trial["rows"]) for trial in trials if trial["chosen"]]
-    return [
-        trial for trial in trials if (trial["folds"], trial["rows"]) in looks and trial["loss"] is not None
-    ]
 
 
 def _lines(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The size of an LDKL model, and plots of it. Each plot draws on given or new axes, and returns the figure."""
+"""The size of an LDKL model, and plots of it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,17 +16,19 @@ from fsreg.data.target import class_indices
 from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 from fsreg.inference.tree import THETA, Tree, levels_of, routers_of
+from fsreg.reports.plots import BLUE, short, styled
 from fsreg.search.prune import tree_of
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
 # The cuts of deeper routers would hide the boundary.
 LEVELS_CUT = 4
-BLUE = "#1f77b4"
 BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
 
 
-def _axes(axes: Axes | None, width: float = 6.4) -> Axes:
-    return axes or Figure((width, 4.8), layout="constrained").subplots()
+def _axes(width: float = 6.4) -> Axes:
+    axes = Figure((width, 4.8), layout="constrained").subplots()
+    axes.grid(False)
+    return axes
 
 
 def _dense(model: SavedModel, X: Any) -> np.ndarray:
@@ -39,13 +41,13 @@ def is_flat(model: SavedModel) -> bool:
     return len(model.featuriser.names) == 2 and model.featuriser.names == model.featuriser.columns
 
 
-def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None) -> Any:
+def plot_boundaries(model: SavedModel, X: Any, y: Any) -> Any:
     """The predictions over the plane, the upper routers' cuts as dashes, and some of the rows."""
     if not is_flat(model):
         raise FsregError(
             f"Boundaries are drawn for two numeric columns, and the model has {len(model.featuriser.names):,} features."
         )
-    tree, axes, points = tree_of(model), _axes(axes), _dense(model, X)
+    tree, axes, points = tree_of(model), _axes(), _dense(model, X)
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     margin = np.where(high > low, high - low, 1) / 20
     across, up = np.meshgrid(*np.linspace(low - margin, high + margin, GRID).T)
@@ -64,7 +66,9 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
         values = axes.imshow(scores[:, 0].reshape(GRID, GRID), **frame)
         given = wanted[shown, 0] * model.target.scale[0] + model.target.offset[0]
         axes.scatter(points[shown, 0], points[shown, 1], c=given, **dots).set_norm(values.norm)
-        axes.figure.colorbar(values).set_label((*model.target.names, "prediction")[0], parse_math=False)
+        axes.figure.colorbar(values).set_label(
+            short((*model.target.names, "prediction")[0]), parse_math=False
+        )
     else:
         colours = colormaps["tab10" if len(labels) <= 10 else "turbo"].resampled(max(len(labels), 10))(
             range(len(labels))
@@ -80,7 +84,7 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
                 marks, ["label"] * len(labels), markerscale=2, loc="upper left", bbox_to_anchor=(1, 1)
             )
             for text, label in zip(legend.get_texts(), labels, strict=True):
-                text.set(text=str(label), parse_math=False)
+                text.set(text=short(label), parse_math=False)
     features = model.preprocessing.transform(model.featuriser.transform(grid))
     for node, rows in tree.keep(levels_of(tree.nodes) < LEVELS_CUT).rows_at_nodes(features):
         side = np.full(len(grid), np.nan)
@@ -89,8 +93,8 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any, axes: Axes | None = None)
             axes.contour(
                 across, up, side.reshape(GRID, GRID), [0], colors="0.25", linewidths=0.7, linestyles="dashed"
             )
-    axes.set_xlabel(model.featuriser.names[0], parse_math=False)
-    axes.set_ylabel(model.featuriser.names[1], parse_math=False)
+    axes.set_xlabel(short(model.featuriser.names[0]), parse_math=False)
+    axes.set_ylabel(short(model.featuriser.names[1]), parse_math=False)
     axes.set_title(_title(tree))
     return axes.figure
 
@@ -105,9 +109,9 @@ def _title(tree: Tree) -> str:
     return f"{len(tree):,} node{'s' * (len(tree) > 1)}, depth {tree.depth}"
 
 
-def plot_tree(model: SavedModel, X: Any, axes: Axes | None = None) -> Any:
+def plot_tree(model: SavedModel, X: Any) -> Any:
     """The nodes, sized by the share of the rows that reach them. Those that none reaches are hollow."""
-    tree, axes = tree_of(model), _axes(axes, 9)
+    tree, axes = tree_of(model), _axes(9)
     features = model.preprocessing.transform(model.featuriser.transform(X))
     shares = np.array([len(rows) for _, rows in tree.rows_at_nodes(features)]) / features.shape[0]
     levels = levels_of(tree.nodes)
@@ -139,7 +143,7 @@ def plot_costs(
     series: Mapping[str, Sequence[tuple[float, float]]], cost: str, quality: str, axes: Axes | None = None
 ) -> Any:
     """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line."""
-    axes = _axes(axes)
+    axes = axes or _axes()
     for (name, points), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
         axes.plot(
             *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if len(points) > 1 else ""
@@ -152,9 +156,15 @@ def plot_costs(
     return axes.figure
 
 
+def figures(model: SavedModel, X: Any, y: Any) -> dict[str, Figure]:
+    """The `tree` and, for two columns, its `boundaries`."""
+    return {"tree": plot_tree(model, X)} | (
+        {"boundaries": plot_boundaries(model, X, y)} if is_flat(model) else {}
+    )
+
+
 def save_plots(model: SavedModel, X: Any, y: Any, folder: Path) -> None:
-    """`tree.png` and, for two columns, `boundaries.png`."""
-    plot_tree(model, X).savefig(folder / "tree.png", dpi=130)
     (folder / "boundaries.png").unlink(missing_ok=True)
-    if is_flat(model):
-        plot_boundaries(model, X, y).savefig(folder / "boundaries.png", dpi=130)
+    with styled():
+        for name, figure in figures(model, X, y).items():
+            figure.savefig(folder / f"{name}.png", dpi=130)

@@ -39,20 +39,27 @@ STYLE: dict[Any, Any] = {
 
 
 @contextlib.contextmanager
-def _figure(width: float, height: float) -> Iterator[Figure]:
+def styled() -> Iterator[None]:
+    """A figure is both drawn and saved inside this."""
     # From the defaults, since a user's own settings may hand the labels to TeX.
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+@contextlib.contextmanager
+def _figure(width: float, height: float) -> Iterator[Figure]:
+    with styled():
         yield Figure((width, height), layout="constrained")
 
 
-def _svg(figure: Figure) -> str:
+def svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def _short(name: object) -> str:
+def short(name: object) -> str:
     """On one line, and without the control characters that XML forbids."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
@@ -82,10 +89,10 @@ def gains(titles: Sequence[str], panels: Mapping[str, Sequence[dict[str, float]]
                 colour = GREEN if interval["low"] > 0 else RED if interval["high"] < 0 else GREY
                 axes.plot([interval["low"], interval["high"]], [i, i], color=colour, linewidth=2.5)
                 axes.plot(interval["mean"], i, "o", color=colour, markersize=7)
-            axes.set_yticks(range(len(titles)), [_short(title) for title in titles])
+            axes.set_yticks(range(len(titles)), [short(title) for title in titles])
             axes.set(xlabel=label, ylim=(len(titles) - 0.5, -0.5))
             axes.locator_params("x", nbins=7)
-        return _svg(figure)
+        return svg(figure)
 
 
 def strengths(lines: Sequence[dict[str, Any]], metric: str) -> str:
@@ -100,7 +107,7 @@ def strengths(lines: Sequence[dict[str, Any]], metric: str) -> str:
         _plain_log_axis(axes)
         _axis_of(axes, metric)
         axes.set_xlabel("strength of the regulariser")
-        return _svg(figure)
+        return svg(figure)
 
 
 def learning_curves(curves: Sequence[tuple[str, str, list[dict[str, float]]]], metric: str) -> str:
@@ -117,7 +124,7 @@ def learning_curves(curves: Sequence[tuple[str, str, list[dict[str, float]]]], m
         axes.set_xlabel("training rows")
         if len(curves) > 1:
             axes.legend()
-        return _svg(figure)
+        return svg(figure)
 
 
 def histories(curves: Sequence[tuple[str, str, list[dict[str, float]]]]) -> str:
@@ -131,13 +138,13 @@ def histories(curves: Sequence[tuple[str, str, list[dict[str, float]]]]) -> str:
                     axes.plot(*zip(*known, strict=True), style, color=colour, label=name)
         axes.set(xlabel="step", ylabel="loss")
         axes.legend()
-        return _svg(figure)
+        return svg(figure)
 
 
 def residuals(target: str, observed: Sequence[float], predicted: Sequence[float]) -> str:
     with _figure(9, 3.1) as figure:
         left, right = figure.subplots(1, 2)
-        name, dots = _short(target), {"color": BLUE, "alpha": 0.55, "marker": "o", "linestyle": "", "mew": 0}
+        name, dots = short(target), {"color": BLUE, "alpha": 0.55, "marker": "o", "linestyle": "", "mew": 0}
         ends = [min(predicted), max(predicted)]
         left.plot(ends, ends, color=INK, linewidth=0.8)
         left.plot(predicted, observed, **dots)
@@ -145,7 +152,7 @@ def residuals(target: str, observed: Sequence[float], predicted: Sequence[float]
         right.axhline(0, color=INK, linewidth=0.8)
         right.plot(predicted, np.subtract(observed, predicted), **dots)
         right.set(xlabel=f"predicted {name}", ylabel="observed less predicted")
-        return _svg(figure)
+        return svg(figure)
 
 
 def bars(panels: Mapping[str, Sequence[tuple[str, float, float | None]]], label: str) -> str:
@@ -163,15 +170,15 @@ def bars(panels: Mapping[str, Sequence[tuple[str, float, float | None]]], label:
             axes.bar_label(
                 drawn, ["" if s is None else f"{s:.0%}" for *_, s in entries], padding=3, fontsize=8
             )
-            axes.set_yticks(range(len(entries)), [_short(entry[0]) for entry in entries])
+            axes.set_yticks(range(len(entries)), [short(entry[0]) for entry in entries])
             axes.set(
-                title=" ".join(map(_short, title.split())), xlabel=label, ylim=(max(longest, 1) - 0.4, -0.6)
+                title=" ".join(map(short, title.split())), xlabel=label, ylim=(max(longest, 1) - 0.4, -0.6)
             )
             axes.use_sticky_edges = all(entry[1] >= 0 for entry in entries)
             axes.margins(x=0.15)
             axes.locator_params("x", nbins=5)
             axes.grid(False, axis="y")
-        return _svg(figure)
+        return svg(figure)
 
 
 #: For each measure of a sweep: where each setting stands, and the measure for each of its seeds.
@@ -215,7 +222,7 @@ def sweep_rows(path: Path, panels: SweepPanels, title: str) -> None:
             axes.set(xlabel=measure, ylim=(len(labels) - 0.5, -0.5))
             axes.locator_params("x", nbins=5)
             _as_percent(axes.xaxis, measure)
-        row[0].set_yticks(range(len(labels)), [", ".join(map(_short, label.split(", "))) for label in labels])
+        row[0].set_yticks(range(len(labels)), [", ".join(map(short, label.split(", "))) for label in labels])
         figure.suptitle(title, x=0.01, ha="left", size=10)
         _save_sweep(figure, path, panels)
 
@@ -246,5 +253,5 @@ def sweep_curves(path: Path, panels: SweepPanels, key: str, legend: str) -> None
             axes.set(xlabel=key, ylabel=measure)
             _as_percent(axes.yaxis, measure)
         if len(labels) > 1:
-            figure.legend(handles, list(map(_short, labels)), title=_short(legend), loc="outside right upper")
+            figure.legend(handles, list(map(short, labels)), title=short(legend), loc="outside right upper")
         _save_sweep(figure, path, panels)

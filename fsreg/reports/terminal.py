@@ -1,5 +1,6 @@
 """Tables for the terminal. Users' text is never read as markup."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -25,12 +26,17 @@ def figure(metric: str, value: float | None) -> str:
     return f"{value:.2%}" if metric == "error" else f"{value:.4g}"
 
 
+def _text(cell: object) -> Text:
+    """Without control characters, which a terminal would obey."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(cell)))
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> Table:
-    result = Table(box=box.SIMPLE_HEAD, title=title and Text(title), title_justify="left", pad_edge=False)
+    result = Table(box=box.SIMPLE_HEAD, title=title and _text(title), title_justify="left", pad_edge=False)
     for column in columns:
-        result.add_column(Text(column), overflow="fold")
+        result.add_column(_text(column), overflow="fold")
     for row in rows:
-        result.add_row(*(Text(str(cell)) for cell in row))
+        result.add_row(*map(_text, row))
     return result
 
 
@@ -38,13 +44,17 @@ def show(renderable: Table) -> None:
     console.print(renderable, soft_wrap=False)
 
 
-def trials_table(result: dict[str, Any]) -> Table:
-    """Each candidate at its best strength, among those that had the fullest look; or the strengths of the only one."""
-    fullest = max((trial["folds"], trial["rows"]) for trial in result["trials"])
-    trials = [
-        trial for trial in result["trials"] if (trial["folds"], trial["rows"]) == fullest or trial["chosen"]
+def comparable(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The trials that had the same rows as the chosen one and did not diverge, and so can stand beside it."""
+    looks = [(trial["folds"], trial["rows"]) for trial in trials if trial["chosen"]]
+    return [
+        trial for trial in trials if (trial["folds"], trial["rows"]) in looks and trial["loss"] is not None
     ]
-    trials.sort(key=lambda trial: (not trial["chosen"], trial["loss"]))
+
+
+def trials_table(result: dict[str, Any]) -> Table:
+    """Each candidate at its best strength, or the strengths of the only one."""
+    trials = sorted(comparable(result["trials"]), key=lambda trial: (not trial["chosen"], trial["loss"]))
     if len(trials) > SHOWN_TRIALS:
         keys = [
             (trial["model"], trial["reg"], trial["preprocess"], trial["side_weights"]) for trial in trials

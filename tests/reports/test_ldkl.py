@@ -1,9 +1,11 @@
-import io
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from fsreg import FsregError, LDKLClassifier, LDKLRegressor
+from fsreg.data.dataset import Dataset
+from fsreg.reports.html import tree_plots
 from fsreg.reports.ldkl import plot_boundaries, plot_costs, plot_tree
 
 QUICK = {"search.folds": 1, "model.steps": 100, "model.noise": 0}
@@ -11,10 +13,11 @@ X = np.random.default_rng(0).normal(size=(200, 2))
 
 
 def test_labels_are_drawn_as_they_are_written():
-    labels = np.array(["$\\bad{$", "_hidden", "c"])[np.digitize(X[:, 0], [-0.5, 0.5])]
-    figure = plot_boundaries(LDKLClassifier(1, options=QUICK).fit(X, labels).model_, X, labels)
-    figure.savefig(io.BytesIO(), dpi=20)
-    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == sorted(set(labels))
+    labels = np.array(["$\\bad{$", "_hidden", "<b>"])[np.digitize(X[:, 0], [-0.5, 0.5])]
+    model = LDKLClassifier(1, options=QUICK).fit(X, labels).model_
+    tree, boundaries = tree_plots(model, Dataset(X, labels))["trees"]
+    assert "3 nodes, depth 1" in tree
+    assert set(labels) <= set(ElementTree.fromstring(boundaries.replace("xlink:", "")).itertext())
 
 
 def test_a_regressor_gets_a_colour_bar_and_a_tree_its_shares():
