@@ -85,7 +85,7 @@ class Walker:
 
 class LDKLPredictor(Walker):
     def __init__(self, config: Any, weights: dict[str, np.ndarray], n_features: int, n_outputs: int) -> None:
-        super().__init__(Tree.from_weights(weights, config.depth, config.sigma))
+        super().__init__(Tree.from_weights(weights, config.sigma))
 
 
 def row_ns(walker: Walker, X: np.ndarray) -> float:

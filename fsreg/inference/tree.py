@@ -52,9 +52,9 @@ class Tree:
     sigma: float
 
     @classmethod
-    def from_weights(cls, weights: dict[str, np.ndarray], depth: int, sigma: float) -> Self:
+    def from_weights(cls, weights: dict[str, np.ndarray], sigma: float) -> Self:
         """The saved units are each router's theta, each node's v, then each node's w for every output."""
-        nodes = weights.get("nodes", balanced(depth))
+        nodes = weights["nodes"]
         routers = routers_of(nodes)
         units = np.vstack([weights["input.weight"], weights["input.bias"]]).T
         theta, v, w = np.split(units, [routers.sum(), routers.sum() + len(nodes)])

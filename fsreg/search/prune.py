@@ -39,7 +39,7 @@ class Pruned:
 def tree_of(model: SavedModel) -> Tree:
     if not isinstance(model.config, LDKLConfig):
         raise FsregError(f"This is for LDKL, and the model is {model.config.name}. Train with model=ldkl.")
-    return Tree.from_weights(model.weights, int(model.config.depth), model.config.sigma)
+    return Tree.from_weights(model.weights, model.config.sigma)
 
 
 def prune(
@@ -126,4 +126,4 @@ def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree
     assert problem.validation is not None
     weights = fit(candidate.spec.at(candidate.strengths[0]), problem).weights
     held = Lesson.of(dataclasses.replace(problem, train=problem.validation))
-    return Tree.from_weights(weights, settings.model.depth, settings.model.sigma), Lesson.of(problem), held
+    return Tree.from_weights(weights, settings.model.sigma), Lesson.of(problem), held

@@ -50,9 +50,7 @@ def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m)
     for given in (X, X.astype(float), np.asfortranarray(X), sparse.csr_array(X)):
         np.testing.assert_allclose(walker(given), wanted, atol=1e-5)
     np.testing.assert_allclose(module(torch.tensor(X)).detach(), wanted, atol=1e-5)
-    np.testing.assert_allclose(
-        Walker(Tree.from_weights(module.weights(), 0, tree.sigma))(X), wanted, atol=1e-5
-    )
+    np.testing.assert_allclose(Walker(Tree.from_weights(module.weights(), tree.sigma))(X), wanted, atol=1e-5)
 
 
 @pytest.mark.parametrize("d", [10, 70])

@@ -68,7 +68,7 @@ class LDKL(Model):
     @classmethod
     def from_weights(cls, config: LDKLConfig, weights: dict[str, np.ndarray]) -> Self:
         """The module of a saved tree, routing hard."""
-        nodes = weights.get("nodes", balanced(int(config.depth)))
+        nodes = weights["nodes"]
         n_features, n_units = weights["input.weight"].shape
         with torch.random.fork_rng(devices=[]):
             model = cls(

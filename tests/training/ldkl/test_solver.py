@@ -33,7 +33,7 @@ def problem(X=X[:800], y=y[:800], held=None):
 def solved(rows, training=None, reg=None, stop_at=1.0, **options):
     spec = Spec(LDKLConfig(**{"steps": 400} | options), reg or NoneConfig(), training or Training(), stop_at)
     fitted = ldkl.solve(spec, rows, lambda _: None)
-    return Tree.from_weights(fitted.weights, 0, spec.model.sigma), fitted
+    return Tree.from_weights(fitted.weights, spec.model.sigma), fitted
 
 
 def accuracy(tree):
