@@ -152,6 +152,8 @@ def test_onnx_has_the_names_and_the_probabilities():
 
 
 def test_a_text_model_says_what_to_supply():
+    notes = session(CASES["linear text"][0]).get_modelmeta().custom_metadata_map
+    assert (notes["lower_case"], notes["prefix"]) == ("true", "0")
     header = c.to_c(CASES["linear text"][0])["model.h"]
     assert "the caller must count the words" in header
     assert 'x[0] "bad"' in header

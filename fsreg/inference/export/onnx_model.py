@@ -136,7 +136,7 @@ def to_onnx(model: SavedModel) -> bytes:
         shapes += [["rows", len(target.labels)], ["rows"]]
         notes["labels"] = target.labels.tolist()
     if model.featuriser.is_text:
-        notes["token_pattern"] = model.featuriser.to_dict()["token_pattern"]
+        notes |= {key: getattr(model.featuriser, key) for key in ("token_pattern", "lower_case", "prefix")}
     declared = [
         helper.make_tensor_value_info(value.name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
         for value, shape in zip([raw, *results], [["rows", len(names)], *shapes], strict=True)
