@@ -51,13 +51,16 @@ class KnnConfig(NeighboursConfig):
 
     #: With more distinct vectors than this the search is approximate, if `fsreg[ann]` is installed.
     exact_up_to: int = 60_000
-    #: Cosines are raised to this power. `auto` is 1, or 3 among 10,000 embeddings or more.
+    #: The edges' weights are raised to this power. `auto` is 1, or 3 among 10,000 embeddings or more.
     power: int | float | str = AUTO
 
     def __post_init__(self) -> None:
         super().__post_init__()
         holds = self.power == AUTO if isinstance(self.power, str) else 0 <= self.power <= 20
         self.require("power", holds, "auto or between 0 and 20")
+
+    def exponent(self, usual: float = 1) -> float:
+        return usual if isinstance(self.power, str) else self.power
 
 
 @register("cosine", "fsreg.similarity.knn:knn")

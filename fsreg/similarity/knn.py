@@ -24,6 +24,7 @@ def knn(config: KnnConfig, info: SideInfo) -> sparse.csr_array:
         graphs.append(_vector_graph(config, info, info.vectors))
     if info.sets is not None:
         graphs.append(_set_graph(config, info, lambda both, a, b: both / np.sqrt(a * b)))
+        graphs[-1].data **= config.exponent()
     return graphs[0] if len(graphs) == 1 else (graphs[0] + graphs[1]) / 2
 
 
@@ -42,14 +43,15 @@ def _vector_graph(config: KnnConfig, info: SideInfo, vectors: np.ndarray) -> spa
     twins = Twins(features, (vectors[i] + 0 for i in features), info.names)
     distinct = vectors[twins.firsts].astype(np.float32, copy=False)
     is_vast = info.metric == "cosine" and len(distinct) >= VAST
-    k = config.neighbours(20) if is_vast else config.neighbours()
+    k, power = (
+        (config.neighbours(20), config.exponent(3)) if is_vast else (config.neighbours(), config.exponent())
+    )
     if info.metric == "euclidean":
-        pairs, power = _by_distance(distinct, k), 1.0
+        pairs = _by_distance(distinct, k)
     else:
         if info.centre:
             distinct -= distinct.mean(axis=0, dtype=np.float64).astype(np.float32)
         pairs = _by_angle(distinct, k, config)
-        power = (3 if is_vast else 1) if isinstance(config.power, str) else config.power
     graph = twins.graph(pairs.take(pairs.scores >= _floor(config)), k, len(vectors))
     graph.data **= power
     return graph

@@ -41,10 +41,10 @@ def learn_metric(config: LearnedConfig, info: SideInfo, X: Matrix, residuals: np
             embedded = embed(logs.exp())
             kernel = (1 - share) * identity + share * _normalised(embedded @ embedded.T)
             loss = _leave_one_out(kernel, noise.exp(), targets).log() * len(rows) / 2
-            (loss + config.shrinkage * (logs - logs.mean()).square().sum() / 2).backward()
-            total = loss.item() + config.shrinkage * float(np.var(point[2:])) * len(logs) / 2
+            total = loss + config.shrinkage * (logs - logs.mean()).square().sum() / 2
+            total.backward()
         assert variables.grad is not None
-        return total, variables.grad.numpy()
+        return total.item(), variables.grad.numpy()
 
     start = np.zeros(2 + info.vectors.shape[1])
     options = {"maxiter": config.iterations}

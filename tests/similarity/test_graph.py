@@ -213,3 +213,9 @@ def test_a_vast_vocabulary_gets_more_neighbours_and_sharper_weights(monkeypatch)
     np.testing.assert_allclose(feature_graph(KnnConfig(), info).toarray(), plain**3, atol=1e-6)
     monkeypatch.setattr(knn, "VAST", 61)
     assert (feature_graph(KnnConfig(), info) != feature_graph(KnnConfig(k=10, power=1), info)).nnz == 0
+
+
+@pytest.mark.parametrize("name", ["embeddings", "grid", "pathways"])
+def test_a_power_raises_the_weights_of_any_source(name):
+    plain, cubed = (feature_graph(KnnConfig(power=power), INFOS[name]).toarray() for power in ("auto", 3))
+    np.testing.assert_allclose(cubed, plain**3, atol=1e-6)
