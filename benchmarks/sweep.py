@@ -10,12 +10,12 @@ import tempfile
 import time
 from pathlib import Path
 
-SWEEP = ["model=mlp", "reg=analytical,stochastic", "seed=0,1,2,3"]
+SWEEP = ["model=mlp", "reg=stochastic", "reg.strength=0.02,0.15", "seed=0,1,2,3"]
 LAUNCHERS = {"serial": [], "2 workers": ["launcher=joblib", "hydra.launcher.n_jobs=2"]}
 TARGET = 0.65
 
 
-def main() -> None:
+def main() -> int:
     seconds, tables = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         for name, launcher in LAUNCHERS.items():
@@ -27,9 +27,11 @@ def main() -> None:
             subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
             seconds[name], tables[name] = time.perf_counter() - started, (out / "sweep-runs.csv").read_text()
             print(f"{name}: {seconds[name]:.1f} s for {len(tables[name].splitlines()) - 1} runs", flush=True)
-    print(f"ratio {seconds['2 workers'] / seconds['serial']:.2f} (target: at most {TARGET})")
+    ratio = seconds["2 workers"] / seconds["serial"]
+    print(f"ratio: {ratio:.2f} ({'met' if ratio <= TARGET else 'MISSED'}: at most {TARGET})")
     print("the same figures" if len(set(tables.values())) == 1 else "the figures differ")
+    return ratio > TARGET
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
