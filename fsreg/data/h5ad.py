@@ -28,6 +28,10 @@ def read(config: AnnDataConfig, seed: int = 0) -> Dataset:
             for key in ("ignore", "covariates")
         )
         names = tuple(name for name in file.names if name not in ignored)
+        if not names:
+            raise FsregError(f"{config.file} has no feature left. Check data.ignore and data.layer.")
+        if lost := [name for name in covariates if name in ignored]:
+            raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
         n_rows = len(file.obs)
         if not file.is_sparse and n_rows * len(file.names) > MOST_DENSE_CELLS:
             raise FsregError(
@@ -108,12 +112,11 @@ class _File:
         by_column = self.matrix.attrs.get("encoding-type") == "csc_matrix"
         self.whole = sparse.csr_array(_checked(io.read_elem(self.matrix))) if by_column else None
         var = io.read_elem(store["raw/var" if key == "raw/X" else "var"])
-        names = (
-            var[require_column(config.names, list(var), "data.names", self.path)]
-            if config.names
-            else var.index
-        )
-        self.names = [clean(text) for text in _texts(names)]
+        self.names = [clean(text) for text in _texts(var.index)]
+        if config.names:
+            # Entrez ids are stored as 7157.0 where a gene has none. Such a gene keeps its name in the index.
+            column = var[require_column(config.names, list(var), "data.names", self.path)].convert_dtypes()
+            self.names = [clean(text) or name for text, name in zip(_texts(column), self.names, strict=True)]
         self.obs = io.read_elem(store["obs"])
         self.roles = Roles(config, ["", *self.obs.columns], training)
 

@@ -19,7 +19,8 @@ def save(tmp_path):
             {"type": pd.Categorical(["B", "T", None, "B"]), "donor": [1, 1, 2, 2]}, index=list("pqrs")
         )
         var = pd.DataFrame(
-            {"symbol": ["NA", "007", "MYC"], "family": ["a", "a", "b"]}, index=["e1", "e2", "e3"]
+            {"symbol": ["NA", "007", "MYC"], "family": ["a", "a", "b"], "entrez": [np.nan, np.nan, 4609]},
+            index=["e1", "e2", "e3"],
         )
         cells = anndata.AnnData(kind(X), obs=obs, var=var, layers={"counts": kind(2 * X)})
         if raw:
@@ -48,6 +49,10 @@ def test_the_named_matrix_is_read_in_training_and_prediction(save, predict_from,
     assert (dense(features), later.y.tolist()) == (expected.tolist(), data.y.tolist())
 
 
+def test_genes_without_an_id_keep_their_index(save):
+    assert AnnDataConfig(path=save(), target="type", names="entrez").build(0).names == ("e1", "e2", "4609")
+
+
 def test_absent_features_need_consent(save, predict_from):
     config = AnnDataConfig(path=save(kind=sparse.csr_matrix), target="type")
     fewer = save("fewer.h5ad", columns=(0, 2))
@@ -61,6 +66,8 @@ def test_mistakes_give_their_mend(save, write):
     faults = {
         "no matrix 'raw'.*Known: counts, X": {"path": save(raw=False), "layer": "raw"},
         "more than one feature named 'a'": {"path": save(raw=False), "names": "family"},
+        "no feature left": {"path": save(raw=False), "ignore": ["e1", "e2", "e3"]},
+        "covariates names 'e1'": {"path": save(raw=False), "ignore": "e1", "covariates": "e1"},
         "not a sound .h5ad": {"path": write("a,b\n")},
     }
     for message, options in faults.items():
