@@ -48,7 +48,8 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any) -> Any:
             f"Boundaries are drawn for two numeric columns, and the model has {len(model.featuriser.names):,} features."
         )
     tree, axes, points = tree_of(model), _axes(), _dense(model, X)
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    # A column may be empty throughout.
+    low, high = np.nan_to_num([np.fmin.reduce(points), np.fmax.reduce(points)])
     margin = np.where(high > low, high - low, 1) / 20
     across, up = np.meshgrid(*np.linspace(low - margin, high + margin, GRID).T)
     grid = np.column_stack([across.ravel(), up.ravel()])

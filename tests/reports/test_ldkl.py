@@ -36,3 +36,9 @@ def test_costs_are_on_a_log_scale():
     axes = plot_costs({"tree": [(10, 80), (20, 90)], "svm": [(1e5, 91)]}, "ns", "%").axes[0]
     assert axes.get_xscale() == "log"
     assert [list(line.get_xdata()) for line in axes.lines] == [[10, 20], [1e5]]
+
+
+def test_boundaries_are_drawn_beside_an_empty_column():
+    gaps = X * [1, np.nan]
+    model = LDKLRegressor(0, options=QUICK).fit(gaps, X[:, 0]).model_
+    assert plot_boundaries(model, gaps, X[:, 0]).axes[0].get_ylim() == (-0.05, 0.05)
