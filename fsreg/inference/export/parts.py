@@ -38,7 +38,8 @@ def what_to_supply(model: SavedModel) -> list[str]:
         case = "Put the text in lower case, then" if featuriser.lower_case else "Put the text"
         stand_in = (
             "An unlisted word counts as whichever of its two neighbours among the listed words, sorted by code point, "
-            f"shares more first characters with it (then the shorter, then the first), if that is {featuriser.prefix} or more."
+            "shares more first characters with it (then the shorter, then the first), "
+            f"if that is {featuriser.prefix} or more."
         )
         return [
             "This is a text model, and the caller must count the words.",
