@@ -273,7 +273,7 @@ class StochasticConfig(PairPenaltyConfig):
     p: int = 5
     #: The size of the neighbourhood, in typical feature values (in the features' units if not `relative`).
     c: float = 1.0
-    #: `graph` lets the drawn pairs stand for all (eq. 10); `drawn` only adds them up, as the paper's experiments do.
+    #: `graph` lets the drawn pairs stand for all (eq. 10); `drawn` adds up a batch's, as the paper's section 4 does.
     sum_over: str = "graph"
 
     def __post_init__(self) -> None:

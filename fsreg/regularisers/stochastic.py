@@ -42,12 +42,11 @@ def stochastic_penalty(head: Head, a: Tensor, layer: InputLayer, pairs: Pairs, p
 class Stochastic(PairPenalty):
     def __init__(self, config: StochasticConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.p, self.c = config.p, config.c
-        if config.sum_over == "drawn":
-            self.weight *= self.p / self.pairs.total
+        self.p, self.c, self.sum_over = config.p, config.c, config.sum_over
         if config.relative:
             self.c *= context.typical_value
             self.weight /= mean_squared_move(self.c)
 
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor:
-        return stochastic_penalty(self.head(model), a, model.input, self.pairs, self.p, self.c) * self.weight
+        weight = self.weight * (len(a) * self.p / self.pairs.total if self.sum_over == "drawn" else 1)
+        return stochastic_penalty(self.head(model), a, model.input, self.pairs, self.p, self.c) * weight

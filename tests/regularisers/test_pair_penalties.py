@@ -172,4 +172,4 @@ def test_a_sum_over_the_drawn_pairs_is_not_scaled_to_the_graph():
     for over in ("graph", "drawn"):
         torch.manual_seed(0)
         values.append(case.penalty(paper(StochasticConfig, sum_over=over)).item())
-    assert values[1] == pytest.approx(values[0] * 5 / (case.S.sum().item() / 2))
+    assert values[1] == pytest.approx(values[0] * N * 5 / (case.S.sum().item() / 2))
