@@ -9,6 +9,8 @@ from fsreg.registry import Component, register
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "softplus", "gelu", "silu", "elu", "identity")
 # A block of validation rows then takes 1 GB in each layer.
 WIDEST_LAYER = 65_536
+# Small, because a feature that training rarely or never sees keeps its initial weights as noise.
+INITIAL_ACTIVATION = 0.1
 
 
 @dataclass

@@ -5,7 +5,7 @@ import itertools
 from torch import Tensor, nn
 
 from fsreg.models.base import Model, Shape
-from fsreg.models.configs import MLPConfig
+from fsreg.models.configs import INITIAL_ACTIVATION, MLPConfig
 from fsreg.models.input_layer import InputLayer
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
@@ -18,8 +18,6 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
     "elu": nn.ELU,
     "identity": nn.Identity,
 }
-# Small, because a feature that training rarely or never sees keeps its initial weights as noise.
-INITIAL_ACTIVATION = 0.1
 
 
 class MLP(Model):

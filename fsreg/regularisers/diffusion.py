@@ -8,8 +8,8 @@ from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
 from fsreg.regularisers.base import Context, Regulariser
 from fsreg.regularisers.configs import DiffusionConfig
-from fsreg.regularisers.gaussian_prior import gaussian_prior
-from fsreg.regularisers.l2 import decay_units, head_norm
+from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior
+from fsreg.regularisers.l2 import head_norm
 from fsreg.regularisers.sparse_product import SparseProduct
 from fsreg.similarity import diffusion
 
@@ -49,7 +49,7 @@ class Diffusion(Regulariser):
     def __init__(self, config: DiffusionConfig, context: Context) -> None:
         super().__init__(config, context)
         self.prior = gaussian_prior(config, context.prior, context.X, context.residuals)
-        self.units = decay_units(config, context)
+        self.units = decay_units(config, context.unit, context.X.shape[0])
         self.register_buffer("penalised", torch.tensor(~context.prior.free).float(), persistent=False)
 
     def parametrise(self, model: Model) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsreg.data.dataset import Matrix
-from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig
+from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig, RegConfig
 from fsreg.similarity.diffusion import Diffusion
 from fsreg.similarity.prior import Prior
 
@@ -15,3 +15,16 @@ def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: n
     rarity = 0.0 if prior.rarity is None else float(config.rarity)
     diffusion = Diffusion.over(prior, float(config.alpha), int(config.steps), share > 0, rarity)
     return diffusion.fitted(X, residuals, share, float(config.focus))
+
+
+def is_gaussian(reg: RegConfig) -> bool:
+    """Whether such a prior, or none at all, is the whole of the regularisation."""
+    first, *others = reg.parts()
+    return (isinstance(first, GaussianConfig) or not first.is_active) and not any(
+        part.is_active for part in others
+    )
+
+
+def decay_units(config: GaussianConfig, unit: float, n_rows: int) -> tuple[float, float]:
+    """What a strength of 1 is for the input layer, and for the head, whose inputs are of size 1 on any data."""
+    return (unit, 1 / n_rows) if config.relative else (1.0, 1.0)

@@ -8,8 +8,8 @@ from fsreg.models.base import Model
 from fsreg.models.input_layer import InputLayer, Rows
 from fsreg.models.opaque import IdentityLayer
 from fsreg.regularisers.base import Context, Regulariser
-from fsreg.regularisers.configs import GaussianConfig, L2Config
-from fsreg.regularisers.gaussian_prior import gaussian_prior
+from fsreg.regularisers.configs import L2Config
+from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior
 
 # Rows of W that stand in for all of them where a step touches only some.
 SAMPLED_ROWS = 256
@@ -19,11 +19,6 @@ def head_norm(model: Model) -> Tensor | float:
     """The sum of the squared weights outside the input layer, biases aside."""
     weights = (p for name, p in model.named_parameters() if p.ndim > 1 and not name.startswith("input."))
     return sum(weight.square().sum() for weight in weights)
-
-
-def decay_units(config: GaussianConfig, context: Context) -> tuple[float, float]:
-    """What a strength of 1 is for the input layer, and for the head, whose inputs are of size 1 on any data."""
-    return (context.unit, 1 / context.X.shape[0]) if config.relative else (1.0, 1.0)
 
 
 def input_norm(layer: InputLayer, precision: Tensor) -> Tensor | float:
@@ -41,7 +36,7 @@ class L2(Regulariser):
 
     def __init__(self, config: L2Config, context: Context) -> None:
         super().__init__(config, context)
-        self.units = decay_units(config, context)
+        self.units = decay_units(config, context.unit, context.X.shape[0])
         scale = gaussian_prior(config, context.prior, context.X, context.residuals).scale
         self.register_buffer(
             "precision", torch.tensor(np.where(scale > 0, scale, np.inf) ** -2), persistent=False

@@ -13,7 +13,7 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 NAMES = {"error": "error", "macro_f1": "macro-F1", "auc": "AUC", "log_loss": "log loss", "brier": "Brier score",
          "rmse": "RMSE", "mae": "MAE", "r2": "R2"}  # fmt: skip
-SHOWN_TRIALS = 8
+SHOWN_TRIALS = 6
 
 
 def figure(metric: str, value: float | None) -> str:
@@ -52,6 +52,23 @@ def comparable(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
+def _brief(description: str, shown: set[str]) -> str:
+    """Only the options that tell it from the others of its name. `result.json` has them all.
+
+    >>> _brief("l2(a=1, b=2)", {"l2(a=1, b=2)", "l2(a=1, b=0)", "swap"}), _brief("l2(a=1)", {"l2(a=1)"})
+    ('l2 b=2', 'l2')
+    """
+    if " + " in description:
+        return description
+    name, *options = _words(description)
+    kin = [words for words in map(_words, shown) if words[0] == name]
+    return " ".join([name, *(option for option in options if any(option not in words for words in kin))])
+
+
+def _words(description: str) -> list[str]:
+    return re.split(r"\(|, (?=\w+=)", description.removesuffix(")"))
+
+
 def trials_table(result: dict[str, Any]) -> Table:
     """Each candidate at its best strength, or the strengths of the only one."""
     trials = sorted(comparable(result["trials"]), key=lambda trial: (not trial["chosen"], trial["loss"]))
@@ -61,11 +78,12 @@ def trials_table(result: dict[str, Any]) -> Table:
         ]
         trials = [trial for i, trial in enumerate(trials) if keys[i] not in keys[:i]][:SHOWN_TRIALS]
     metric, error = result["selection_metric"], "error" if result["task"] == "classification" else "rmse"
+    models, regs = ({trial[key] for trial in trials} for key in ("model", "reg"))
     rows = (
         (
             "*" * t["chosen"],
-            t["model"],
-            t["reg"],
+            _brief(t["model"], models),
+            _brief(t["reg"], regs),
             f"{t['strength']:g}",
             t["preprocess"],
             figure("", t["loss"]),

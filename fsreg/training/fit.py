@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fsreg.errors import FsregError
+from fsreg.training import small_mlp
 from fsreg.training.linear import gaussian, lasso
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
 
@@ -31,6 +32,8 @@ def path_solver(spec: Spec, problem: Problem) -> PathSolver | None:
     fixed = spec.model.is_smooth and all(part.is_deterministic for part in spec.reg.parts())
     small = suits_full_batch(*problem.train.X.shape) and spec.loss != "hinge"
     if training.optimiser.name == "lbfgs" or (training.leaves_solver_open and fixed and small):
+        if small_mlp.accepts(spec, problem):
+            return small_mlp.path
         from fsreg.training import full_batch
 
         return full_batch.path

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from fsreg.regularisers.configs import GaussianConfig
-from fsreg.regularisers.gaussian_prior import gaussian_prior
+from fsreg.regularisers.gaussian_prior import gaussian_prior, is_gaussian
 from fsreg.similarity.diffusion import Diffusion
 from fsreg.training.linear.terms import Loss, Unpenalised, can_solve
 from fsreg.training.problem import Fitted, Problem, Spec
@@ -20,9 +20,7 @@ TOLERANCE, MOST_ITERATIONS = 2e-3, 300
 
 
 def accepts(spec: Spec, problem: Problem) -> bool:
-    first, *others = spec.reg.parts()
-    gaussian = isinstance(first, GaussianConfig) or not first.is_active
-    return can_solve(spec, problem) and gaussian and not any(part.is_active for part in others)
+    return can_solve(spec, problem) and is_gaussian(spec.reg)
 
 
 def is_exact(spec: Spec, problem: Problem) -> bool:
