@@ -1,6 +1,6 @@
-"""A sweep of 8 runs on 2 workers, against the same sweep in one process that is free to use every core.
+"""A sweep of 8 runs on 2 workers must take at most 0.65 of its time in one process that may use every core.
 
-python benchmarks/sweep.py [KEY=VALUE ...]
+python benchmarks/sweep.py [digits] [synthetic]
 """
 
 import os
@@ -10,27 +10,35 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
+
+# A step on the digits is too small for a second thread. One on the synthetic data takes every core by itself.
+DATA = ("digits", "synthetic")
 SWEEP = ["model=mlp", "reg=stochastic", "reg.strength=0.02,0.15", "seed=0,1,2,3"]
-LAUNCHERS = {"serial": [], "2 workers": ["launcher=joblib", "hydra.launcher.n_jobs=2"]}
-TARGET = 0.65
+LAUNCHERS = {"serial": ["-m"], "2 workers": ["launcher=joblib", "hydra.launcher.n_jobs=2"]}
+MOST = 0.65
+
+
+def measured(words: list[str]) -> tuple[float, pd.Series]:
+    with tempfile.TemporaryDirectory() as out:
+        # Neither side finds the other's graphs.
+        env = os.environ | {"FSREG_CACHE": str(Path(out, ".cache"))}
+        command, started = [sys.executable, "-m", "fsreg", *words, f"out={out}"], time.perf_counter()
+        subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started, pd.read_csv(Path(out, "sweep-runs.csv"))["validation_loss"]
 
 
 def main() -> int:
-    seconds, tables = {}, {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, launcher in LAUNCHERS.items():
-            out = Path(folder, name)
-            # Neither side finds the other's graphs.
-            env = os.environ | {"FSREG_CACHE": str(out / ".cache")}
-            command = [sys.executable, "-m", "fsreg", "-m", *(sys.argv[1:] or SWEEP), *launcher, f"out={out}"]
-            started = time.perf_counter()
-            subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
-            seconds[name], tables[name] = time.perf_counter() - started, (out / "sweep-runs.csv").read_text()
-            print(f"{name}: {seconds[name]:.1f} s for {len(tables[name].splitlines()) - 1} runs", flush=True)
-    ratio = seconds["2 workers"] / seconds["serial"]
-    print(f"ratio: {ratio:.2f} ({'met' if ratio <= TARGET else 'MISSED'}: at most {TARGET})")
-    print("the same figures" if len(set(tables.values())) == 1 else "the figures differ")
-    return ratio > TARGET
+    ratios = []
+    for data in sys.argv[1:] or DATA:
+        (serial, wanted), (shared, losses) = (
+            measured([f"data={data}", *SWEEP, *how]) for how in LAUNCHERS.values()
+        )
+        ratios.append(shared / serial)
+        print(f"{data}: {len(losses)} runs take {serial:.1f} s serially and {shared:.1f} s on 2 workers")
+        print(f"ratio: {ratios[-1]:.2f} ({'met' if ratios[-1] <= MOST else 'MISSED'}: at most {MOST})")
+        print(f"largest difference in the validation loss: {(losses - wanted).abs().max():.2g}")
+    return max(ratios) > MOST
 
 
 if __name__ == "__main__":
