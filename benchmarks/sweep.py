@@ -1,6 +1,6 @@
 """A sweep of 8 runs on 2 workers must take at most 0.65 of its time in one process that may use every core.
 
-python benchmarks/sweep.py [digits] [synthetic]
+python benchmarks/sweep.py [small] [brief] [large]
 """
 
 import os
@@ -12,8 +12,14 @@ from pathlib import Path
 
 import pandas as pd
 
-# A step on the digits is too small for a second thread. One on the synthetic data takes every core by itself.
-DATA = ("digits", "synthetic")
+WORK = {
+    # Steps too small for a second thread.
+    "small": ["data=digits", "evaluation.folds=3"],
+    # Runs that are shorter than a worker's imports.
+    "brief": ["data=digits"],
+    # Steps that take every core by themselves.
+    "large": ["data=synthetic"],
+}
 SWEEP = ["model=mlp", "reg=stochastic", "reg.strength=0.02,0.15", "seed=0,1,2,3"]
 LAUNCHERS = {"serial": ["-m"], "2 workers": ["launcher=joblib", "hydra.launcher.n_jobs=2"]}
 MOST = 0.65
@@ -30,12 +36,12 @@ def measured(words: list[str]) -> tuple[float, pd.Series]:
 
 def main() -> int:
     ratios = []
-    for data in sys.argv[1:] or DATA:
+    for name in sys.argv[1:] or WORK:
         (serial, wanted), (shared, losses) = (
-            measured([f"data={data}", *SWEEP, *how]) for how in LAUNCHERS.values()
+            measured([*WORK[name], *SWEEP, *how]) for how in LAUNCHERS.values()
         )
         ratios.append(shared / serial)
-        print(f"{data}: {len(losses)} runs take {serial:.1f} s serially and {shared:.1f} s on 2 workers")
+        print(f"{name}: {len(losses)} runs take {serial:.1f} s serially and {shared:.1f} s on 2 workers")
         print(f"ratio: {ratios[-1]:.2f} ({'met' if ratios[-1] <= MOST else 'MISSED'}: at most {MOST})")
         print(f"largest difference in the validation loss: {(losses - wanted).abs().max():.2g}")
     return max(ratios) > MOST

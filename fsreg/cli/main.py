@@ -1,5 +1,7 @@
 """`fsreg [VERB] [overrides]`: finds the verb, lets Hydra compose its configuration, and runs it."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -49,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def task(config: DictConfig, token: str) -> float | None:
     """One job. In a sweep it returns its validation loss, which is what a sweeper minimises."""
+    # Or the process, a launcher's too, would end with a long search for garbage among PyTorch's objects.
+    atexit.register(gc.freeze)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         return sweep.job(_run, lambda: _values(config), token)
     with messages.notes_shown():

@@ -103,7 +103,7 @@ class Sweep:
     def _entries(self, out: Path) -> list[dict[str, Any]]:
         from filelock import FileLock
 
-        journal, entries = _journal(out, self.token), {}
+        journal, entries = _journal(out, self.token), dict[str, Any]()
         for file in sorted(journal.glob("*.json"), key=lambda file: int(file.stem)):
             # Wait for a job that has outlived its launcher.
             with FileLock(_turn_of(journal, json.loads(file.read_bytes())["name"])):

@@ -23,7 +23,9 @@ from fsreg.errors import FsregError
 from fsreg.registry import registered
 from fsreg.search.monitor import Monitor, unreported
 
-Shared, Piece, Result = TypeVar("Shared"), TypeVar("Piece"), TypeVar("Result")
+Shared = TypeVar("Shared")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 # A fit seeds PyTorch's global generator, so the threads of one Dask worker must take turns.
 _turn = threading.Lock()

@@ -111,7 +111,7 @@ def _arguments(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
     for key in given:
         if key not in known:
             raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
-    arguments = DEFAULTS | {"devices": "auto" if "strategy" in given else 1} | given
+    arguments: dict[str, Any] = DEFAULTS | {"devices": "auto" if "strategy" in given else 1} | given
     strategy, accelerator, devices = (
         arguments.pop("strategy", "auto"),
         arguments["accelerator"],
