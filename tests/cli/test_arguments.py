@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -112,19 +111,6 @@ def test_second_components_take_their_own_keys(fsreg):
         "graph",
         str(Path.cwd() / "my edges.csv"),
     ]
-
-
-def test_a_sweep_has_a_folder_for_each_run_and_can_be_given_again(fsreg, quick):
-    assert "seed=x has the wrong type" in fsreg("-m", *quick, "seed=x,0", "out=sweep").err
-    (first,) = Path("sweep").glob("*/result.json")
-    before = first.read_bytes()
-    again = fsreg("-m", *quick, "seed=0,1", "out=sweep")
-    assert again.code == 0
-    assert "finished already" in again.err
-    assert first.read_bytes() == before
-    for seed in (0, 1):
-        (run,) = Path("sweep").glob(f"*seed={seed}*")
-        assert json.loads((run / "model/model.json").read_bytes())["settings"]["seed"] == seed
 
 
 @pytest.mark.parametrize("verb", sorted(path.stem for path in CONF.glob("*.yaml")))

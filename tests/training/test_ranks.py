@@ -41,7 +41,10 @@ def test_ranks_divide_each_batch_and_their_weights_give_its_mean(count, monkeypa
     [
         ({"reg": "none"}, True),
         ({"reg": "analytical", "reg.edges": 0, "reg.projections": 0}, True),
-        ({"reg": "diffusion", "reg.vector_share": 0.4, "reg.alpha": 1, "reg.steps": 2}, False),
+        (
+            {"reg": "diffusion", "reg.vector_share": 0.4, "reg.focus": 0, "reg.alpha": 1, "reg.steps": 2},
+            False,
+        ),
         ({"reg": "group_lasso", "optimiser.name": "sgd"}, True),
     ],
     ids=str,

@@ -1,0 +1,232 @@
+import csv
+import json
+import math
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from fsreg.cli import sweep, train
+from fsreg.search import monitor
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(autouse=True)
+def _no_plot(monkeypatch):
+    """tests/reports draws them."""
+    monkeypatch.setattr("fsreg.reports.sweep._plot", lambda path, *_: path.touch())
+
+
+@pytest.fixture
+def scores(monkeypatch):
+    """What the jobs have returned to Hydra."""
+    returned, job = [], sweep.job
+    monkeypatch.setattr(sweep, "job", lambda *args: returned.append(job(*args)) or returned[-1])
+    return returned
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    made, fit = [], monitor.fit
+    monkeypatch.setattr(monitor, "fit", lambda *args: made.append(args) or fit(*args))
+    return made
+
+
+def test_the_table_has_the_mean_and_spread_over_seeds(fsreg, quick, scores):
+    said = fsreg("-m", *quick[:-1], "evaluation.folds=1", "reg.strength=1,10", "seed=0,1", "out=sweep")
+    assert (said.code, said.err) == (0, "")
+    runs, table = rows("sweep/sweep-runs.csv"), rows("sweep/sweep.csv")
+    results = [json.loads(Path("sweep", run["folder"], "result.json").read_bytes()) for run in runs]
+    assert [(run["reg.strength"], int(run["seed"])) for run in runs] == [
+        (strength, result["seed"]) for strength, result in zip(("1", "1", "10", "10"), results, strict=True)
+    ]
+    assert scores == [result["metrics"]["validation"]["loss"] for result in results]
+    for row, pair in zip(table, (results[:2], results[2:]), strict=True):
+        losses = [result["metrics"]["test"]["log_loss"] for result in pair]
+        assert float(row["test_log_loss_mean"]) == pytest.approx(statistics.mean(losses))
+        assert float(row["test_log_loss_std"]) == pytest.approx(statistics.stdev(losses))
+    assert f"{statistics.mean(scores[:2]):.4g} ±" in said.out.partition("== The sweep ==")[2]
+    assert Path("sweep/sweep.png").exists()
+    assert not list(Path("sweep").glob(".*"))
+
+
+def test_failed_runs_tell_their_own_errors_and_cost_no_other(fsreg, quick, monkeypatch, scores):
+    def faulty(data, settings, *args, train=train.train):
+        return {}["a bug"] if settings.seed == 1 else train(data, settings, *args)
+
+    monkeypatch.setattr(train, "train", faulty)
+    said = fsreg("-m", *quick, "seed=x,1,2", "out=sweep")
+    assert said.code == 1
+    assert scores[:2] == [math.inf] * 2
+    assert "seed=x has the wrong type" in said.err
+    assert "in faulty" in said.err
+    assert said.err.endswith("Error: 2 of 3 runs failed.\n")
+    assert "Error executing job" not in said.err + said.out
+    assert "3 (2 failed)" in said.out
+    assert [run["failure"][:8] for run in rows("sweep/sweep-runs.csv")] == ["seed=x h", "KeyError", ""]
+
+
+def test_only_runs_with_the_same_settings_and_inputs_are_skipped(fsreg, quick, frame, fits, scores):
+    def sweep_again(*words):
+        fits.clear()
+        said = fsreg("-m", *quick, "out=sweep", *words)
+        assert said.code == 0
+        return len(fits), said
+
+    assert sweep_again("seed=0")[0] == 1
+    (first,) = Path("sweep").glob("*/result.json")
+    before = first.read_bytes()
+    os.utime("rows.csv")
+    assert sweep_again("seed=0,1", "n_jobs=1")[0] == 1
+    assert scores[0] == scores[1] != scores[2]
+
+    frame[::-1].to_csv("rows.csv", index=False)
+    count, said = sweep_again("seed=0")
+    assert count == 1
+    assert "holds results of other settings or inputs" in said.err
+    assert first.read_bytes() == before
+    assert sweep_again("seed=0")[0] == 0
+    assert sweep_again("seed=0", "overwrite=true")[0] == 1
+    assert first.read_bytes() != before
+
+    for folder in Path("sweep").glob("*/model"):
+        shutil.rmtree(folder.parent) if folder.parent != first.parent else shutil.rmtree(folder)
+    assert sweep_again("seed=0")[0] == 1
+
+
+def test_an_interrupted_sweep_finds_its_folder_again(fsreg, quick, monkeypatch, fits):
+    def job(*args, job=sweep.job):
+        if fits:
+            raise KeyboardInterrupt
+        return job(*args)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep, "job", job)
+        said = fsreg("-m", *quick, "seed=0,1")
+    (out,) = Path("outputs").iterdir()
+    assert (said.code, said.err) == (
+        130,
+        f"Interrupted. Give the same command again to go on with {out.absolute()}\n",
+    )
+    assert fsreg("-m", *quick, "seed=0,1").code == 0
+    assert len(fits) == len(rows(out / "sweep-runs.csv")) == 2
+    assert not list(out.glob(".*"))
+
+
+def test_other_verbs_have_their_own_figures(fsreg, quick, frame):
+    assert fsreg(*quick, "out=run").code == 0
+    frame[:10].to_csv("=1+1.csv", index=False)
+    words = ["predict", "-m", "run=run", "data.path=rows.csv,=1+1.csv", "out=scored"]
+    assert fsreg(*words).code == 0
+    assert [(row["rows_mean"], row["error_mean"]) for row in rows("scored/sweep.csv")] == [
+        ("30.0", "0.0"),
+        ("10.0", "0.0"),
+    ]
+    assert "finished already" in fsreg(*words).out
+    assert fsreg(*quick, "seed=1", "out=run", "overwrite=true").code == 0
+    assert "finished already" not in fsreg(*words).out
+
+    assert fsreg("export", "-m", "run=run", "prefix=a,b", "out=c").code == 0
+    assert [row["prefix"] for row in rows("c/sweep.csv")] == ["a", "b"]
+    assert not Path("c/sweep.png").exists()
+
+
+def test_optuna_minimises_the_validation_loss_past_failures(fsreg, quick, fits):
+    words = [
+        *quick,
+        "sweeper=optuna",
+        "hydra.sweeper.n_trials=4",
+        "reg.strength=interval(-15.0,10.0)",
+        "out=tuned",
+    ]
+    assert "runs failed" in fsreg(*words).err
+    runs, best = (
+        rows("tuned/sweep-runs.csv"),
+        yaml.safe_load(Path("tuned/optimization_results.yaml").read_bytes()),
+    )
+    assert len(runs) == 4
+    assert best["best_value"] == min(float(run["validation_loss"]) for run in runs if not run["failure"])
+    fits.clear()
+    fsreg(*words)
+    assert not fits
+
+
+def test_optuna_is_never_given_a_test_figure(fsreg, quick):
+    said = fsreg("compare", *quick, "hydra/sweeper=optuna", "seed=0,1", "out=tuned")
+    assert said.error.startswith("Error: compare has no validation score")
+
+
+PLUGIN = {
+    "mine.py": """
+from fsreg.plugins import RegConfig, register
+
+@register("mine", "mine_penalty:Mine")
+class MineConfig(RegConfig):
+    strengths = (0.1, 1.0)
+    is_deterministic = True
+""",
+    "mine_penalty.py": """
+import warnings
+from fsreg import FsregWarning
+from fsreg.plugins import Regulariser
+
+class Mine(Regulariser):
+    def penalty(self, model, x, a):
+        warnings.warn("a doubt of mine", FsregWarning)
+        return self.strength * a.square().mean()
+""",
+    "mine-1.dist-info/METADATA": "Name: mine\nVersion: 1\n",
+    "mine-1.dist-info/entry_points.txt": "[fsreg.plugins]\nmine = mine\n",
+}
+
+
+def test_a_plugins_sweep_is_the_same_under_every_launcher(fsreg, quick, tmp_path, monkeypatch, own_registry):
+    for name, text in PLUGIN.items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    own_registry()
+    words = ["-m", *quick, "reg=mine", "optimiser.name=lbfgs", "reg.strength=0.5,-1"]
+    words.remove("reg=l2")
+    # Side by side, since each spends most of its time on one import of PyTorch.
+    launched = {
+        name: subprocess.Popen(
+            [sys.executable, "-m", "fsreg", *words, f"launcher={name}", f"out={name}", *more],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for name, more in {"joblib": ["hydra.launcher.n_jobs=2"], "local": []}.items()
+    }
+    serial = fsreg(*words, "out=serial")
+    for name in ("mine", "mine_penalty"):
+        sys.modules.pop(name, None)
+    assert serial.err.startswith("Warning: a doubt of mine\nFailed: ")
+    assert serial.err.endswith("must be auto or a number from 0 up.\nError: 1 of 2 runs failed.\n")
+    for name, process in launched.items():
+        assert (process.communicate()[1], process.returncode) == (serial.err, 1)
+        assert rows(f"{name}/sweep-runs.csv") == rows("serial/sweep-runs.csv")
+
+
+def test_a_run_whose_process_is_killed_is_listed(fsreg, monkeypatch):
+    from joblib.externals.loky import get_reusable_executor
+
+    def task(config, token):
+        return sweep.job(lambda *_: os.kill(os.getpid(), signal.SIGKILL), lambda: {"out": "sweep"}, token)
+
+    monkeypatch.setattr("fsreg.cli.main.task", task)
+    said = fsreg("export", "run=x", "launcher=joblib", "hydra.launcher.n_jobs=2", "out=sweep")
+    get_reusable_executor().shutdown()
+    assert said.code == 1
+    assert [run["failure"] for run in rows("sweep/sweep-runs.csv")] == [sweep.CUT_OFF]
