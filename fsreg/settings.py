@@ -119,6 +119,7 @@ class Training(Options):
 
 
 _SECTIONS: tuple[type[Options], ...] = (Optimiser, Validation, Search, Evaluation, PreprocessConfig)
+_OF_THE_MACHINE = ("devices", "strategy", "logger", "default_root_dir")
 # The components that a run has unless it names others.
 DEFAULT_COMPONENTS = {"data": "synthetic", "side": "own", "similarity": "knn", "model": AUTO, "reg": AUTO}
 
@@ -168,6 +169,16 @@ class Settings(Training):
             # For its check of the range, before any training.
             parts["reg"].at(strength)
         return dataclasses.replace(super().from_dict(plain), **parts)
+
+    @classmethod
+    def from_record(cls, values: Mapping[str, Any]) -> Self:
+        """A saved model's settings, for fitting again on whatever this machine has, and without logs."""
+        settings = cls.from_dict(values)
+        if not settings.trainer:
+            return settings
+        trainer = {key: value for key, value in settings.trainer.items() if key not in _OF_THE_MACHINE}
+        accelerator = "cpu" if settings.trainer.get("accelerator", "cpu") == "cpu" else "auto"
+        return dataclasses.replace(settings, trainer=trainer | {"accelerator": accelerator})
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:

@@ -39,3 +39,9 @@ def test_settings_survive_their_plain_form():
 def test_a_mistake_names_the_key_and_the_mend(options, message):
     with pytest.raises(FsregError, match=message):
         Settings.from_options(options)
+
+
+def test_a_record_is_fitted_again_on_this_machines_devices():
+    keys = {"accelerator": "gpu", "devices": 4, "strategy": "ddp", "logger": "csv", "max_steps": 9}
+    assert Settings.from_record({"trainer": keys}).trainer == {"accelerator": "auto", "max_steps": 9}
+    assert Settings.from_record({}).leaves_solver_open

@@ -160,7 +160,7 @@ def _sets(
 
 def _refitted(model: SavedModel, data: Dataset, count: int, monitor: Monitor) -> Iterator[Attribution]:
     """The run's choice, not tuned again, on parts of the rows; in the order of the model's own features."""
-    settings = Settings.from_dict(model.settings)
+    settings = Settings.from_record(model.settings)
     if settings.model is None or settings.reg is None:
         raise FsregError("It holds no record of how it was trained.")
     space = Workspace(splits.labelled(data), settings, Knowledge.of(settings, data))

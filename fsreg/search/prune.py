@@ -60,7 +60,7 @@ def prune(
         raise FsregError(
             f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
         )
-    settings = Settings.from_dict(model.settings)
+    settings = Settings.from_record(model.settings)
     calibration = model.target.scale, model.target.offset
     if train is None:
         assert held_out is not None

@@ -71,9 +71,11 @@ def update_in_place(
 ) -> None:
     """On the CPU: the same in one pass over the touched rows."""
     count, rows = float(step.add_(1)), gradient._indices().numpy()[0]
-    arrays = (tensor.detach().numpy() for tensor in (weight, mean, square, gradient._values().contiguous()))
+    w, m, v, g = (
+        tensor.detach().numpy() for tensor in (weight, mean, square, gradient._values().contiguous())
+    )
     rate, correction = lr / (1 - BETA1**count), (1 - BETA2**count) ** -0.5
-    _update_rows(*arrays, rows, rows.argsort(), np.float32(rate), np.float32(correction))
+    _update_rows(w, m, v, g, rows, rows.argsort(), np.float32(rate), np.float32(correction))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -197,7 +197,7 @@ def test_a_plugins_sweep_is_the_same_under_every_launcher(fsreg, quick, tmp_path
     monkeypatch.syspath_prepend(tmp_path / "site")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     own_registry()
-    words = ["-m", *quick, "reg=mine", "optimiser.name=lbfgs", "reg.strength=0.5,-1"]
+    words = ["-m", *quick, "reg=mine", "optimiser.name=lbfgs", "reg.strength=0.5,???"]
     words.remove("reg=l2")
     # Side by side, since each spends most of its time on one import of PyTorch.
     launched = {
@@ -213,7 +213,9 @@ def test_a_plugins_sweep_is_the_same_under_every_launcher(fsreg, quick, tmp_path
     for name in ("mine", "mine_penalty"):
         sys.modules.pop(name, None)
     assert serial.err.startswith("Warning: a doubt of mine\nFailed: ")
-    assert serial.err.endswith("must be auto or a number from 0 up.\nError: 1 of 2 runs failed.\n")
+    assert serial.err.endswith(
+        "needs reg.strength=... Add --help to see its keys.\nError: 1 of 2 runs failed.\n"
+    )
     for name, process in launched.items():
         assert (process.communicate()[1], process.returncode) == (serial.err, 1)
         assert rows(f"{name}/sweep-runs.csv") == rows("serial/sweep-runs.csv")
