@@ -5,7 +5,8 @@
     python benchmarks/step.py growth   # how little a step depends on the features that it does not touch
 
 The textbook forms take dense rows, default Adam, vmap of jacrev with a sparse L, and perturbed rows that are really
-built; for the paper's heat graph, L is dense. Both sides have the same rows, graph, initial weights, strength and learning rates.
+built; for the paper's heat graph, L is dense.
+Both sides have the same rows, graph, initial weights, strength and learning rates.
 """
 
 import argparse

@@ -11,12 +11,20 @@ import time
 
 import pandas as pd
 from corpora import CORPORA, corpus, drawn, percent_wrong, tuned_svm, word2vec
+from matplotlib.figure import Figure
 
 from fsreg.data.dataset import Dataset
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.search import Outcome, search
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
+
+BARS = {
+    "SVM": ("SVM", "#8c8c8c"),
+    "SVM, twice the labels": ("SVM, twice the labels", "#d0d0d0"),
+    "vectors": ("fsreg, word2vec", "#7fb2dc"),
+    "encoder": ("fsreg, encoder", "#1b5c96"),
+}
 
 
 def fitted(train: pd.DataFrame, side: str) -> Outcome:
@@ -26,11 +34,27 @@ def fitted(train: pd.DataFrame, side: str) -> Outcome:
     return search(Workspace(data, settings, Knowledge.of(settings, data)))
 
 
+def plot(table: pd.DataFrame, labels: int, path: str) -> None:
+    """`table` has a row for each corpus."""
+    figure = Figure(figsize=(8, 2.7), dpi=110, layout="constrained")
+    axes, table = figure.subplots(), pd.concat([table, table.mean().to_frame("mean").T])
+    shown = [column for column in BARS if column in table]
+    table[shown].rename(columns=lambda column: BARS[column][0]).plot.bar(
+        ax=axes, rot=0, width=0.8, color=[BARS[column][1] for column in shown]
+    )
+    axes.set(xlabel="", ylabel="% test error", title=f"{labels} labelled documents")
+    axes.legend(frameon=False, loc="upper left", ncols=2, fontsize=9)
+    axes.set_ylim(0, 1.1 * table[shown].max(axis=None))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--labels", type=int)
     parser.add_argument("--sides", nargs="*", default=["vectors"], choices=["none", "vectors", "encoder"])
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
+    parser.add_argument("--plot", help="a picture to write, with --labels")
     arguments = parser.parse_args()
     rows = []
     for name in arguments.corpora:
@@ -58,6 +82,8 @@ def main() -> None:
             rows.append(row)
     table = pd.DataFrame(rows).groupby("corpus", sort=False).mean()
     print(table.T.assign(mean=table.mean()).round(2).to_string())
+    if arguments.plot:
+        plot(table, arguments.labels, arguments.plot)
 
 
 if __name__ == "__main__":

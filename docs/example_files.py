@@ -1,0 +1,90 @@
+"""Write the small, made-up files that the manual's examples read: python docs/example_files.py FOLDER"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+TOPICS = {
+    "kitchen": "kettle pan knife oven blender toaster whisk wok bowl spoon fork ladle grater teapot mixer grill",
+    "music": "guitar album song drums piano chorus violin melody singer gig tempo lyrics band vinyl flute choir",
+    "garden": "spade hose seeds lawn hedge compost rake tulip mower weeds soil shears roses trowel shrub mulch",
+}
+COMMON = "the this was is very good poor bought arrived works price again quite really would after"
+
+
+def text(folder: Path, rng: np.random.Generator) -> None:
+    """Reviews so short that most of a new one's topic words are new too, and vectors that cluster by topic."""
+    words = {topic: listed.split() for topic, listed in TOPICS.items()}
+    labels = list(words) * 20
+    texts = [
+        " ".join(rng.permutation([rng.choice(words[label]), *rng.choice(COMMON.split(), 6)]))
+        for label in labels
+    ]
+    table = pd.DataFrame({"id": range(1, len(labels) + 1), "topic": labels, "text": texts})
+    table[:45].to_csv(folder / "reviews.tsv", sep="\t", index=False)
+    table[45:].drop(columns="topic").to_csv(folder / "new-reviews.tsv", sep="\t", index=False)
+    for row in table.itertuples():
+        path = folder / "reviews" / ("train" if row.id <= 45 else "test") / row.topic / f"{row.id}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(row.text)
+    groups = [*words.values(), COMMON.split()]
+    vectors = np.repeat(rng.normal(size=(4, 20)), 16, axis=0) + rng.normal(0, 0.4, (64, 20))
+    pd.DataFrame(vectors.round(3), np.ravel(groups)).to_csv(
+        folder / "word-vectors.txt", sep=" ", header=False
+    )
+
+
+def genes(folder: Path, rng: np.random.Generator) -> None:
+    """Expression of 300 genes in 20 pathways, the first of which is changed in patients who relapse."""
+    names, relapsed = np.array([f"GENE{i}" for i in range(1, 301)]), np.arange(70) % 2
+    logs = rng.normal(size=(70, 300)) + rng.normal(5, 1, 300)
+    logs[:, :15] += 0.6 * relapsed[:, None]
+    table = pd.DataFrame(np.exp(logs).round(1), columns=names)
+    table.insert(0, "patient", [f"P{i:02}" for i in range(1, 71)])
+    table.insert(1, "status", np.where(relapsed, "relapse", "remission"))
+    table.insert(2, "age", rng.integers(30, 80, 70))
+    table[:60].to_csv(folder / "genes.csv", index=False)
+    table[60:].drop(columns="status").to_csv(folder / "new-patients.csv", index=False)
+    table[:60].set_index("patient")[names].T.to_csv(folder / "expression.tsv", sep="\t", index_label="gene")
+    table[:60][["patient", "status"]].to_csv(folder / "clinical.csv", index=False)
+    pathways = names.reshape(20, 15)
+    lines = ["\t".join([f"pathway_{i}", "made up", *members]) + "\n" for i, members in enumerate(pathways, 1)]
+    (folder / "pathways.gmt").write_text("".join(lines))
+    edges = {"from": names, "to": np.roll(pathways, 1, axis=1).ravel()}
+    pd.DataFrame(edges).to_csv(folder / "edges.csv", index=False)
+
+
+def spectra(folder: Path, rng: np.random.Generator) -> None:
+    """Absorbance with a band each for fat and water, under scatter, measured twice for each sample."""
+    wavelengths = np.arange(850, 1050, 4)
+    fat, water = np.repeat(rng.uniform([[5], [40]], [[45], [70]], (2, 35)), 2, axis=1)
+    bands = np.exp(-0.5 * ((wavelengths - np.array([[930], [975], [1100]])) / [[12], [25], [150]]) ** 2)
+    clean = np.column_stack([fat / 100, water / 100, np.full(70, 2)]) @ bands
+    measured = (
+        clean * rng.normal(1, 0.1, (70, 1)) + rng.normal(2, 0.3, (70, 1)) + rng.normal(0, 0.004, clean.shape)
+    )
+    table = pd.DataFrame(measured.round(4), columns=[f"nm{wavelength}" for wavelength in wavelengths])
+    table.insert(0, "sample", [f"S{i // 2 + 1}" for i in range(70)])
+    table.insert(1, "fat", fat.round(1))
+    table.insert(2, "water", water.round(1))
+    table[:60].to_csv(folder / "spectra.csv", index=False)
+    table[60:].drop(columns=["fat", "water"]).to_csv(folder / "new-spectra.csv", index=False)
+
+
+def rings(folder: Path, rng: np.random.Generator) -> None:
+    """Two classes that no line separates."""
+    table = pd.DataFrame(rng.normal(size=(400, 2)).round(3), columns=["x", "y"])
+    table["label"] = np.where(np.hypot(table["x"], table["y"]) < 1.2, "inside", "outside")
+    table.to_csv(folder / "rows.csv", index=False)
+
+
+def write(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for make in (text, genes, spectra, rings):
+        make(folder, np.random.default_rng(0))
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1] if len(sys.argv) > 1 else "."))
