@@ -60,8 +60,9 @@ def run_command(line, capsys):
         return
     verb = words[1] if len(words) > 1 and words[1].isalpha() else "train"
     keys = {word.partition("=")[0] for word in words}
+    # Of a sweep, the first value of each key.
+    words = [word if re.search(r"[\[({]", word) else word.partition(",")[0] for word in words]
     if NEEDS_MORE.search(line):
-        words = [word.partition(",")[0] if "[" not in word and "(" not in word else word for word in words]
         words = [*(word for word in words if word != "-m" and "(" not in word), "--cfg", "all"]
     elif verb in ("train", "compare", "distil") and not any(word.startswith("--") for word in words):
         words += SMALL_SYNTHETIC if "data" not in keys and verb != "distil" else []
@@ -101,6 +102,7 @@ def anchors(page):
 def test_links_lead_somewhere_and_no_command_escapes_the_tests(page):
     text = re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.M | re.S)
     assert not re.search(r"^    (python -m )?fsreg ", text, re.M)
+    assert not re.search(r"^ *```\n(python -m )?fsreg ", page.read_text(), re.M)
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / path if path else page
         assert target.exists(), path
