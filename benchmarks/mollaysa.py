@@ -18,6 +18,8 @@ from printing import show
 from fsreg.evaluation.significance import Units
 
 LEVEL = 0.05
+# The paper lacks the last, which shows what early stopping does alone.
+TEXT_REGS = (*REGS, "none")
 
 
 def results_of(table: str, row: str, reg: str, options: argparse.Namespace) -> list[Result]:
@@ -46,16 +48,16 @@ def mark(results: list[Result], others: list[Result]) -> str:
     return "=" if test["p"] >= LEVEL else "+" if test["won"] > test["lost"] else "-"
 
 
-def beside(ours: str, published: float | None) -> str:
-    return ours if published is None else f"{ours} ({published:.2f})"
+def beside(ours: str, published: float) -> str:
+    return ours if np.isnan(published) else f"{ours} ({published:.2f})"
 
 
 def table(name: str, options: argparse.Namespace) -> None:
-    found = {
-        row: [results_of(name, row, reg, options) for reg in REGS] for row in options.rows or PUBLISHED[name]
-    }
-    (synthetic_table if name == "table1" else text_table)(name, found, options)
-    show(["Chosen strength", *REGS], ([row, *map(strengths, cells)] for row, cells in found.items()))
+    regs, lay_out = (REGS, synthetic_table) if name == "table1" else (TEXT_REGS, text_table)
+    rows = options.rows or PUBLISHED[name]
+    found = {row: [results_of(name, row, reg, options) for reg in regs] for row in rows}
+    lay_out(name, found, options)
+    show(["Chosen strength", *regs], ([row, *map(strengths, cells)] for row, cells in found.items()))
 
 
 def strengths(results: list[Result]) -> str:
@@ -77,18 +79,20 @@ def synthetic_table(name: str, found: dict[str, list[list[Result]]], options: ar
 
 
 def text_table(name: str, found: dict[str, list[list[Result]]], options: argparse.Namespace) -> None:
-    lines = []
-    for row, cells in found.items():
-        line = [row]
-        for i, (results, published) in enumerate(zip(cells, PUBLISHED[name][row], strict=True)):
-            marks = "".join(mark(results, others) for others in cells[i + 1 :])
-            line.append(beside(f"{errors(results).mean():.2f}" + f" `{marks}`" * bool(marks), published))
-        lines.append(line + [beside(word_movers_error(row, options), WMD[row])] * (name == "table3"))
+    def marked(results: list[Result], *later: list[Result]) -> str:
+        marks = "".join(mark(results, others) for others in later)
+        return f"{errors(results).mean():.2f}" + (f" `{marks}`" if marks else "")
+
+    header, lines = ["% error (published)", *TEXT_REGS], []
+    theirs = np.array([[*PUBLISHED[name][row], np.nan] for row in found])
+    for (row, cells), published in zip(found.items(), theirs, strict=True):
+        lines.append([row, *(beside(marked(*cells[i:]), published[i]) for i in range(len(cells)))])
     ours = np.mean([[errors(results).mean() for results in cells] for cells in found.values()], axis=0)
-    theirs = np.array([PUBLISHED[name][row] for row in found], dtype=float).mean(axis=0)
-    means = [beside(f"{a:.2f}", None if np.isnan(b) else b) for a, b in zip(ours, theirs, strict=True)]
-    lines.append(["mean", *means, *[""] * (name == "table3")])
-    show(["% error (published)", *REGS, *["WMD"] * (name == "table3")], lines)
+    lines.append(["mean", *map(beside, (f"{mean:.2f}" for mean in ours), theirs.mean(axis=0))])
+    if name == "table3":
+        column = ["WMD", *(beside(word_movers_error(row, options), WMD[row]) for row in found), ""]
+        header, *lines = ([*line, last] for line, last in zip([header, *lines], column, strict=True))
+    show(header, lines)
 
 
 def word_movers_error(corpus: str, options: argparse.Namespace) -> str:

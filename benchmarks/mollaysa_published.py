@@ -1,8 +1,10 @@
 """The per cent errors in tables 1, 3 and 4 of Mollaysa, Strasser and Kalousis (2017)."""
 
+from math import nan
+
 REGS = ("stochastic", "analytical", "l2", "dropout")
 # In the order of REGS. Table 4 has no analytical column.
-PUBLISHED: dict[str, dict[str, tuple[float | None, ...]]] = {
+PUBLISHED: dict[str, dict[str, tuple[float, ...]]] = {
     "table1": {
         "A1": (43.70, 44.00, 52.70, 53.60),
         "A2": (50.08, 51.00, 55.40, 55.30),
@@ -18,13 +20,13 @@ PUBLISHED: dict[str, dict[str, tuple[float | None, ...]]] = {
         "r8": (3.84, 3.38, 6.03, 3.2),
     },
     "table4": {
-        "bbcsport": (2.04, None, 2.85, 2.99),
-        "twitter": (27.93, None, 26.64, 26.74),
-        "classic": (3.71, None, 4.51, 3.69),
-        "amazon": (5.96, None, 7.49, 6.75),
-        "20news": (20.72, None, 22.49, 22.48),
-        "ohsumed": (35.03, None, 34.95, 35.14),
-        "r8": (4.39, None, 3.88, 4.16),
+        "bbcsport": (2.04, nan, 2.85, 2.99),
+        "twitter": (27.93, nan, 26.64, 26.74),
+        "classic": (3.71, nan, 4.51, 3.69),
+        "amazon": (5.96, nan, 7.49, 6.75),
+        "20news": (20.72, nan, 22.49, 22.48),
+        "ohsumed": (35.03, nan, 34.95, 35.14),
+        "r8": (4.39, nan, 3.88, 4.16),
     },
 }
 # They quote these from Kusner, Sun, Kolkin and Weinberger (2015).
