@@ -63,4 +63,4 @@ def _training_rows(model: SavedModel, given: dict[str, Any] | None) -> Dataset:
     # A model that was given its rows in Python records the default data set, which it never saw.
     if not isinstance(config, FileConfig) and data.names != model.featuriser.columns:
         raise FsregError(f"The model was not trained from a file. {mend}")
-    return data if data.is_test is None else data.take(~data.is_test)
+    return data if data.is_test is None else dataclasses.replace(data.take(~data.is_test), is_test=None)

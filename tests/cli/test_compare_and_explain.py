@@ -137,6 +137,14 @@ def test_explain_ranks_features_and_sets_and_keeps_text_as_text(run, tmp_path, c
     assert all(text in shown for text in (*NAMES[:5], "[blue]", "original units"))
 
 
+def test_a_run_with_a_test_set_is_explained_without_a_warning(fsreg, quick, monkeypatch):
+    monkeypatch.setattr("fsreg.cli.explain.write_explanation", lambda *_: None)
+    assert fsreg(*quick, "data.test_path=rows.csv", "out=a").code == 0
+    said = fsreg("explain", "run=a", "refits=1")
+    assert "over 30 rows" in said.out
+    assert (said.code, said.err) == (0, "")
+
+
 def test_other_rows_need_labels_only_for_stability(run, folder, tmp_path, capsys):
     pd.read_csv(folder / "classes.csv")[NAMES[::-1]].to_csv(tmp_path / "new.csv", index=False)
     rows = explained(run, tmp_path / "a", f"data.path={tmp_path / 'new.csv'}")
