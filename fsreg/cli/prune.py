@@ -1,5 +1,7 @@
 """`prune`: cut a saved LDKL tree as far as held-out rows allow."""
 
+import dataclasses
+import filecmp
 import logging
 import time
 from dataclasses import dataclass
@@ -30,17 +32,27 @@ class PruneOptions(RunOptions):
     tolerance: float = TOLERANCE
 
 
+def _is_same(path: str, other: str | None) -> bool:
+    """Under another name, or as a copy, rows that the run has used would pass for unseen ones."""
+    if not (other and Path(path).exists() and Path(other).exists()):
+        return path == other
+    return Path(path).samefile(other) or filecmp.cmp(path, other, shallow=False)
+
+
 def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dataset | None]:
     """The run's own rows, if they can still be read, and those of another file, if one is given."""
     own, seed = registry.create("data", model.settings["data"]), model.settings["seed"]
     path = getattr(own, "path", None)
-    if given.get("path") in (None, path):
+    if not given.get("path") or _is_same(given["path"], path):
         data, other = (data_config(own, given) if given else own).build(seed), None
     else:
         other = labelled(data_config(model.data, given).build(seed))
         if other.is_test is not None:
             # A file with its own training part has been moved or copied, not held out.
             return other, None
+        if _is_same(given["path"], getattr(own, "test_path", None)):
+            logger.info("The run's test rows now choose the tree, so no test error is reported.")
+            own = dataclasses.replace(own, test_path=None)
         data = own.build(seed) if path is None or Path(path).exists() else None
     # A model that was trained in Python names only the default data set.
     if path is None and data is not None and data.names != model.featuriser.columns:

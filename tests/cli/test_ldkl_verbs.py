@@ -54,6 +54,23 @@ def test_train_prune_export_and_predict(fsreg):
     assert "one of c, onnx" in fsreg("export", "run=b", "format=rust").error
 
 
+def test_rows_that_the_run_has_used_do_not_pass_for_unseen_ones(fsreg, monkeypatch):
+    monkeypatch.setattr("fsreg.cli.prune.save_plots", lambda *_: None)
+    monkeypatch.setattr("fsreg.cli.prune._plot_steps", lambda *_: None)
+    monkeypatch.setattr("fsreg.reports.html.tree_plots", lambda *_: {})
+    monkeypatch.setattr("fsreg.reports.html.training_page", lambda _: "")
+    frame = pd.read_csv("new.csv")
+    for name, rows in (("train", frame[:200]), ("copy", frame[:200]), ("test", frame[200:])):
+        rows.to_csv(f"{name}.csv", index=False)
+    assert (
+        fsreg("data=table", "data.path=train.csv", "data.test_path=test.csv", *WORDS[3:], "out=a").code == 0
+    )
+    for out, words in (("own", []), ("copy", ["data.path=copy.csv"]), ("test", ["data.path=test.csv"])):
+        assert fsreg("prune", "run=a", *words, f"out={out}").code == 0
+    assert result("copy")["steps"] == result("own")["steps"]
+    assert (list(result("own")["metrics"]), result("test")["metrics"]) == (["test"], {})
+
+
 def test_a_model_from_python_is_pruned_by_new_rows_alone(fsreg):
     frame = pd.read_csv("rows.csv")
     LDKLClassifier(5, options=QUICK).fit(frame.iloc[:, :2], frame["label"]).save("a")
