@@ -94,13 +94,15 @@ def compare(
 
 
 def _mask(test: Any, n_rows: int) -> np.ndarray:
-    mask = np.zeros(n_rows, dtype=bool)
+    mask, test = np.zeros(n_rows, dtype=bool), np.asarray(test)
     try:
-        mask[np.asarray(test)] = True
+        mask[test] = True
     except (IndexError, ValueError):
         raise FsregError(
             f"test must be a mask over the {n_rows:,} rows of X, or positions among them."
         ) from None
+    if test.dtype != bool and mask.sum() < test.size:
+        raise FsregError("test names a row twice. A mask holds True and False, not 1 and 0.")
     if mask.all() or not mask.any():
         raise FsregError("test must name some of the rows of X, and leave some to train on.")
     return mask

@@ -151,6 +151,7 @@ def test_no_prior_has_the_training_words_alone(tmp_path):
         ({"side": None}, "no side-information"),
         ({"reg": "l2"}, "reg=l2 does not use"),
         ({"test": [500]}, "mask over the 40 rows"),
+        ({"test": [0] * 30 + [1] * 10}, "not 1 and 0"),
         ({"test": [3]}, "One test row"),
         ({"options": {"evaluation.folds": 0}}, "needs rows to test on"),
         ({"options": {"compare.shuffles": 1}}, "from 2 to"),
