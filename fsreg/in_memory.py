@@ -50,6 +50,10 @@ def inputs(
     if random_state is not None:
         keys = joined(keys, seed=_seed(random_state))
     data = _dataset(X, y, sample_weight, groups, feature_names)
+    if isinstance(weights := keys.get("class_weight"), Mapping):
+        # Classes go by their text, as in the saved model's JSON, and to Python 1, 1.0 and True are one class.
+        text = {label: str(label) for label in np.ravel(data.y).tolist()}  # type: ignore[arg-type]
+        keys["class_weight"] = {text.get(label, label): weight for label, weight in weights.items()}
     given = None
     if isinstance(side, SideConfig) or (isinstance(side, str) and side in registered("side")):
         keys = joined(keys, side=side)
@@ -68,7 +72,7 @@ def joined(options: Mapping[str, Any] | None, **arguments: Any) -> dict[str, Any
     >>> joined({"model.depth": 2}, model="ldkl", reg="auto")
     {'model.depth': 2, 'model': 'ldkl'}
     """
-    if not isinstance(options, Mapping | None):
+    if not isinstance(options, Mapping | None) or not all(isinstance(key, str) for key in options or ()):
         raise FsregError(f'options must be a dict such as {{"search.folds": 3}}, not {options!r}.')
     keys = dict(options or {})
     for key, value in arguments.items():
@@ -129,12 +133,16 @@ def _dataset(X: Any, y: Any, sample_weight: Any, groups: Any, feature_names: Any
     return dataclasses.replace(data, names=tuple(clean(str(name)) for name in names))
 
 
+def _array(given: Any, name: str, dtype: Any = None) -> np.ndarray:
+    """Of one plain type, which can be sorted."""
+    values = check_array(given, ensure_2d=False, dtype=dtype, input_name=name)
+    if values.dtype == object and any(value is None for value in values.flat):
+        raise FsregError(f"{name} holds None. Give those rows a value, or leave them out.")
+    return np.array(values.tolist()) if values.dtype == object else values
+
+
 def _targets(y: Any) -> np.ndarray:
-    values = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-    if values.dtype == object:
-        if any(value is None for value in values.flat):
-            raise FsregError("y holds None. Leave out the rows that have no label.")
-        values = np.array(values.tolist())
+    values = _array(y, "y")
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
@@ -144,7 +152,7 @@ def _target_names(y: Any) -> tuple[str, ...]:
 
 
 def _column(values: Any, name: str, dtype: Any) -> np.ndarray:
-    column = check_array(values, ensure_2d=False, dtype=dtype, input_name=name)
+    column = _array(values, name, dtype)
     if column.ndim != 1:
         raise FsregError(f"{name} must have one value for each row, not the shape {column.shape}.")
     return column

@@ -1,6 +1,7 @@
 """Everything that a training run can be told, as typed objects. Both doors build these."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -119,7 +120,8 @@ class Training(Options):
 
 
 _SECTIONS: tuple[type[Options], ...] = (Optimiser, Validation, Search, Evaluation, PreprocessConfig)
-_OF_THE_MACHINE = ("devices", "strategy", "logger", "default_root_dir")
+# Not for a later fit: they are this machine's, or Python objects of which a record has only the text.
+_NOT_KEPT = ("devices", "strategy", "logger", "default_root_dir", "callbacks", "plugins", "profiler")
 # The components that a run has unless it names others.
 DEFAULT_COMPONENTS = {"data": "synthetic", "side": "own", "similarity": "knn", "model": AUTO, "reg": AUTO}
 
@@ -147,7 +149,7 @@ class Settings(Training):
         self.require_one_of("metric", AUTO, *METRICS)
         weights = self.class_weight
         mapping = isinstance(weights, dict) and all(
-            isinstance(w, int | float) and w >= 0 for w in weights.values()
+            isinstance(w, int | float) and 0 <= w < math.inf for w in weights.values()
         )
         self.require(
             "class_weight", mapping or weights in (None, "balanced"), "balanced or {label: weight, ...}"
@@ -163,6 +165,11 @@ class Settings(Training):
         parts: dict[str, Any] = {kind: _component(kind, _section(plain, kind)) for kind in DEFAULT_COMPONENTS}
         parts |= {section.key: section.from_dict(_section(plain, section.key)) for section in _SECTIONS}
         parts |= {"trainer": _section(plain, "trainer"), "class_weight": plain.pop("class_weight", None)}
+        for key in plain.keys() - cls.__dataclass_fields__:
+            if owners := [
+                part for part in parts.values() if key in getattr(part, "__dataclass_fields__", ())
+            ]:
+                raise FsregError(f"Unknown key {key}. Did you mean {owners[0].path_of(key)}?")
         for strength in parts["search"].strengths or ():
             if parts["reg"] is None:
                 raise FsregError("search.strengths cannot be set while reg=auto. Name one, as in reg=l2.")
@@ -176,7 +183,7 @@ class Settings(Training):
         settings = cls.from_dict(values)
         if not settings.trainer:
             return settings
-        trainer = {key: value for key, value in settings.trainer.items() if key not in _OF_THE_MACHINE}
+        trainer = {key: value for key, value in settings.trainer.items() if key not in _NOT_KEPT}
         accelerator = "cpu" if settings.trainer.get("accelerator", "cpu") == "cpu" else "auto"
         return dataclasses.replace(settings, trainer=trainer | {"accelerator": accelerator})
 

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fsreg import FSRegClassifier, FsregError, FSRegRegressor
+from fsreg import FSRegClassifier, FsregError, FSRegRegressor, load
 from fsreg.models.configs import MLPConfig
 from fsreg.side.configs import GraphConfig
 
@@ -134,6 +134,20 @@ def test_rows_of_one_group_are_held_out_together():
     assert leaky < 0.1 < 0.2 < honest
 
 
+@pytest.mark.parametrize(("kind", "text"), [(float, "1.0"), (bool, "True"), (int, "1")])
+def test_class_weights_name_classes_as_python_does_and_survive_saving(kind, text, tmp_path):
+    X, y, _ = grouped()
+    options = {"class_weight": {1: 3}, "search.folds": 1}
+    model = FSRegClassifier("linear", "none", options=options).fit(X, (y > 0).astype(kind))
+    assert load(model.save(tmp_path)).settings["class_weight"] == {text: 3}
+
+
+def test_a_group_of_none_is_refused():
+    X, y, _ = grouped()
+    with pytest.raises(FsregError, match="groups holds None"):
+        FSRegRegressor().fit(X, y, groups=[None, *["a"] * (len(y) - 1)])
+
+
 def test_rows_without_weight_teach_nothing():
     X = np.random.default_rng(0).normal(size=(60, 3))
     y = np.where(np.arange(60) < 20, -X[:, 0], X[:, 0])
@@ -187,6 +201,8 @@ def test_a_fit_leaves_no_trace(parameters, tmp_path, monkeypatch, capfd):
         ({"options": {"model.depth": 2}}, "Add model=ldkl"),
         ({"options": {"data.path": "rows.csv"}}, "given as X and y"),
         ({"options": ["seed=1"]}, "must be a dict"),
+        ({"options": {0: 1}}, "must be a dict"),
+        ({"options": {"class_weight": {True: np.inf}}}, "label: weight"),
         ({"model": "mlp", "options": {"model": "linear"}}, "Give only one"),
         ({"random_state": 1, "options": {"seed": 2}}, "Give only one"),
         ({"options": {"class_weight": {True: 0}}}, "Only one class"),

@@ -25,6 +25,7 @@ def test_settings_survive_their_plain_form():
     ("options", "message"),
     [
         ({"sead": 1}, "Unknown key sead. Did you mean 'seed'"),
+        ({"data": "table", "target": "fat"}, r"Did you mean data.target\?"),
         ({"model": "mpl"}, "Unknown model=mpl. Did you mean 'mlp'"),
         ({"model.depth": 2}, "Add model=ldkl"),
         ({"reg.strength": 2}, "while reg=auto"),
@@ -43,5 +44,6 @@ def test_a_mistake_names_the_key_and_the_mend(options, message):
 
 def test_a_record_is_fitted_again_on_this_machines_devices():
     keys = {"accelerator": "gpu", "devices": 4, "strategy": "ddp", "logger": "csv", "max_steps": 9}
+    keys["callbacks"] = ["<Timer object>"]
     assert Settings.from_record({"trainer": keys}).trainer == {"accelerator": "auto", "max_steps": 9}
     assert Settings.from_record({}).leaves_solver_open
