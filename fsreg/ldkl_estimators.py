@@ -82,27 +82,34 @@ class _LDKL(_Estimator):
     def distil(self, X: Any, y: Any, teacher: Any = None, **options: Any) -> Self:
         """As `fit`, but keep a tree that has learnt from a teacher if it does better on held-out rows.
 
-        `teacher` is a fitted scikit-learn model, by default an RBF-SVM. The options are `points`, `tolerance`
-        and `teacher_rows`. `distillation_` then says which tree was kept, and how both did.
+        `teacher` is a fitted scikit-learn model, by default an RBF-SVM. The options are `points`, `tolerance`,
+        `teacher_rows` and the keywords of `fit`. `distillation_` then says which tree was kept, and how both did.
         """
         from fsreg.search.distil import Distillation, distil
 
+        by_row = {key: options.pop(key, None) for key in ("sample_weight", "groups", "feature_names")}
         settled = Distillation.from_dict(options)
-        outcome = self._fit(lambda space, monitor: distil(space, monitor, settled, teacher), X, y)
+        outcome = self._fit(lambda space, monitor: distil(space, monitor, settled, teacher), X, y, **by_row)
         self.distillation_ = {"kept": outcome.kept, "held_out": outcome.held_out}
         return self
 
     def prune(
-        self, X: Any, y: Any, tolerance: float = TOLERANCE, held_out: tuple[Any, Any] | None = None
+        self,
+        X: Any,
+        y: Any,
+        tolerance: float = TOLERANCE,
+        held_out: tuple[Any, Any] | None = None,
+        **by_row: Any,
     ) -> Self:
         """A copy with the smallest tree found whose held-out error is within `tolerance` of this one's.
 
-        `X` and `y` are the training rows. `held_out` is a pair `(X, y)` of other rows; without it, a twin
-        that is trained on a part of the rows shows how far to go. The copy's `pruning_` lists the steps.
+        `X` and `y` are the training rows, with the keywords that `fit` had. `held_out` is a pair `(X, y)` of
+        other rows; without it, a twin that is trained on a part of the rows shows how far to go. The copy's
+        `pruning_` lists the steps.
         """
         check_is_fitted(self)
         keys = in_memory.joined(self._options(), task=self._task)
-        train, _, knowledge = in_memory.inputs(X, y, self.side, keys)
+        train, _, knowledge = in_memory.inputs(X, y, self.side, keys, **by_row)
         held = None if held_out is None else in_memory.inputs(*held_out, None, keys).data
         pruned, smaller = prune(self.model_, train, held, tolerance, knowledge), copy.copy(self)
         smaller.model_, smaller.pruning_ = pruned.model, [step._asdict() for step in pruned.steps]

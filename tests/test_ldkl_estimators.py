@@ -137,3 +137,16 @@ def test_the_teachers_matrix_products_equal_libsvm():
 def test_a_teacher_that_cannot_serve_is_refused(teacher):
     with pytest.raises(FsregError, match="The teacher must be"):
         LDKLClassifier(options=QUICK).distil(*TRAIN, teacher)
+
+
+def test_distilling_and_pruning_hold_groups_out_together(monkeypatch):
+    def refuse(y, groups, *_):
+        raise LookupError(groups)
+
+    (rows, labels), fitted = TRAIN, LDKLClassifier(1, options=QUICK).fit(*TRAIN)
+    groups = np.arange(len(labels)) // 2
+    monkeypatch.setattr("fsreg.data.splits.holdout", refuse)
+    for method in (fitted.prune, fitted.distil):
+        with pytest.raises(LookupError) as split:
+            method(rows, labels, groups=groups)
+        np.testing.assert_array_equal(split.value.args[0], groups)
