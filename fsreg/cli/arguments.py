@@ -48,10 +48,13 @@ def parse(words: Sequence[str], verbs: list[str]) -> tuple[str, list[str]]:
             overrides.append(word)
         elif verb is None and word in verbs:
             verb = word
-        elif overrides or verb:
+        elif overrides:
             raise FsregError(f"{word!r} is not KEY=VALUE. Put quotes around a value that has spaces.")
+        elif verb:
+            raise FsregError(f"{word!r} is not KEY=VALUE. `fsreg {verb} --help` shows the keys.")
         else:
-            raise FsregError(f"Unknown verb {word!r}. {suggest(word, verbs)}")
+            rest = "All else is KEY=VALUE, as in data=table data.path=FILE."
+            raise FsregError(f"Unknown verb {word!r}. {suggest(word, verbs)} {rest}")
     verb, is_sweep = verb or DEFAULT_VERB, bool({"-m", "--multirun"} & set(flags))
     if not is_sweep and any(re.match(r"(hydra/)?(launcher|sweeper)=", word) for word in overrides):
         # Hydra would ignore them, and a job meant for the cluster would run on its login node.

@@ -11,7 +11,7 @@ from fsreg.cli.folders import claimed
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.run import train
 from fsreg.inference import storage
-from fsreg.reports import terminal
+from fsreg.reports import terminal, wording
 from fsreg.reports.files import write_json, write_text
 from fsreg.reports.sweep import figures_of
 from fsreg.settings import Settings
@@ -40,5 +40,6 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         write_text(out / "report.html", training_page(result | details))
         write_json(out / "result.json", result)
     terminal.show_run(result)
+    terminal.console.print("\n".join(wording.training(result | details)))
     terminal.console.print(f"The model, result.json and report.html are in {out}")
     return figures_of(result) | {"chosen": diagnostics.choice(finished.outcome.best)}

@@ -89,6 +89,8 @@ def require_column(name: str, columns: Sequence[str], key: str, path: str) -> st
     found = find_column(name, columns)
     if found is None:
         known = suggest(name, [shortened(column) for column in columns if column], most=12)
+        if all(find_column(part, columns) for part in name.split(",")):
+            known = f"Write a list as '{key}=[{name}]'."
         raise FsregError(f"{path} has no column {name!r} for {key}. {known}")
     return found
 

@@ -21,6 +21,9 @@ from fsreg.errors import FsregError, FsregWarning
 
 logger = logging.getLogger(__name__)
 
+# In words, on average. Longer cells are documents.
+LONGEST_NAME = 8
+
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -139,6 +142,11 @@ def _typed(
             typed[name] = categories = _categorical(column)
             if {folded(level) for level in categories.categories} == {"train", "test"}:
                 _warn(f"The column {name!r} of {table.path} is a feature. Did you mean data.split={name}?")
+        elif np.mean([len(cell.split()) for cell in column[:100]]) > LONGEST_NAME:
+            _warn(
+                f"The column {name!r} of {table.path} is left out, since it holds documents. "
+                "To learn from them, set data=text. Otherwise name it in data.ignore or data.id."
+            )
         elif roles.id is None and len(set(column)) == len(column):
             roles.id = name
             logger.info("The column %r differs in every row, and is taken as the id.", name)

@@ -91,7 +91,8 @@ def trials_table(result: dict[str, Any]) -> Table:
         )
         for t in trials
     )
-    title = f"The best of {len(result['trials'])} trials on held-out training rows (loss: {NAMES[metric]})"
+    loss = NAMES[metric] if error == "error" else f"standardised {NAMES[metric]}"
+    title = f"The best of {len(result['trials'])} trials on held-out training rows (loss: {loss})"
     return table(("", "model", "regulariser", "strength", "features", "loss", NAMES[error]), rows, title)
 
 
@@ -103,9 +104,5 @@ def show_run(result: dict[str, Any]) -> None:
     if len(result["trials"]) > 1:
         show(trials_table(result))
     if "test" in result["metrics"]:
-        show(
-            metrics_table(
-                result["metrics"]["test"],
-                f"{result['estimate'].capitalize()}: {result['rows']['test']:,} rows",
-            )
-        )
+        title = f"{result['estimate'].removesuffix(' rows').capitalize()}: {result['rows']['test']:,} rows"
+        show(metrics_table(result["metrics"]["test"], title))

@@ -86,6 +86,8 @@ def test_class_weights_take_any_label(fsreg, frame, quick):
         ("overwrite=no", "true or false"),
         ("class_weight={a}", "label: weight"),
         ("data=table data.path=my file.csv", "Put quotes"),
+        ("--data rows.csv", "as in data=table data.path=FILE"),
+        ("predict runs/first rows.csv", "fsreg predict --help"),
         ("predict data.path=rows.csv", "needs run="),
         ("predict run=absent data.path=rows.csv", "There is no folder"),
         ("predict model=mlp", "not a choice of this verb"),
@@ -94,6 +96,17 @@ def test_class_weights_take_any_label(fsreg, frame, quick):
 def test_a_mistake_gets_one_message_and_leaves_no_run(fsreg, words, said):
     assert said in fsreg(*words.split()).error
     assert not list(Path().glob("outputs/*"))
+
+
+def test_names_with_commas_between_them_are_shown_as_a_list(fsreg, quick):
+    assert "'data.ignore=[g1,g2]'" in fsreg(*quick, "data.ignore=g1,g2").error
+
+
+def test_documents_in_a_table_are_not_taken_for_its_id(fsreg, frame, quick):
+    frame.assign(review=[f"row {i} has {'many ' * 9}words" for i in range(30)]).to_csv(
+        "rows.csv", index=False
+    )
+    assert "holds documents. To learn from them, set data=text" in fsreg(*quick).err
 
 
 def test_a_diverged_loss_names_the_mend(fsreg, quick):
@@ -130,3 +143,9 @@ def test_list_has_a_line_for_each_component(fsreg):
 def test_help_imports_no_numerical_library():
     code = "import sys; from fsreg.cli.main import main; main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_a_run_ends_with_its_interval_and_whether_it_uses_the_prior(fsreg, quick):
+    said = fsreg(*quick[:-1], "evaluation.folds=1").out
+    assert "on held-out rows (95% interval" in said
+    assert "It uses no side-information." in said
