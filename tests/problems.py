@@ -1,9 +1,12 @@
 """Small problems that several test modules share."""
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from fsreg.data.dataset import Dataset, default_names
+from fsreg.models.base import Shape
+from fsreg.models.ldkl.model import LDKL
 from fsreg.regularisers.base import Context
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace
@@ -36,3 +39,14 @@ def workspace(X, y, side=None, options=(), **fields):
     data = Dataset(X, y, () if X.ndim == 1 else default_names(X.shape[1]), **fields)
     given = None if side is None else source_of(side)
     return Workspace(data, settings, Knowledge.of(settings, data, cache=False, given=given))
+
+
+def module_of(tree, config):
+    """A tree as the PyTorch module, routing hard."""
+    weights = tree.to_weights()
+    shape = Shape(tree.planes.shape[2] - 1, tree.planes.shape[1] - 2)
+    module = LDKL(config, shape, tree.nodes)
+    module.input.load_state_dict(
+        {part: torch.tensor(weights[f"input.{part}"]) for part in ("weight", "bias")}
+    )
+    return module.eval()

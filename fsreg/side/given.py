@@ -26,20 +26,7 @@ _BY_SUFFIX: dict[str, type[FileConfig]] = {
 
 
 def source_of(side: Any) -> Source:
-    """The source for an estimator's `side`, which writes no files.
-
-    `side` is None, a d x c array, a data frame indexed by feature name, a d x d sparse graph, a file
-    or a configuration.
-    """
-    if side is None:
-        return NoSource()
-    if isinstance(side, str | os.PathLike):
-        side = config_for_file(side)
-    if isinstance(side, SideConfig):
-        side.require("also", side.also is None, "empty here: take each of its parts() in turn")
-        source: Source = side.build(None)
-        source.use_cache = False
-        return source
+    """The source for a d x c array, a data frame indexed by feature name, or a d x d sparse graph."""
     if sparse.issparse(side):
         return InOrder(_graph_info(side))
     return ByName(side) if hasattr(side, "iloc") else InOrder(_vectors_info(side))
@@ -54,8 +41,8 @@ def config_for_file(path: str | os.PathLike[str]) -> SideConfig:
     if (layout := layout_of(path)) and (layout.count or layout.width > 3) and kind_of(path) == ".txt":
         return VectorsConfig(path=path)
     raise FsregError(
-        f"{Path(path).name} could hold vectors, edges or attributes. Say which: side=vectors, side=graph or "
-        "side=attributes, or in Python VectorsConfig(path=...) and the like, from fsreg.side.configs."
+        f"{Path(path).name} could hold vectors, edges or attributes. "
+        'Say which, as in options={"side": "vectors"}, or "graph" or "attributes".'
     )
 
 

@@ -27,10 +27,6 @@ class Prior:
     rarity: np.ndarray | None = None
     _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def nothing(cls, n_features: int) -> "Prior":
-        return cls(np.zeros(n_features, dtype=bool))
-
     @property
     def knows(self) -> frozenset[str]:
         return frozenset(form for form in FORMS if getattr(self, form) is not None)

@@ -23,7 +23,7 @@ def problem_of(n, d, classes=False):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n + 9, d)).astype(np.float32)
     y = (X[:n, 0] > 0).astype(int) if classes else X[:n, :1] + 1.0 + rng.standard_normal((n, 1))
-    return Problem(Examples(X[:n], y, np.ones(n)), None, 1, Prior.nothing(d)), X[n:]
+    return Problem(Examples(X[:n], y, np.ones(n)), None, 1, Prior(np.zeros(d, bool))), X[n:]
 
 
 def test_wide_rows_give_the_same_svm_and_ridge_in_their_span():

@@ -14,7 +14,7 @@ from fsreg.inference import threads
 from fsreg.inference.ldkl import Walker
 from fsreg.inference.tree import Tree, balanced
 from fsreg.models.ldkl.configs import LDKLConfig
-from fsreg.models.ldkl.model import LDKL
+from tests.problems import module_of
 
 SHAPES = {
     "root": balanced(0),
@@ -46,7 +46,7 @@ def walked(tree, x):
 def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m):
     tree, X = random_tree(SHAPES[shape], d, m), rows(280, d)
     wanted, walker = np.array([walked(tree, x) for x in X]), Walker(tree)
-    module = LDKL.from_weights(LDKLConfig(sigma=tree.sigma), tree.to_weights())
+    module = module_of(tree, LDKLConfig(sigma=tree.sigma))
     for given in (X, X.astype(float), np.asfortranarray(X), sparse.csr_array(X)):
         np.testing.assert_allclose(walker(given), wanted, atol=1e-5)
     np.testing.assert_allclose(module(torch.tensor(X)).detach(), wanted, atol=1e-5)

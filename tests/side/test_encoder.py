@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from fsreg.errors import FsregError
+from fsreg.in_memory import inputs
 from fsreg.side import cache, embeddings
 from fsreg.side.configs import EncoderConfig
-from fsreg.side.given import source_of
 from fsreg.side.pretrained import Pretrained
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "the", "cat", "##s", "dog", "12", "##ged"]
@@ -74,7 +74,7 @@ def test_for_an_estimator_it_is_silent_and_writes_nothing(model, capfd):
     import torch
 
     state = torch.get_rng_state()
-    source = source_of(EncoderConfig(model=model[0]))
+    (source,) = inputs(["a", "b"], [0, 1], EncoderConfig(model=model[0])).knowledge.sources
     assert source.describe(tuple(source.words(5)), None).vectors.shape == (3, 8)
     assert not cache.folder().exists()
     assert torch.equal(state, torch.get_rng_state())

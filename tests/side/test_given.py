@@ -53,12 +53,12 @@ def test_refusals(side, message):
 def test_own_and_none():
     assert OwnConfig().build(Z).describe(NAMES, None).metric == "euclidean"
     assert OwnConfig().build(sparse.csr_array(np.ones((3, 3)))).describe(NAMES, None).graph.nnz == 6
-    for source in (OwnConfig().build(None), NoneConfig().build(Z), source_of(None)):
+    for source in (OwnConfig().build(None), NoneConfig().build(Z)):
         info = source.describe(NAMES, None)
         assert (info.known.tolist(), info.vectors, info.graph, info.sets) == ([False] * 3, None, None, None)
 
 
-def test_files(write, tmp_path):
+def test_files(write):
     glove = write("glove.6B.txt", "b 1 5 3 4\nc 4 3 2 1\n")
     kinds = {
         "a.GMT.gz": SetsConfig,
@@ -69,5 +69,3 @@ def test_files(write, tmp_path):
     assert {path: type(config_for_file(path)) for path in kinds} == kinds
     with pytest.raises(FsregError, match="Say which"):
         config_for_file(write("numbers.txt", "1 2 0.5\n2 3 0.5\n"))
-    assert source_of(tmp_path / "glove.6B.txt").describe(NAMES, None).known.tolist() == [False, True, True]
-    assert not (tmp_path / "cache").exists()

@@ -6,8 +6,6 @@ Nodes are numbered level by level: the children of k are 2k + 1 and, where theta
 input layer's units are every router's theta, then every v, then for each node one w for each output.
 """
 
-from typing import Self
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -64,20 +62,6 @@ class LDKL(Model):
         self.register_buffer("parents", torch.tensor(parents), persistent=False)
         self.register_buffer("turns", torch.tensor(turns), persistent=False)
         self.widths = np.bincount(levels)[1:].tolist()
-
-    @classmethod
-    def from_weights(cls, config: LDKLConfig, weights: dict[str, np.ndarray]) -> Self:
-        """The module of a saved tree, routing hard."""
-        nodes = weights["nodes"]
-        n_features, n_units = weights["input.weight"].shape
-        with torch.random.fork_rng(devices=[]):
-            model = cls(
-                config, Shape(n_features, (n_units - routers_of(nodes).sum()) // len(nodes) - 1), nodes
-            )
-        model.input.load_state_dict(
-            {part: torch.tensor(weights[f"input.{part}"]) for part in ("weight", "bias")}
-        )
-        return model.eval()
 
     def weights(self) -> dict[str, np.ndarray]:
         weights, factors = super().weights(), self.pace.cpu().numpy()

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from fsreg.inference.tree import Tree, balanced, routers_of
 from fsreg.models.ldkl.configs import LDKLConfig
-from fsreg.models.ldkl.model import LDKL
 from fsreg.settings import LOSSES, Optimiser, Training
 from fsreg.training.ldkl.descent import Descent
 from fsreg.training.ldkl.losses import targets_of
 from fsreg.training.ldkl.recipe import Lesson, Recipe
 from fsreg.training.losses import row_losses
+from tests.problems import module_of
 
 N, D, RATE = 41, 19, 0.25
 LOPSIDED = np.array([0, 1, 2, 4, 5, 6, 9, 13, 14, 20])
@@ -41,7 +41,7 @@ def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, 
     descent = Descent(tree, lesson, Recipe.of(config, training, (N, D)), np.random.default_rng(0))
     reported = descent.advance(1)
 
-    module = LDKL.from_weights(config, tree.to_weights())
+    module = module_of(tree, config)
     module.router_size.fill_(1)
     mean = row_losses(loss, module.smooth_head(module.input(X)), y) @ torch.tensor(lesson.weights) / N
     (mean + module.own_penalty()).backward()
@@ -56,7 +56,7 @@ def test_adam_on_sparse_rows_is_pytorchs_where_every_weight_is_touched():
     config = LDKLConfig(sigma=0.7, noise=0, decay=0, steps=5)
     recipe = Recipe.of(config, Training(optimiser=Optimiser(lr=0.01, schedule="constant")), (N, D))
     trained = Descent(tree, lesson, recipe, np.random.default_rng(0)).run()
-    module = LDKL.from_weights(config, tree.to_weights())
+    module = module_of(tree, config)
     optimiser = torch.optim.Adam(module.parameters(), 0.01, betas=(0.9, 0.99))
     for _ in range(5):
         optimiser.zero_grad()

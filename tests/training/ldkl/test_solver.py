@@ -27,7 +27,7 @@ X = X.astype(np.float32)
 
 def problem(X=X[:800], y=y[:800], held=None):
     train, validation = (rows and Examples(*rows, np.ones(len(rows[1]))) for rows in ((X, y), held))
-    return Problem(train, validation, 1, Prior.nothing(X.shape[1]))
+    return Problem(train, validation, 1, Prior(np.zeros(X.shape[1], bool)))
 
 
 def solved(rows, training=None, reg=None, stop_at=1.0, **options):
@@ -86,7 +86,10 @@ def test_held_out_rows_stop_a_fit_that_does_them_harm_and_a_refit_stops_there_to
 def test_divergence_is_named():
     rows = Examples(X, 100 * X[:, :1], np.ones(len(X)))
     with pytest.raises(Diverged, match=r"optimiser\.lr"):
-        solved(Problem(rows, None, 1, Prior.nothing(2)), Training(optimiser=Optimiser(name="sgd", lr=1e3)))
+        solved(
+            Problem(rows, None, 1, Prior(np.zeros(2, bool))),
+            Training(optimiser=Optimiser(name="sgd", lr=1e3)),
+        )
 
 
 def test_trials_choose_little_noise_for_a_fine_boundary():
