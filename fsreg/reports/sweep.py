@@ -172,7 +172,7 @@ def _plot(
     path: Path, settings: list[Setting], labels: list[list[str]], keys: list[str], names: list[str]
 ) -> None:
     """Curves along a numeric key where the other keys leave few of them, and otherwise a row for each setting."""
-    from fsreg.reports import plots
+    from fsreg.reports import sweep_plots
 
     def described(label: Sequence[str], without: int = -1) -> str:
         return ", ".join(value for i, value in enumerate(label) if i != without)
@@ -189,12 +189,12 @@ def _plot(
         )
         if None not in xs and len(set(xs)) > 2 and len(set(lines)) <= MOST_LINES:
             places = dict(enumerate(zip(lines, xs, strict=True)))
-            plots.sweep_curves(path, panels(places), keys[k], described(keys, k))
+            sweep_plots.curves(path, panels(places), keys[k], described(keys, k))
             return
     order, title = list(range(len(settings))), described(keys)
     if len(order) > MOST_PLOTTED_ROWS:
         order.sort(key=lambda i: math.inf if (mean := settings[i].mean(names[0])) is None else mean)
         title += f": the {MOST_PLOTTED_ROWS} of {len(order)} with the least {HEADLINES[names[0]]}"
-    plots.sweep_rows(
+    sweep_plots.rows(
         path, panels({i: described(labels[i]) or "all runs" for i in order[:MOST_PLOTTED_ROWS]}), title
     )

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from fsreg.reports import plots
+from fsreg.reports import sweep_plots
 from fsreg.reports.sweep import Entry, report
 
 
@@ -23,8 +23,8 @@ def test_users_text_stays_text(tmp_path, capsys):
 
 
 def test_a_numeric_key_becomes_the_axis(tmp_path, monkeypatch):
-    drawn, draw = [], plots.sweep_curves
-    monkeypatch.setattr(plots, "sweep_curves", lambda *args: drawn.append(args) or draw(*args))
+    drawn, draw = [], sweep_plots.curves
+    monkeypatch.setattr(sweep_plots, "curves", lambda *args: drawn.append(args) or draw(*args))
     runs = [run(x + seed, reg="a", x=x, seed=seed) for x in (0, 1, 100) for seed in (0, 1)]
     report([*runs, run(0, "failed", reg="b", x=1, seed=0)], tmp_path)
     ((_, panels, key, legend),) = drawn
@@ -35,7 +35,7 @@ def test_a_numeric_key_becomes_the_axis(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("key", "stars"), [("model", 2), ("data.path", 0)])
 def test_the_best_is_marked_only_among_comparable_settings(tmp_path, capsys, monkeypatch, key, stars):
-    monkeypatch.setattr(plots, "sweep_rows", lambda *_: None)
+    monkeypatch.setattr(sweep_plots, "rows", lambda *_: None)
     report([run(0.2, **{key: "/a/x"}), run(0.1, **{key: "/a/y"})], tmp_path)
     said = capsys.readouterr().out
     assert said.count("*") == stars
