@@ -26,7 +26,6 @@ class Engine(Options):
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        self.require("n_jobs", self.n_jobs != 0, "a number of processes, or -1 for one on each core")
         self.require("n_jobs", not self.scheduler or self.n_jobs is None, "left out beside scheduler=")
 
     @classmethod

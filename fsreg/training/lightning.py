@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import logging
 import os
 import signal
@@ -16,28 +15,15 @@ from typing import Any
 
 import pytorch_lightning as pl
 import torch
-from pytorch_lightning.accelerators import CPUAccelerator, CUDAAccelerator
-from pytorch_lightning.loggers import CSVLogger, TensorBoardLogger
-from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.strategies import DDPStrategy
-from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from fsreg.errors import FsregError, suggest
 from fsreg.training import ranks
-from fsreg.training.lockstep import Lockstep
 from fsreg.training.module import FSRegModule
 from fsreg.training.objective import seeded, threads_for
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
+from fsreg.training.trainer import build_trainer, trainer_arguments
 
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
-DEFAULTS: dict[str, Any] = {
-    "accelerator": "cpu",
-    "logger": False,
-    "enable_checkpointing": False,
-    "enable_progress_bar": False,
-    "enable_model_summary": False,
-    "max_epochs": -1,
-}
 
 
 class Checkpoint(pl.Callback):
@@ -72,8 +58,7 @@ class Checkpoint(pl.Callback):
 
 
 def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | None = None) -> Fitted:
-    with _refusals():
-        arguments, count = _arguments(spec.training.trainer)
+    arguments, count = trainer_arguments(spec.training.trainer)
     fit = functools.partial(_fit, spec, problem, arguments, checkpoint and checkpoint.absolute())
     backend = "nccl" if arguments["accelerator"] == "cuda" else "gloo"
     fitted = fit(progress) if count == 1 else ranks.run(fit, count, backend, progress)
@@ -90,8 +75,7 @@ def _fit(
         torch.cuda.init()
     with seeded(spec.training.seed), _quiet():
         module = FSRegModule(spec, problem, progress)
-        with _refusals():
-            trainer = _trainer(arguments | {"max_steps": module.last_step}, Checkpoint(checkpoint))
+        trainer = build_trainer(arguments | {"max_steps": module.last_step}, Checkpoint(checkpoint))
         # A checkpoint that a power cut has left short lacks its end, and the fit starts again.
         resumed = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
         with threads_for(module.objective.products(problem, module.schedule.batch_size)):
@@ -103,83 +87,6 @@ def _fit(
     return Fitted(
         module.objective.folded_weights(), "lightning", stopped / module.schedule.steps, curve.points
     )
-
-
-def _arguments(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
-    """The Trainer's arguments, which have a `strategy` only if it is DDP, and the number of processes."""
-    known = inspect.signature(pl.Trainer).parameters
-    for key in given:
-        if key not in known:
-            raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
-    arguments: dict[str, Any] = DEFAULTS | {"devices": "auto" if "strategy" in given else 1} | given
-    strategy, accelerator, devices = (
-        arguments.pop("strategy", "auto"),
-        arguments["accelerator"],
-        arguments["devices"],
-    )
-    if strategy != "auto" and not (isinstance(strategy, str) and strategy.startswith("ddp")):
-        raise FsregError(f"trainer.strategy={strategy} is not supported. Use ddp, or leave it out.")
-    if arguments.get("num_nodes", 1) != 1:
-        raise FsregError(
-            "trainer.num_nodes must be 1: a fit runs on one machine. Spread a sweep or folds instead."
-        )
-    if accelerator in ("gpu", "cuda") and not torch.cuda.is_available():
-        cause = "finds no GPU" if torch.backends.cuda.is_built() else "was built without CUDA"
-        raise FsregError(
-            f"trainer.accelerator={accelerator} needs a CUDA GPU, and PyTorch {torch.__version__} {cause}. "
-            "Leave the key out to train on the CPU."
-        )
-    if accelerator in ("gpu", "auto"):
-        accelerator = arguments["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
-    if root := arguments.get("default_root_dir"):
-        arguments["default_root_dir"] = Path(root).expanduser().absolute()
-    if accelerator not in ("cpu", "cuda"):
-        return arguments, 1
-    kind: Any = CUDAAccelerator if accelerator == "cuda" else CPUAccelerator
-    count = len(
-        kind.get_parallel_devices(
-            kind.parse_devices(kind.auto_device_count() if devices == "auto" else devices)
-        )
-    )
-    return arguments | ({"strategy": strategy} if count > 1 else {}), count
-
-
-def _trainer(arguments: dict[str, Any], checkpoint: Checkpoint) -> pl.Trainer:
-    arguments["callbacks"] = [*arguments.get("callbacks", []), checkpoint]
-    arguments["logger"] = _logger(arguments["logger"], arguments.get("default_root_dir"))
-    # In a Slurm job Lightning would take the job's tasks for its ranks, and submitit's signals for its own.
-    arguments.setdefault("plugins", [LightningEnvironment()])
-    if name := arguments.get("strategy"):
-        unused = name.endswith("find_unused_parameters_true")
-        arguments["strategy"] = DDPStrategy(broadcast_buffers=False, find_unused_parameters=unused)
-        arguments["callbacks"].append(Lockstep())
-    return pl.Trainer(**arguments)
-
-
-def _logger(given: Any, folder: Path | None) -> Any:
-    """A named logger writes only where it has been given a folder, which a run's own fits have."""
-    if given is not True and not isinstance(given, str):
-        return given or False
-    if given not in (True, "csv", "tensorboard"):
-        raise FsregError(f"Unknown trainer.logger={given}. {suggest(given, ['csv', 'tensorboard'])}")
-    if folder is None:
-        return False
-    if given != "tensorboard":
-        return CSVLogger(folder, name="", version="", flush_logs_every_n_steps=1)
-    try:
-        return TensorBoardLogger(folder, name="", version="", default_hp_metric=False)
-    except ModuleNotFoundError:
-        raise FsregError("logger=tensorboard needs an extra: pip install 'fsreg[tensorboard]'.") from None
-
-
-@contextlib.contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except FsregError:
-        raise
-    except (MisconfigurationException, ValueError, TypeError) as error:
-        raise FsregError(f"Lightning refuses the trainer.* keys: {error}") from None
 
 
 @contextlib.contextmanager

@@ -56,6 +56,7 @@ def test_a_logger_in_python_needs_a_folder(frame, tmp_path):
         ("trainer.logger=wandb", "Known: csv, tensorboard"),
         ("trainer.strategy=fsdp", "Use ddp"),
         ("trainer.num_nodes=2", "one machine"),
+        ("trainer.callbacks=[timer]", "only Python"),
         ("trainer=tpu", "Known: ddp, gpu"),
     ],
 )

@@ -11,6 +11,7 @@ from fsreg.training.batches import Batches
 from fsreg.training.fit import fit
 from fsreg.training.module import FSRegModule
 from fsreg.training.problem import Diverged
+from fsreg.training.trainer import trainer_arguments
 from tests import problems
 
 MLP = {"model": "mlp", "model.hidden": [8], "reg.strength": 0.1, "trainer.max_steps": 12, "batch_size": 13}
@@ -87,7 +88,7 @@ def test_ranks_draw_apart_stay_alike_and_resume(tmp_path):
             patch.setattr(lightning, "SECONDS_BETWEEN_CHECKPOINTS", 0)
             patch.setattr(FSRegModule, "_finish_step", finish_step)
             fitted = lightning._fit(
-                spec, problem, lightning._arguments(spec.training.trainer)[0], checkpoint, progress
+                spec, problem, trainer_arguments(spec.training.trainer)[0], checkpoint, progress
             )
         return dataclasses.replace(fitted, solver=f"from step {steps[0]}")
 
