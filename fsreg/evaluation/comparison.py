@@ -21,9 +21,10 @@ from fsreg.evaluation.configs import TITLES, CompareOptions
 from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
 from fsreg.registry import AUTO
-from fsreg.regularisers.configs import RegConfig, Situation
+from fsreg.regularisers.configs import Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import may_use_prior
 from fsreg.search.workers import spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
@@ -52,7 +53,9 @@ def compare(
         raise FsregError(
             "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE."
         )
-    if settings.reg is not None and not (settings.model_needs_prior or _can_use_prior(settings.reg)):
+    if settings.reg is not None and not (
+        settings.model_needs_prior or may_use_prior(settings.reg, Situation())
+    ):
         raise FsregError(
             f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
             "Set reg=auto, or name one that does."
@@ -81,11 +84,6 @@ def _scored(arms: Arms, piece: tuple[int, Split], monitor: Monitor) -> list[Scor
     index, split = piece
     with without_notes() if index else contextlib.nullcontext():
         return arms.run(split, index, monitor)
-
-
-def _can_use_prior(reg: RegConfig) -> bool:
-    informed = Situation(knows=frozenset({"graph", "vectors", "sets"}))
-    return any(way.uses_prior and way.is_active for part in reg.parts() for way in part.variants(informed))
 
 
 def _splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:

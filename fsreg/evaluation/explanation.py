@@ -19,6 +19,7 @@ from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import uses_prior
 from fsreg.search.workspace import Fold, Workspace
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
@@ -166,8 +167,7 @@ def _refitted(model: SavedModel, data: Dataset, count: int, monitor: Monitor) ->
     space = Workspace(splits.labelled(data), settings, Knowledge.of(settings, data))
     if space.target.to_dict()["labels"] != model.target.to_dict()["labels"]:
         raise FsregError("These rows have other classes than its training rows had.")
-    uses_prior = any(part.is_active and part.uses_prior for part in settings.reg.parts())
-    mix = space.knowledge.mixes()[0] if uses_prior or settings.model_needs_prior else None
+    mix = space.knowledge.mixes()[0] if uses_prior(settings.reg) or settings.model_needs_prior else None
     is_regression, spec = model.target.labels is None, Spec(settings.model, settings.reg, settings)
     parts = splits.folds(space.y, space.data.groups, is_regression, FOLDS, count, settings.seed)[:count]
     # Other rows may have other words or categories. What they lack takes the row of zeros at the end.

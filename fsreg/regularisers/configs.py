@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Self
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Combinable, register
 
+#: The forms that knowledge about the features can take.
+FORMS = frozenset({"graph", "vectors", "sets"})
+
 
 @dataclass(frozen=True)
 class Situation:

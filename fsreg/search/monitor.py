@@ -113,7 +113,7 @@ def _digest(spec: Spec, problem: Problem, about: str) -> str:
     digest, prior = hashlib.sha256(repr((spec, problem.n_outputs, about)).encode()), problem.prior
     parts = [part for part in (problem.train, problem.validation) if part is not None]
     rows = [matrix for part in parts for matrix in (part.X, part.y, part.weights)]
-    for matrix in (*rows, prior.free, prior.graph, prior.vectors, prior.sets):
+    for matrix in (*rows, prior.free, prior.graph, prior.vectors, prior.sets, prior.rarity):
         digest.update(repr(getattr(matrix, "shape", None)).encode())
         for array in _arrays(matrix):
             digest.update(np.ascontiguousarray(array).data)

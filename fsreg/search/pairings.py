@@ -10,7 +10,7 @@ from scipy import sparse
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO
-from fsreg.regularisers.configs import RegConfig, Situation
+from fsreg.regularisers.configs import FORMS, RegConfig, Situation
 from fsreg.search.knowledge import Mix
 from fsreg.search.offers import offered
 from fsreg.search.workspace import Workspace
@@ -58,7 +58,7 @@ def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> 
     if prior_use != "forced":
         yield from ((None, reg) for reg in _without_prior(model, space, blind))
     named = settings.reg
-    if prior_use != "barred" and (named is None or _may_use_prior(named, blind)):
+    if prior_use != "barred" and (named is None or may_use_prior(named, blind)):
         yield from _with_prior(space, blind)
     elif named is not None and model.needs is None and getattr(settings.side, "path", None):
         logger.info("reg=%s makes no use of side=%s.", named.name, settings.side.name)
@@ -72,7 +72,7 @@ def _without_prior(model: ModelConfig, space: Workspace, situation: Situation) -
     if named is not None and named.strength == AUTO and named.strengths and not space.grid:
         # Zero, which takes the regulariser away and leaves any second one.
         found = found + _variants(named.at(0), situation)
-    return [reg for reg in found if not _uses_prior(reg)]
+    return [reg for reg in found if not uses_prior(reg)]
 
 
 def _with_prior(space: Workspace, blind: Situation) -> Iterator[Pairing]:
@@ -88,13 +88,13 @@ def _with_prior(space: Workspace, blind: Situation) -> Iterator[Pairing]:
                     part.require_knowledge(knows)
 
 
-def _uses_prior(reg: RegConfig) -> bool:
+def uses_prior(reg: RegConfig) -> bool:
     return any(part.is_active and part.uses_prior for part in reg.parts())
 
 
-def _may_use_prior(reg: RegConfig, situation: Situation) -> bool:
-    informed = dataclasses.replace(situation, knows=frozenset({"graph", "vectors", "sets"}))
-    return any(map(_uses_prior, _variants(reg, informed)))
+def may_use_prior(reg: RegConfig, situation: Situation) -> bool:
+    informed = dataclasses.replace(situation, knows=FORMS)
+    return any(map(uses_prior, _variants(reg, informed)))
 
 
 def _variants(named: RegConfig | None, situation: Situation) -> list[RegConfig]:

@@ -20,7 +20,7 @@ from fsreg.models.base import Shape
 from fsreg.models.configs import MLPConfig, ModelConfig
 from fsreg.models.input_layer import as_rows
 from fsreg.models.opaque import Opaque
-from fsreg.regularisers.configs import NoneConfig, RegConfig, Situation
+from fsreg.regularisers.configs import FORMS, NoneConfig, RegConfig, Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
@@ -29,8 +29,6 @@ from fsreg.testing.expectations import expect, expect_close
 from fsreg.training.fit import fit
 from fsreg.training.objective import Objective, seeded
 from fsreg.training.problem import Problem, Spec
-
-FORMS = frozenset({"graph", "vectors", "sets"})
 
 
 def plain_module(config: ModelConfig, shape: Shape) -> nn.Module:
