@@ -55,7 +55,7 @@ class Baseline:
     #: It sees only the order of each column's values, which logarithms and scaling leave alone.
     is_ordinal: bool = False
     #: What else it needs and a run does not have, if anything.
-    lack: Callable[[Workspace], str | None] = lambda space: None
+    lack: Callable[[Workspace], str | None] | None = None
 
 
 @dataclass(frozen=True)

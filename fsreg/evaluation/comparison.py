@@ -132,7 +132,7 @@ def _lack(baseline: Baseline, space: Workspace) -> str | None:
         return "documents and side=encoder"
     if baseline.needs == "vectors" and not given_vectors(space):
         return "a vector for each feature"
-    return baseline.lack(space)
+    return baseline.lack(space) if baseline.lack else None
 
 
 def _encoders(knowledge: Knowledge) -> list[EncoderSource]:

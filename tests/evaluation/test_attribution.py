@@ -21,11 +21,12 @@ def model_of(X, config, width=2, free=None, **steps):
     shapes = {"input.weight": (D, width), "input.bias": width}
     if isinstance(config, MLPConfig):
         shapes |= {"layers.0.weight": (2, width), "layers.0.bias": 2}
+    tree = {"nodes": np.arange(3)} if isinstance(config, LDKLConfig) else {}
     return SavedModel(
         ColumnFeaturiser(default_names(D), is_sparse=sparse.issparse(X)),
         Preprocessing.fit(X, PreprocessConfig(**PLAIN | steps), free),
         config,
-        {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()},
+        {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()} | tree,
         Target(None, (), np.array([3.0, 0.5]), np.array([10.0, -1.0])),
     )
 
