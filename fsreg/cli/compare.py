@@ -18,7 +18,7 @@ from fsreg.settings import Settings
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
-    engine, section = Engine.taken_from(config), config.pop("compare")
+    engine, section = Engine.taken_from(config), config.pop("compare", {})
     if not isinstance(section, dict):
         raise FsregError("compare takes keys of its own, as in compare.shuffles=5.")
     settings, options = Settings.from_dict(config), CompareOptions.from_dict(section)

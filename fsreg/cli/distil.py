@@ -21,7 +21,9 @@ PRODUCTS = (storage.FOLDER, "tree.png", "boundaries.png", "result.json")
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     engine = Engine.taken_from(config)
-    options = Distillation.from_dict({key: config.pop(key) for key in Distillation().to_dict()})
+    options = Distillation.from_dict(
+        {key: config.pop(key) for key in Distillation().to_dict() if key in config}
+    )
     settings = Settings.from_dict(config)
     with claimed(out, (*logs_of(settings), *PRODUCTS), engine.overwrite) as work:
         data = settings.data.build(settings.seed)

@@ -30,7 +30,7 @@ class Engine(Options):
 
     @classmethod
     def taken_from(cls, config: dict[str, Any]) -> Self:
-        return cls.from_dict({key: config.pop(key) for key in cls().to_dict()})
+        return cls.from_dict({key: config.pop(key) for key in cls().to_dict() if key in config})
 
     @contextlib.contextmanager
     def monitor(self, work: Path, settings: Settings) -> Iterator[Monitor]:

@@ -90,8 +90,11 @@ def explanation(error: BaseException) -> str | None:
         case HydraException() if unknown := re.match(r"Could not override '(.+?)'", first_line):
             return f"{unknown[1]}= is not a choice of this verb. Add --help to see its keys."
         case HydraException() | OmegaConfBaseException():
+            cause = str(error.__cause__ or "").partition("\n")[0]
+            return f"{first_line.replace('++', '').rstrip('.')}. {cause}".strip()
+        case ValueError() if first_line.startswith("Config group override"):
             return (
-                f"{first_line.replace('++', '')}. {str(error.__cause__ or '').partition(chr(10))[0]}".strip()
+                "A choice such as trainer= or logger= takes a name that --help shows. For none, leave it out."
             )
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return "The disk is full, and nothing was left half-written. Free some space, or set out= to another disk."
