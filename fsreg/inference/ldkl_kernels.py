@@ -15,7 +15,6 @@ from fsreg.inference.simd import (
     fma,
     fold,
     inlined,
-    inner,
     load,
     load_first,
     one_at,
@@ -72,7 +71,7 @@ def _four(indices: Any, i: Any, stride: int, shift: int) -> Any:
     )
 
 
-@inner
+@inlined
 def project(
     X: Any, n_features: int, planes: Any, visits: Any, start: int, stop: int, is_sorted: bool
 ) -> None:
@@ -151,7 +150,7 @@ def _step_sorted(visits: Any, count: int, children: Any, spare: Any) -> int:
     return int(np.int64(left + right))
 
 
-@inner
+@inlined
 def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sums: Any, spare: Any) -> bool:
     rows, nodes, units, _ = visits
     count, is_sorted, zero = len(X), X.shape[1] >= SORT_FROM, splat(0)

@@ -25,10 +25,9 @@ INDICES = ir.VectorType(ir.IntType(32), LANES)
 # Numba's options for a kernel that allocates nothing, and so need not count references to its arrays.
 _KERNEL: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel: Any = njit(**_KERNEL, cache=True, nogil=True)
-# For what only kernels call. Its wrappers for Python would take longer to compile than it does.
-_INNER: dict[str, Any] = _KERNEL | {"no_cpython_wrapper": True}
-inner: Any = njit(**_INNER)
-inlined: Any = njit(**_INNER, forceinline=True)
+# For what only kernels call. Its wrappers for Python would take longer to compile than it does. Unless it is inlined,
+# the process that compiles calls another copy than the cache holds, which fuses other products and rounds differently.
+inlined: Any = njit(**_KERNEL, no_cpython_wrapper=True, forceinline=True)
 # An intrinsic's callers leave out its first argument, which numba's annotations do not know.
 intrinsic: Any = extending.intrinsic
 

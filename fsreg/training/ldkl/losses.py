@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.inference.simd import inner, kernel
+from fsreg.inference.simd import inlined, kernel
 
 SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
 ONE, ZERO = np.float32(1), np.float32(0)
@@ -26,7 +26,7 @@ def targets_of(y: np.ndarray, n_outputs: int) -> np.ndarray:
     return np.ascontiguousarray(y, np.float32)
 
 
-@inner
+@inlined
 def _one_output(loss: int, f: Any, t: Any) -> Any:
     """The loss and its derivative, for a row that is positive with probability t."""
     if loss == SIGMOID:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fsreg.inference.ldkl_kernels import project
-from fsreg.inference.simd import LANES, inlined, inner, load, store, tanh
+from fsreg.inference.simd import LANES, inlined, load, store, tanh
 from fsreg.inference.tree import THETA, V, W
 from fsreg.training.ldkl.losses import ONE, ZERO
 from fsreg.training.ldkl.state import Batch, Nodes, Rule, Visits
@@ -32,7 +32,7 @@ def is_router(tree: Nodes, node: int) -> bool:
     return bool(min(tree.children[node, 0], tree.children[node, 1]) < len(tree.children))
 
 
-@inner
+@inlined
 def _project_sparse(batch: Batch, planes: Any, visits: Visits, start: int, stop: int) -> None:
     for i in range(start, stop):
         node, row = planes[visits.nodes[i]], np.int64(visits.rows[i])
@@ -75,7 +75,7 @@ def _branch(tree: Nodes, visits: Visits, run: int, n_runs: int, skip: Any, sharp
     return n_runs
 
 
-@inner
+@inlined
 def forward(tree: Nodes, batch: Batch, visits: Visits, rule: Rule, sharpness: Any) -> int:
     """Fill in the visits and the batch's outputs; a sharpness of 0 routes hard. Returns the number of runs."""
     size, units = len(batch.weights), visits.units
@@ -106,7 +106,7 @@ def forward(tree: Nodes, batch: Batch, visits: Visits, rule: Rule, sharpness: An
     return n_runs
 
 
-@inner
+@inlined
 def backward(batch: Batch, visits: Visits, count: int, sigma: Any) -> None:
     """Turn the units into the loss's derivatives by theta.x, v.x and w.x: the slides' sub-gradients, less x."""
     units, worth = visits.units, visits.worth

@@ -10,7 +10,6 @@ import numpy as np
 from fsreg.inference.simd import (
     LANES,
     inlined,
-    inner,
     load,
     minimum,
     one_at,
@@ -60,7 +59,7 @@ def _sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any) -> None:
             store(gradient, len(units) * width + j, reached)
 
 
-@inner
+@inlined
 def update_dense(
     tree: Nodes, batch: Batch, visits: Visits, run: int, rule: Rule, gradient: Any, now: Any
 ) -> None:
@@ -107,7 +106,7 @@ def update_dense(
         tree.planes[node, unit, bias] += total(shift)
 
 
-@inner
+@inlined
 def update_sparse(
     tree: Nodes, batch: Batch, visits: Visits, run: int, rule: Rule, gradient: Any, now: Any
 ) -> None:
