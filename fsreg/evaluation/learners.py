@@ -138,6 +138,8 @@ def outputs_of(model: Any, X: Matrix) -> np.ndarray:
         outputs = model.predict(X)
     elif hasattr(model, "decision_function"):
         outputs = model.decision_function(X)
+        if outputs.ndim == 2 and outputs.shape[1] != len(model.classes_):
+            raise ValueError("it gives a score for each pair of classes. Use decision_function_shape='ovr'.")
     else:
         has_odds = hasattr(model, "predict_proba")
         p = model.predict_proba(X) if has_odds else model.predict(X)[:, None] == model.classes_

@@ -44,6 +44,10 @@ def trainer_arguments(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
     for key in given:
         if key not in known:
             raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
+        if "val" in key.split("_"):
+            raise FsregError(
+                f"trainer.{key} is for Lightning's validation loop, which fsreg replaces. See validation.interval."
+            )
     arguments: dict[str, Any] = DEFAULTS | {"devices": "auto" if "strategy" in given else 1} | given
     strategy, accelerator, devices = (
         arguments.pop("strategy", "auto"),

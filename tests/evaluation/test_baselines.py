@@ -122,3 +122,9 @@ def test_an_estimator_that_fails_is_named():
     space, X, _ = space_and_test_rows("two")
     with pytest.raises(FsregError, match=r"'knn' failed .*n_neighbors"):
         tuned(from_estimator("knn", neighbors.KNeighborsClassifier(500)), space, X)
+
+
+def test_scores_for_pairs_of_classes_are_refused():
+    X, y = np.random.default_rng(0).normal(size=(24, 3)), np.arange(24) % 4
+    with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
+        learners.outputs_of(svm.SVC(decision_function_shape="ovo").fit(X, y), X)

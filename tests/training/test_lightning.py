@@ -87,6 +87,7 @@ def test_full_batch_training_fits_a_curve_that_no_line_can():
         ({"optimiser.name": "sgd", "optimiser.lr": 1e6}, "diverged"),
         ({"trainer.max_step": 3}, "Did you mean 'max_steps'"),
         ({"trainer.accelerator": "abacus"}, "abacus"),
+        ({"trainer.val_check_interval": 1000}, "validation.interval"),
         ({"trainer.max_steps": 0}, "positive"),
         ({"optimiser.name": "lbfgs"}, "takes no trainer"),
     ],
