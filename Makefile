@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/python -m fsreg model=ldkl reg=stochastic
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 # The example plugins stay out of .venv, where they would join every other test and benchmark.
 test-plugins: install
