@@ -73,6 +73,15 @@ def spectra(folder: Path, rng: np.random.Generator) -> None:
     table[60:].drop(columns=["fat", "water"]).to_csv(folder / "new-spectra.csv", index=False)
 
 
+def microbes(folder: Path, rng: np.random.Generator) -> None:
+    """Counts of 24 species in six genera, the first of which thrives in the ill."""
+    names, ill = np.array([f"species{i}" for i in range(1, 25)]), np.arange(40) % 2
+    table = pd.DataFrame(rng.poisson(10 + 5 * np.outer(ill, np.arange(24) < 4)), columns=names)
+    table.assign(label=np.where(ill, "ill", "well")).to_csv(folder / "abundances.csv", index=False)
+    genera = (f"({','.join(f'{name}:1' for name in genus)}):3" for genus in names.reshape(6, 4))
+    (folder / "species.nwk").write_text(f"({','.join(genera)});\n")
+
+
 def rings(folder: Path, rng: np.random.Generator) -> None:
     """Two classes that no line separates."""
     table = pd.DataFrame(rng.normal(size=(400, 2)).round(3), columns=["x", "y"])
@@ -82,7 +91,7 @@ def rings(folder: Path, rng: np.random.Generator) -> None:
 
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (text, genes, spectra, rings):
+    for make in (text, genes, spectra, microbes, rings):
         make(folder, np.random.default_rng(0))
 
 

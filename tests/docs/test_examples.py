@@ -17,7 +17,7 @@ from fsreg.training.schedule import Schedule
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Its Python is the example packages' source, and its commands need them: see tests/test_example_plugins.py.
+# Its Python is the example packages' source, and its commands need them: see plugins/test_manual.py.
 QUOTES_SOURCE = "plugins.md"
 # A command that needs a cluster, a GPU, a download or a licensed corpus is checked, and not run.
 NEEDS_MORE = re.compile(r"slurm|gpu|ddp|dask|scheduler|launcher|sweeper|side=encoder|corpus=")
