@@ -22,16 +22,24 @@ LEVEL = 0.05
 TEXT_REGS = (*REGS, "none")
 
 
+def on_synthetic_set(variant: str, reg: str, seed: int, options: argparse.Namespace) -> Result:
+    """Shortened fits choose among the whole grid, and the recipe as it stands then trains their choice."""
+    words = ["experiment=table1", f"reg={reg}", f"data.variant={variant}", f"seed={seed}", *options.set]
+    if options.full:
+        return cell(words)[0]
+    (choice,) = cell([*words, *departures("table1", variant, reg)])
+    (final,) = cell([*words, f"search.strengths=[{choice['strength']}]"])
+    return final | {"validation": choice["validation"], "seconds": choice["seconds"] + final["seconds"]}
+
+
 def results_of(table: str, row: str, reg: str, options: argparse.Namespace) -> list[Result]:
     """One for each seed of a synthetic set, or for each fold of a corpus."""
-    words = [f"experiment={table}", f"reg={reg}", *([] if options.full else departures(table, row, reg))]
     if table == "table1":
-        seeds = (
-            cell([*words, f"data.variant={row}", f"seed={i}", *options.set]) for i in range(options.seeds)
-        )
-        results = [result for (result,) in seeds]
+        results = [on_synthetic_set(row, reg, seed, options) for seed in range(options.seeds)]
     else:
-        results = cell([*words, f"corpus={row}", *options.set], options.folds)
+        changes = [] if options.full else departures(table, row, reg)
+        words = [f"experiment={table}", f"reg={reg}", f"corpus={row}", *changes, *options.set]
+        results = cell(words, options.folds)
     seconds = sum(result["seconds"] for result in results)
     print(f"{row}, {reg}: {seconds:.0f} CPU s, validation {results[0]['validation']}", file=sys.stderr)
     return results
@@ -110,10 +118,10 @@ def word_movers_error(corpus: str, options: argparse.Namespace) -> str:
 
 def figure2(options: argparse.Namespace) -> None:
     """Each regulariser at the strength that table 1 chose, for the first seed of A1."""
-    figure, options.seeds = Figure((9, 3.6), layout="constrained"), 1
+    figure = Figure((9, 3.6), layout="constrained")
     by_epoch, by_step = figure.subplots(1, 2, sharey=True)
     for reg in REGS:
-        strength = results_of("table1", "A1", reg, options)[0]["strength"]
+        strength = on_synthetic_set("A1", reg, 0, options)["strength"]
         changes = [] if options.full else departures("figure2", "A1", reg)
         (result,) = cell(
             ["experiment=figure2", f"reg={reg}", f"reg.strength={strength}", *changes, *options.set]

@@ -1,8 +1,8 @@
 """One cell of a table of Mollaysa et al. (2017): a recipe's search on one outer fold, kept on disk."""
 
-import dataclasses
 import hashlib
 import json
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -34,12 +34,7 @@ _last_row: dict[str, tuple[Workspace, Dataset, int]] = {}
 
 
 class KeepingWeights(Monitor):
-    """On one validation split, the final fit and a later, finer grid repeat fits that have been made."""
-
-    def fit(self, spec: Spec, problem: Problem, doing: str) -> Fitted:
-        gridless = dataclasses.replace(spec.training.search, strengths=None)
-        training = dataclasses.replace(spec.training, search=gridless)
-        return super().fit(dataclasses.replace(spec, training=training), problem, doing)
+    """On one validation split, the final fit repeats one that the search has made."""
 
     def held_out(
         self, spec: Spec, problem: Problem, doing: str, score: Callable[[Fitted], HeldOut]
@@ -49,7 +44,8 @@ class KeepingWeights(Monitor):
 
 def network(space: Workspace, rows: Any) -> tuple[Any, Result]:
     monitor = KeepingWeights if len(space.folds) == 1 else Monitor
-    outcome = search(space, monitor(folder=RESULTS / "fits"))
+    with tempfile.TemporaryDirectory() as folder:
+        outcome = search(space, monitor(folder=Path(folder)))
     return outcome.model.predict(rows), {
         "strength": outcome.best.strength,
         "validation": {trial.strength: trial.error for trial in outcome.trials},
