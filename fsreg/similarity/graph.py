@@ -1,5 +1,7 @@
 """The graph over the features that a source and a similarity give together."""
 
+from importlib.metadata import version
+
 import numpy as np
 from scipy import sparse
 
@@ -27,7 +29,7 @@ def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) 
 
     members = () if info.sets is None else (info.sets.indptr, info.sets.indices)
     content = (info.known, info.vectors, info.metric, info.centre, info.names, *members)
-    entry = f"graph-{disk.digest(config.to_dict(), *content)}"
+    entry = f"graph-{disk.digest(version('fsreg'), config.to_dict(), *content)}"
     if stored := disk.load(entry, "data", "indices", "indptr"):
         return sparse.csr_array(tuple(stored), shape=(d, d))
     graph = feature_graph(config, info, cache=False)

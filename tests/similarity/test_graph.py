@@ -205,6 +205,14 @@ def test_the_cache_is_keyed_by_content(monkeypatch):
     assert (feature_graph(KnnConfig(), info) != fresh).nnz == 0
 
 
+def test_another_version_builds_its_own_graph(monkeypatch):
+    monkeypatch.setattr(graph, "CACHE_FROM", 1)
+    feature_graph(KnnConfig(), INFOS["embeddings"])
+    monkeypatch.setattr(graph, "version", lambda _: "99")
+    feature_graph(KnnConfig(), INFOS["embeddings"])
+    assert len(cache.entries("graph")) == 2
+
+
 def test_a_vast_vocabulary_gets_more_neighbours_and_sharper_weights(monkeypatch):
     monkeypatch.setattr(knn, "VAST", 60)
     Z = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
