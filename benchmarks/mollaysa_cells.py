@@ -50,7 +50,8 @@ def network(space: Workspace, rows: Any) -> tuple[Any, Result]:
         "strength": outcome.best.strength,
         "validation": {trial.strength: trial.error for trial in outcome.trials},
         "steps": {trial.strength: trial.history[-1]["step"] for trial in outcome.trials if trial.history},
-        "curve": [(point["step"], point["stopping_loss"]) for point in outcome.fitted.history],
+        # A refit on all rows has no validation error.
+        "curve": [(point["step"], point.get("stopping_loss")) for point in outcome.fitted.history],
         "steps_per_epoch": len(space.validation_split.train) / space.settings.batch_size,
     }
 
