@@ -52,7 +52,7 @@ def stochastic_penalty(
 ) -> Tensor:
     """An unbiased estimate of eq. 10, as a mean over rows, from `p` pairs for each row and steps up to `c`.
 
-    As c shrinks it tends to 2 c^2 / 3 times `jacobian_laplacian`, for a smooth module.
+    As c shrinks it tends to c^2 times `jacobian_laplacian`, for a smooth module.
     """
     if p < 1 or c <= 0:
         raise FsregError(f"p={p} and c={c} must be positive.")

@@ -48,7 +48,7 @@ def test_it_works_in_a_validation_loop(mode):
 @pytest.mark.parametrize(("module", "x"), cases())
 def test_the_stochastic_penalty_tends_to_the_analytical(module, x):
     estimate = stochastic_penalty(module, x, GRAPH, p=6000, c=1e-3).item()
-    assert estimate == pytest.approx(2e-6 / 3 * by_definition(module, x).item(), rel=0.06)
+    assert estimate == pytest.approx(1e-6 * by_definition(module, x).item(), rel=0.06)
 
 
 @pytest.mark.parametrize(

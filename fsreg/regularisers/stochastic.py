@@ -14,14 +14,13 @@ from fsreg.regularisers.pairs import Head, PairPenalty, Pairs
 
 
 def draw_steps(like: Tensor, p: int, c: float) -> Tensor:
-    """(rows, p, 2, 2): [[l_i, l_j], [l'_i, l'_j]] with equal sums (eq. 1), and l_i, l_j, l'_i uniform in [-c, c]."""
-    l_i, l_j, other = like.new_empty(3, len(like), p).uniform_(-c, c)
-    return torch.stack([l_i, l_j, other, l_i + l_j - other], dim=2).unflatten(2, (2, 2))
+    """(rows, p, 2, 2): [[l_i, l_j], [l'_i, l'_j]] in [-c, c], with equal sums (eq. 1).
 
-
-def mean_squared_move(c: float) -> float:
-    """E (l_i - l'_i)^2: the factor between this penalty and the analytical one as c shrinks."""
-    return 2 * c**2 / 3
+    The two are c apart about a uniform centre. A move of random size would add to the gradient's variance,
+    which Adam answers with shorter steps.
+    """
+    centre = like.new_empty(len(like), p, 1, 2).uniform_(-c / 2, c / 2)
+    return centre + like.new_tensor([[c / 2, -c / 2], [-c / 2, c / 2]])
 
 
 def squared_changes(head: Head, a: Tensor, layer: InputLayer, ends: Tensor, steps: Tensor) -> Tensor:
@@ -45,7 +44,7 @@ class Stochastic(PairPenalty):
         self.p, self.c, self.sum_over = config.p, config.c, config.sum_over
         if config.relative:
             self.c *= context.typical_value
-            self.weight /= mean_squared_move(self.c)
+            self.weight /= self.c**2
 
     def penalty(self, model: Model, x: Rows, a: Tensor) -> Tensor:
         weight = self.weight * (len(a) * self.p / self.pairs.total if self.sum_over == "drawn" else 1)

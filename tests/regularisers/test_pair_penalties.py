@@ -116,6 +116,12 @@ def test_stochastic_equals_the_outputs_of_rows_really_perturbed(name, is_sparse)
     case.assert_same(fast, slow / (N * p) * np.triu(case.S).sum())
 
 
+def test_steps_stay_within_c_and_every_move_has_size_c():
+    first, second = stochastic.draw_steps(torch.zeros(50, 1), 40, 0.7).unbind(dim=2)
+    assert torch.allclose(first - second, torch.tensor([0.7, -0.7]))
+    assert 0.69 < torch.cat([first, second]).abs().max() <= 0.7
+
+
 def assert_mean_is(samples, wanted):
     samples = torch.stack(samples).detach()
     error = samples.std(dim=0) / len(samples) ** 0.5
@@ -156,7 +162,7 @@ def test_stochastic_is_unbiased_for_the_sum_over_all_pairs_at_a_large_step():
 def test_for_small_steps_stochastic_is_proportional_to_analytical(name, kind):
     case, c = Case(name), 1e-4
     estimate = case.penalty(paper(StochasticConfig, c=c, p=15_000, laplacian=kind))
-    assert estimate.item() == pytest.approx(2 * c**2 / 3 * case.eq_8(kind == "normalised").item(), rel=0.04)
+    assert estimate.item() == pytest.approx(c**2 * case.eq_8(kind == "normalised").item(), rel=0.04)
 
 
 def test_a_relative_strength_means_the_same_for_both():
