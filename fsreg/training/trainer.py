@@ -25,6 +25,12 @@ DEFAULTS: dict[str, Any] = {
     "enable_model_summary": False,
     "max_epochs": -1,
 }
+VALIDATION_KEYS = (
+    "check_val_every_n_epoch",
+    "limit_val_batches",
+    "num_sanity_val_steps",
+    "val_check_interval",
+)
 
 
 @contextlib.contextmanager
@@ -44,7 +50,7 @@ def trainer_arguments(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
     for key in given:
         if key not in known:
             raise FsregError(f"Unknown key trainer.{key}. {suggest(key, known, most=60)}")
-        if "val" in key.split("_"):
+        if key in VALIDATION_KEYS:
             raise FsregError(
                 f"trainer.{key} is for Lightning's validation loop, which fsreg replaces. See validation.interval."
             )
