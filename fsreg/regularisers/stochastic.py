@@ -3,7 +3,6 @@
 The input layer of x + l_i e_i + l_j e_j is a + l_i w_i + l_j w_j, so only the head runs again.
 """
 
-import torch
 from torch import Tensor
 
 from fsreg.models.base import Model
