@@ -30,7 +30,6 @@ class _LDKL(_Estimator):
         lambda_theta: float = LDKLConfig.lambda_theta,
         loss: str = AUTO,
         optimiser: str = AUTO,
-        class_weight: Any = None,
         reg: Any = AUTO,
         side: Any = None,
         options: Mapping[str, Any] | None = None,
@@ -47,17 +46,14 @@ class _LDKL(_Estimator):
         self.lambda_theta = lambda_theta
         self.loss = loss
         self.optimiser = optimiser
-        self.class_weight = class_weight
         self.reg = reg
         self.side = side
         self.options = options
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _options(self) -> dict[str, Any]:
-        given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser}
-        if self.class_weight is not None:
-            given["class_weight"] = self.class_weight
+    def _options(self, **own: Any) -> dict[str, Any]:
+        given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser} | own
         changed = [name for name in _MODEL_PARAMETERS if getattr(self, name) != getattr(LDKLConfig, name)]
         keys = in_memory.joined(
             self.options, **given, **{f"model.{name}": getattr(self, name) for name in changed}
@@ -143,6 +139,50 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
     [1, 0]
     """
 
+    def __init__(
+        self,
+        depth: int | str = LDKLConfig.depth,
+        *,
+        max_bytes: int | None = None,
+        max_ns: float | None = None,
+        grow: int | None = None,
+        sigma: float = LDKLConfig.sigma,
+        lambda_w: float = LDKLConfig.lambda_w,
+        lambda_v: float = LDKLConfig.lambda_v,
+        lambda_theta: float = LDKLConfig.lambda_theta,
+        loss: str = AUTO,
+        optimiser: str = AUTO,
+        class_weight: Any = None,
+        reg: Any = AUTO,
+        side: Any = None,
+        options: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            depth,
+            max_bytes=max_bytes,
+            max_ns=max_ns,
+            grow=grow,
+            sigma=sigma,
+            lambda_w=lambda_w,
+            lambda_v=lambda_v,
+            lambda_theta=lambda_theta,
+            loss=loss,
+            optimiser=optimiser,
+            reg=reg,
+            side=side,
+            options=options,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+
+    def _options(self, **own: Any) -> dict[str, Any]:
+        if self.class_weight is not None:
+            own["class_weight"] = self.class_weight
+        return super()._options(**own)
+
 
 class LDKLRegressor(_LDKL, FSRegRegressor):
-    """LDKL for one target or several, with the parameters of `LDKLClassifier`."""
+    """LDKL for one target or several, with the parameters of `LDKLClassifier` but `class_weight`."""

@@ -55,6 +55,11 @@ def test_weights_move_the_boundary():
     np.testing.assert_array_equal(by_class, by_row)
 
 
+def test_the_regressor_has_the_classifiers_parameters_but_class_weight():
+    assert LDKLRegressor().get_params() | {"class_weight": None} == LDKLClassifier().get_params()
+    assert "class_weight" not in LDKLRegressor().get_params()
+
+
 def test_parameters_reach_the_model():
     model = LDKLClassifier(
         "auto", max_bytes=200, sigma=2, lambda_w=1e-4, loss="hinge", optimiser="sgd", options=QUICK
