@@ -18,7 +18,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from fsreg.cli import arguments, help, messages, schema, sweep
+from fsreg.cli import arguments, help, job, messages, schema, sweep
 from fsreg.cli.schema import CONF
 from fsreg.errors import FsregError
 
@@ -54,7 +54,7 @@ def task(config: DictConfig, token: str) -> float | None:
     # Or the process, a launcher's too, would end with a long search for garbage among PyTorch's objects.
     atexit.register(gc.freeze)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
-        return sweep.job(_run, lambda: _values(config), token)
+        return job.run(_run, lambda: _values(config), token)
     with messages.notes_shown():
         try:
             values = _values(config)

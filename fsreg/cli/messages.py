@@ -70,7 +70,7 @@ def notes_shown() -> Iterator[None]:
 
 def explanation(error: BaseException) -> str | None:
     """One message for a user's mistake or a fault of the machine; None for a bug, which keeps its traceback."""
-    first_line = str(error).strip().partition("\n")[0]
+    line = first_line(error)
     match error:
         case FsregError():
             return str(error)
@@ -85,14 +85,14 @@ def explanation(error: BaseException) -> str | None:
             return f"This verb needs {error.full_key}=... Add --help to see its keys."
         case OverrideParseException():
             return f"Cannot read the override {error.override.lstrip('+')}. A list is written as [1,2]."
-        case HydraException() if "Ambiguous value" in first_line:
-            return f"{first_line.replace('++', '')}. Add -m to try each value, or write a list as [a,b]."
-        case HydraException() if unknown := re.match(r"Could not override '(.+?)'", first_line):
+        case HydraException() if "Ambiguous value" in line:
+            return f"{line.replace('++', '')}. Add -m to try each value, or write a list as [a,b]."
+        case HydraException() if unknown := re.match(r"Could not override '(.+?)'", line):
             return f"{unknown[1]}= is not a choice of this verb. Add --help to see its keys."
         case HydraException() | OmegaConfBaseException():
             cause = str(error.__cause__ or "").partition("\n")[0]
-            return f"{first_line.replace('++', '').rstrip('.')}. {cause}".strip()
-        case ValueError() if first_line.startswith("Config group override"):
+            return f"{line.replace('++', '').rstrip('.')}. {cause}".strip()
+        case ValueError() if line.startswith("Config group override"):
             return (
                 "A choice such as trainer= or logger= takes a name that --help shows. For none, leave it out."
             )
@@ -125,3 +125,7 @@ def exit_code(error: BaseException) -> int:
         raise error
     print(f"Error: {message}", file=sys.stderr)
     return 1
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fsreg.cli import sweep, train
+from fsreg.cli import job, train
 from fsreg.search import monitor
 
 
@@ -30,8 +30,8 @@ def _no_plot(monkeypatch):
 @pytest.fixture
 def scores(monkeypatch):
     """What the jobs have returned to Hydra."""
-    returned, job = [], sweep.job
-    monkeypatch.setattr(sweep, "job", lambda *args: returned.append(job(*args)) or returned[-1])
+    returned, run = [], job.run
+    monkeypatch.setattr(job, "run", lambda *args: returned.append(run(*args)) or returned[-1])
     return returned
 
 
@@ -105,13 +105,13 @@ def test_only_runs_with_the_same_settings_and_inputs_are_skipped(fsreg, quick, f
 
 
 def test_an_interrupted_sweep_finds_its_folder_again(fsreg, quick, monkeypatch, fits):
-    def job(*args, job=sweep.job):
+    def run(*args, run=job.run):
         if fits:
             raise KeyboardInterrupt
-        return job(*args)
+        return run(*args)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sweep, "job", job)
+        patch.setattr(job, "run", run)
         said = fsreg("-m", *quick, "seed=0,1")
     (out,) = Path("outputs").iterdir()
     assert (said.code, said.err) == (
@@ -225,10 +225,10 @@ def test_a_run_whose_process_is_killed_is_listed(fsreg, monkeypatch):
     from joblib.externals.loky import get_reusable_executor
 
     def task(config, token):
-        return sweep.job(lambda *_: os.kill(os.getpid(), signal.SIGKILL), lambda: {"out": "sweep"}, token)
+        return job.run(lambda *_: os.kill(os.getpid(), signal.SIGKILL), lambda: {"out": "sweep"}, token)
 
     monkeypatch.setattr("fsreg.cli.main.task", task)
     said = fsreg("export", "run=x", "launcher=joblib", "hydra.launcher.n_jobs=2", "out=sweep")
     get_reusable_executor().shutdown()
     assert said.code == 1
-    assert [run["failure"] for run in rows("sweep/sweep-runs.csv")] == [sweep.CUT_OFF]
+    assert [run["failure"] for run in rows("sweep/sweep-runs.csv")] == [job.CUT_OFF]
