@@ -27,7 +27,8 @@ _KERNEL: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 kernel: Any = njit(**_KERNEL, cache=True, nogil=True)
 # For what only kernels call. Its wrappers for Python would take longer to compile than it does. Unless it is inlined,
 # the process that compiles calls another copy than the cache holds, which fuses other products and rounds differently.
-inlined: Any = njit(**_KERNEL, no_cpython_wrapper=True, forceinline=True)
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+inlined: Any = njit(**_KERNEL, **_INLINED)
 # An intrinsic's callers leave out its first argument, which numba's annotations do not know.
 intrinsic: Any = extending.intrinsic
 
