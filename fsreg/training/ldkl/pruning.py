@@ -139,8 +139,9 @@ def replay(
     for step in (step for step in steps[1 : last + 1] if step.nodes < len(tree)):
         limit = start + max(step.train_error - steps[0].train_error, 0) + tolerance
         smaller = shrink(tree, lesson, recipe, step)
-        if error(smaller) > limit and not step.is_refitted:
-            smaller = shrink(tree, lesson, recipe, step._replace(is_refitted=True))
+        # The twin may have done without a refit by the luck of its few held-out rows.
+        if error(smaller) > start + tolerance and not step.is_refitted:
+            smaller = min(smaller, shrink(tree, lesson, recipe, step._replace(is_refitted=True)), key=error)
         tree, best = smaller, smaller if step.passes and error(smaller) <= limit else best
     return best
 

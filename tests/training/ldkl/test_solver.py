@@ -19,6 +19,7 @@ from fsreg.training.ldkl.growing import grow
 from fsreg.training.ldkl.losses import SIGMOID, row_losses
 from fsreg.training.ldkl.noise import with_noise
 from fsreg.training.ldkl.recipe import Lesson, Recipe
+from fsreg.training.ldkl.solver import recipe_of
 from fsreg.training.problem import Diverged, Examples, Problem, Spec
 
 X, y = make_circles(1200, noise=0.07, factor=0.5, random_state=0)
@@ -131,6 +132,16 @@ def test_a_nodes_gain_is_the_loss_that_cutting_it_adds():
         nodes = pruning.cut(tree, lesson, size).nodes
         assert len(nodes) <= size
         assert set((nodes[1:] - 1) // 2) <= set(nodes)
+
+
+def test_a_tree_is_refitted_where_its_twin_did_without_by_luck():
+    rows = problem()
+    tree, lesson = solved(rows, depth=5)[0], Lesson.of(rows)
+    recipe = with_noise(recipe_of(Spec(LDKLConfig(steps=400), NoneConfig(), Training()), rows), lesson)
+    steps = [pruning.Step(63, False, 0, 0, True), pruning.Step(3, False, 0, 0.5, True)]
+    replayed = pruning.replay(tree, lesson, recipe, steps, 0.002, (1.0, 0.0))
+    assert len(replayed) <= 3
+    assert accuracy(replayed) > accuracy(pruning.cut(tree, lesson, 3)) + 0.02
 
 
 def test_auto_depth_keeps_to_its_budgets():
