@@ -9,9 +9,9 @@ from fsreg import registry
 from fsreg.cli.folders import claimed
 from fsreg.cli.progress import monitored
 from fsreg.cli.runs import RunOptions, data_config
-from fsreg.data.configs import FileConfig, listed
-from fsreg.data.dataset import Dataset, concatenated
-from fsreg.data.stream import read_batches
+from fsreg.data.configs import FileConfig
+from fsreg.data.dataset import Dataset
+from fsreg.data.stream import read_whole
 from fsreg.errors import FsregError
 from fsreg.evaluation.explanation import explain
 from fsreg.inference.model import SavedModel
@@ -39,18 +39,15 @@ def run(config: dict[str, Any], out: Path) -> None:
     side = side and registry.create("side", {"name": "sets"} | side)
     model = load(options.run)
     with claimed(out, PRODUCTS, options.overwrite) as work:
-        data = _other_rows(model, given) if (given or {}).get("path") else _training_rows(model, given)
+        if (given or {}).get("path"):
+            data = read_whole(data_config(model.data, given), model.featuriser)
+        else:
+            data = _training_rows(model, given)
         with monitored(work) as monitor:
             explanation = explain(model, data, options.refits, options.top, side, monitor)
         write_explanation(explanation, out)
     show_explanation(explanation)
     console.print(f"The full rankings and their plots are in {out}")
-
-
-def _other_rows(model: SavedModel, given: dict[str, Any]) -> Dataset:
-    config = data_config(model.data, given)
-    data = concatenated(list(read_batches(config, model.featuriser)))
-    return dataclasses.replace(data, covariates=tuple(listed(getattr(config, "covariates", None))))
 
 
 def _training_rows(model: SavedModel, given: dict[str, Any] | None) -> Dataset:

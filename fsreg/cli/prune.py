@@ -11,8 +11,10 @@ from typing import Any
 from fsreg import registry
 from fsreg.cli.folders import claimed
 from fsreg.cli.runs import RunOptions, data_config
+from fsreg.data.configs import ColumnsConfig, DataConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.splits import labelled
+from fsreg.data.stream import read_whole
 from fsreg.errors import FsregError
 from fsreg.inference import storage
 from fsreg.inference.model import SavedModel
@@ -39,6 +41,15 @@ def _is_same(path: str, other: str | None) -> bool:
     return Path(path).samefile(other) or filecmp.cmp(path, other, shallow=False)
 
 
+def _is_split(config: DataConfig, model: SavedModel) -> bool:
+    """Whether the file has the column of `data.split`, with more than one part in it."""
+    if not (isinstance(config, ColumnsConfig) and config.split):
+        return False
+    as_labels = dataclasses.replace(config, target=config.split, positive=None, label_type="text")
+    marks = read_whole(as_labels, model.featuriser).y
+    return marks is not None and len(set(marks.tolist()) - {None}) > 1
+
+
 def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dataset | None]:
     """The run's own rows, if they can still be read, and those of another file, if one is given."""
     own, seed = registry.create("data", model.settings["data"]), model.settings["seed"]
@@ -46,10 +57,11 @@ def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dat
     if not given.get("path") or _is_same(given["path"], path):
         data, other = (data_config(own, given) if given else own).build(seed), None
     else:
-        other = labelled(data_config(model.data, given).build(seed))
-        if other.is_test is not None:
+        config = data_config(model.data, given)
+        if _is_split(config, model):
             # A file with its own training part has been moved or copied, not held out.
-            return other, None
+            return labelled(config.build(seed)), None
+        other = labelled(read_whole(config, model.featuriser))
         if _is_same(given["path"], getattr(own, "test_path", None)):
             logger.info("The run's test rows now choose the tree, so no test error is reported.")
             own = dataclasses.replace(own, test_path=None)

@@ -1,10 +1,11 @@
 """Reading a file of any length for prediction."""
 
+import dataclasses
 import pkgutil
 from collections.abc import Iterator
 
-from fsreg.data.configs import DataConfig, FileConfig, TableConfig, TextConfig
-from fsreg.data.dataset import Dataset
+from fsreg.data.configs import DataConfig, FileConfig, TableConfig, TextConfig, listed
+from fsreg.data.dataset import Dataset, concatenated
 from fsreg.data.featurisers import Featuriser
 from fsreg.errors import FsregError
 
@@ -30,3 +31,9 @@ def read_batches(config: DataConfig, featuriser: Featuriser, rows: int = 8192) -
         yield batch
     if is_empty:
         raise FsregError(f"{config.file} has no rows of data.")
+
+
+def read_whole(config: DataConfig, featuriser: Featuriser) -> Dataset:
+    """All the batches at once. The file needs none of the columns that only training reads."""
+    data = concatenated(list(read_batches(config, featuriser)))
+    return dataclasses.replace(data, covariates=tuple(listed(getattr(config, "covariates", None))))

@@ -71,6 +71,21 @@ def test_rows_that_the_run_has_used_do_not_pass_for_unseen_ones(fsreg, monkeypat
     assert (list(result("own")["metrics"]), result("test")["metrics"]) == (["test"], {})
 
 
+def test_unseen_rows_need_no_column_that_only_training_reads(fsreg, monkeypatch):
+    monkeypatch.setattr("fsreg.cli.prune.save_plots", lambda *_: None)
+    monkeypatch.setattr("fsreg.cli.prune._plot_steps", lambda *_: None)
+    pd.read_csv("rows.csv").assign(note=1, site=range(600), weight=2).to_csv("rows.csv", index=False)
+    pd.read_csv("new.csv").assign(split="test").to_csv("marked.csv", index=False)
+    assert fsreg(*WORDS, "data.ignore=note", "data.group=site", "data.weight=weight", "out=a").code == 0
+    assert fsreg("prune", "run=a", "out=own").code == 0
+    for name in ("new", "marked"):
+        assert fsreg("prune", "run=a", f"data.path={name}.csv", f"out={name}").code == 0
+    assert result("new")["steps"] == result("marked")["steps"] != result("own")["steps"]
+    Path("rows.csv").rename("moved.csv")
+    assert fsreg("prune", "run=a", "data.path=moved.csv", "out=moved").code == 0
+    assert result("moved")["steps"] == result("own")["steps"]
+
+
 def test_a_model_from_python_is_pruned_by_new_rows_alone(fsreg):
     frame = pd.read_csv("rows.csv")
     LDKLClassifier(5, options=QUICK).fit(frame.iloc[:, :2], frame["label"]).save("a")
