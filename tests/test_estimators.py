@@ -1,3 +1,4 @@
+import itertools
 import logging
 import os
 import pickle
@@ -19,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fsreg import FSRegClassifier, FsregError, FSRegRegressor, load
+from fsreg.errors import FsregWarning
 from fsreg.models.configs import MLPConfig
 from fsreg.side.configs import GraphConfig
 
@@ -70,6 +72,19 @@ def test_the_order_of_columns_and_of_side_rows_changes_no_prediction(seed):
     fitted = FSRegRegressor(**WITH_PRIOR, side=side.sample(frac=1, random_state=rng))
     fitted.fit(X.sample(frac=1, axis=1, random_state=rng), y)
     np.testing.assert_allclose(fitted.predict(X.assign(extra=1)), wanted, atol=1e-3)
+
+
+def test_words_that_the_vector_file_lends_do_not_count_as_covered(tmp_path):
+    words = ["".join(letters) for letters in itertools.product("abcdefg", repeat=3)]
+    lent, own = words[:300], words[299:]
+    pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5)), lent).to_csv(
+        tmp_path / "v.txt", sep=" ", header=False
+    )
+    texts = [" ".join(own[i::11]) for i in range(11)]
+    with pytest.warns(FsregWarning, match="only side-information for 1 of 44 training words"):
+        fitted = FSRegRegressor(**WITH_PRIOR, side=tmp_path / "v.txt").fit(texts, np.arange(11.0))
+    assert len(fitted.model_.featuriser.names) == len(words)
+    assert fitted.coverage_ == [{"name": "vectors", "described": 1, "features": 44}]
 
 
 def test_vectors_in_any_form_give_one_model(tmp_path):

@@ -14,6 +14,7 @@ from fsreg.data.files import existing
 from fsreg.errors import FsregError
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
+from fsreg.side.coverage import Coverage
 from fsreg.side.info import SideInfo, Source
 from fsreg.similarity.configs import SimilarityConfig
 from fsreg.similarity.graph import feature_graph, similarities_for
@@ -34,7 +35,8 @@ class Knowledge:
     #: Whether vectors and graphs may be kept on disk for later runs.
     cache: bool = True
     are_words: bool = False
-    _described: dict[tuple[str, ...], list[int]] = field(default_factory=dict, repr=False)
+    #: For each set of features: how many of them count for coverage, and how many of those each source described.
+    _described: dict[tuple[str, ...], tuple[int, list[int]]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -72,11 +74,14 @@ class Knowledge:
         return sorted(mixes, key=lambda mix: mix.count(0))
 
     def priors(
-        self, names: tuple[str, ...], X: Matrix, residuals: np.ndarray, free: np.ndarray
+        self, names: tuple[str, ...], X: Matrix, residuals: np.ndarray, free: np.ndarray, own: np.ndarray
     ) -> list[Prior]:
-        """One for each source, from these training rows alone."""
+        """One for each source, from these training rows alone. `own` is false for the words that widen a text."""
+        for source in self.sources if self.are_words else ():
+            if isinstance(coverage := getattr(source, "coverage", None), Coverage):
+                coverage.own_words = own
         infos = [_without(source.describe(names, X), free) for source in self.sources]
-        self._described[names] = [int(info.known.sum()) for info in infos]
+        self._described[names] = int(own.sum()), [int(info.known[own].sum()) for info in infos]
         priors = []
         similarities = similarities_for(self.similarity, infos)
         for config, source, info, similarity in zip(
@@ -92,11 +97,11 @@ class Knowledge:
 
     def coverage(self, names: tuple[str, ...]) -> list[dict[str, Any]]:
         """How many of these features each source described, where the search asked."""
-        counts = zip(self.configs, self._described.get(names, ()), strict=False)
+        own, counts = self._described.get(names, (0, []))
         return [
-            {"name": config.name, "described": count, "features": len(names)}
-            for config, count in counts
-            if count
+            {"name": config.name, "described": count, "features": own}
+            for config, count in zip(self.configs, counts, strict=False)
+            if any(counts)
         ]
 
     def _prior(self, similarity: SimilarityConfig, info: SideInfo, free: np.ndarray) -> Prior:

@@ -124,8 +124,9 @@ class Workspace:
         """What each source knows, by the fold's training rows under the likeliest preprocessing."""
         if fold not in self._priors:
             rows = self.problem(self.settings.preprocess, None, fold)
+            own = self.X.sum(axis=0) > 0 if self.data.is_text else np.ones_like(self.free)
             self._priors[fold] = self.knowledge.priors(
-                self.featuriser.names, rows.train.X, rows.residuals, self.free
+                self.featuriser.names, rows.train.X, rows.residuals, self.free, own
             )
         return self._priors[fold]
 

@@ -52,6 +52,8 @@ class Coverage:
         self.options = matcher is not None
         self.where, self.matcher = where, matcher or Matcher(FileConfig())
         self._said: set[str] = set()
+        #: For text, true for the training documents' words. No others count, since the source may have lent them.
+        self.own_words: np.ndarray | None = None
 
     def note(self, text: str, topic: str = "") -> None:
         if self._is_new(topic or text):
@@ -67,15 +69,28 @@ class Coverage:
         return new
 
     def summarise(self, known: np.ndarray) -> None:
-        self.note(_summary(known), "coverage")
+        self.note(self._summary(self._own(known)), "coverage")
+
+    def _own(self, values: np.ndarray) -> np.ndarray:
+        return values if self.own_words is None else values[self.own_words]
+
+    @property
+    def _noun(self) -> str:
+        return "features" if self.own_words is None else "training words"
+
+    def _summary(self, known: np.ndarray) -> str:
+        count, d = int(known.sum()), len(known)
+        return f"side-information for {count:,} of {d:,} {self._noun} ({100 * count // max(d, 1)}%)."
 
     def report(self, names: Sequence[str], known: np.ndarray, labels: Sequence[str]) -> None:
         """`labels` are the source's names or, for a huge file, the first of them."""
-        count, d = int(known.sum()), len(names)
-        if count and "coverage" in self._said:
+        if known.any() and "coverage" in self._said:
             return
+        names, known = self._own(np.array(names, dtype=object)).tolist(), self._own(known)
+        count, d = int(known.sum()), len(names)
+        if count:
+            self.note(self._summary(known), "coverage")
         if count == d:
-            self.summarise(known)
             return
         aliases = self.matcher.aliases(names)
         keys = self.matcher.keys(names)
@@ -87,12 +102,11 @@ class Coverage:
         unmatched = f"Unmatched in the data: {_some(ours)}; in the side-information: {_some(theirs)}."
         if not count:
             cause = cause or self._kinds(ours, theirs)
-            raise FsregError(f"{self.where} describes none of the {d:,} features. {unmatched} {cause}")
-        self.summarise(known)
+            raise FsregError(f"{self.where} describes none of the {d:,} {self._noun}. {unmatched} {cause}")
         low = LOW_FOR_WORDS if sum(name == name.lower() and name.isalpha() for name in names) > d / 2 else LOW
         # A file that is about few features, and whose names nearly all match, is small and not wrong.
         if cause or (count < low * d and len(theirs) > len(labels) / 2):
-            self.warn(f"only {_summary(known)} {unmatched} {cause or self._kinds(ours, theirs)}")
+            self.warn(f"only {self._summary(known)} {unmatched} {cause or self._kinds(ours, theirs)}")
         elif looser:
             self.note(looser)
 
@@ -142,11 +156,6 @@ class Coverage:
         if theirs and _kind(ours) != _kind(theirs):
             return f"The data has {_kind(ours)}, the side-information {_kind(theirs)}. {mend}"
         return mend
-
-
-def _summary(known: np.ndarray) -> str:
-    count, d = int(known.sum()), len(known)
-    return f"side-information for {count:,} of {d:,} features ({100 * count // max(d, 1)}%)."
 
 
 def _dates(ours: list[str], theirs: list[str]) -> str:
