@@ -112,6 +112,14 @@ class Roles:
         named = [*(find_column(name, self.header) for name in (*self.targets, *self.parts.values())), self.id]
         return [name for name in dict.fromkeys(named) if name is not None]
 
+    @property
+    def spare(self) -> list[str]:
+        """The second file's columns that have no part and no namesake in the data, and so can be covariates."""
+        if not self.second:
+            return []
+        taken = {*self.header, *self.targets, *self.parts.values(), self.second.id, *INDEX_NAMES}
+        return [name for name in self.second.header if name not in taken]
+
     def annotate(self, X: Rows, cells: Mapping[str, np.ndarray], place: Place, decimal: str = ".") -> Dataset:
         """The data set of these rows, given the cells of `columns`."""
         ids = None if self.id is None else np.array([clean(cell) for cell in cells[self.id]], dtype=object)
@@ -176,15 +184,18 @@ class _SecondFile:
         require_distinct(ids, "row with the id", self.path)
         self.position = {name: i for i, name in enumerate(ids)}
         # The last row stands for every id that the file lacks.
-        self.rows = [row for row, _ in records] + [0]
+        self.rows = np.array([row for row, _ in records] + [0])
         self.cells = np.array([cells for _, cells in records] + [[""] * len(self.header)], dtype=object)
+
+    def places(self, ids: np.ndarray) -> np.ndarray:
+        return np.array([self.position.get(name, -1) for name in ids], dtype=np.intp)
 
     def join(
         self, ids: np.ndarray | None, path: str, report: bool
     ) -> dict[str, tuple[np.ndarray, Place, str]]:
         if ids is None:
             raise FsregError(f"To join {path} with {self.path}, name the column of ids in data.id.")
-        at = np.array([self.position.get(name, -1) for name in ids], dtype=np.intp)
+        at = self.places(ids)
         if report:
             self._report(ids, at, path)
 

@@ -32,7 +32,7 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     roles = Roles(config, table.header, training=True)
     ignored, forced, covariates = (
         [
-            require_column(name, table.header, f"data.{key}", table.path)
+            require_column(name, [*table.header, *roles.spare], f"data.{key}", table.path)
             for name in listed(getattr(config, key))
         ]
         for key in ("ignore", "categorical", "covariates")
@@ -58,10 +58,12 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     X: Any = _frame(block.numbers, numeric, others, features)
     if not X.shape[1]:
         raise FsregError(f"{table.path} has no column left as a feature. For documents, set data=text.")
+    data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
+    joined = _joined(roles, data, [name for name in covariates if name in roles.spare], forced)
+    X, others = X.assign(**joined) if joined else X, others | joined
     if lost := [name for name in covariates if name not in X]:
         raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
-    data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
-    data = dataclasses.replace(data, names=tuple(X.columns), covariates=tuple(covariates))
+    data = dataclasses.replace(data, X=X, names=tuple(X.columns), covariates=tuple(covariates))
     categorical = [name for name, column in others.items() if isinstance(column, pd.Categorical)]
     data = with_test_file(
         data, config, lambda test: _read_as(test, data.names, categorical, None, complete=True)
@@ -158,6 +160,25 @@ def _typed(
     return typed
 
 
+def _joined(
+    roles: Roles, data: Dataset, names: list[str], categorical: list[str]
+) -> dict[str, np.ndarray | pd.Categorical]:
+    """These columns of the second file, for the data's ids. In training, words make a column categorical too."""
+    if not (names and roles.second and data.ids is not None):
+        return {}
+    second, at = roles.second, roles.second.places(data.ids)
+    typed: dict[str, np.ndarray | pd.Categorical] = {}
+    for name in names:
+        cells = second.cells[at, second.header.index(name)]
+        if name in categorical or (
+            roles.training and kind_of_column(cells, second.table.decimal) != "numbers"
+        ):
+            typed[name] = _categorical(cells)
+        else:
+            typed[name] = second.table.to_numbers(cells[:, None], second.rows[at], [name])[:, 0]
+    return typed
+
+
 def _categorical(cells: np.ndarray) -> pd.Categorical:
     codes, distinct = pd.factorize(cells)
     return pd.Categorical([category(cell) for cell in distinct])[codes]
@@ -181,7 +202,11 @@ def _read_as(
     """The file's rows under those of the training columns that it has."""
     table = _open(config, columns)
     roles = Roles(config, table.header, training=False)
-    position = _positions(table)
+    position, spare = _positions(table), set(roles.spare)
+    from_second, columns = (
+        [name for name in columns if name in spare],
+        [name for name in columns if name not in spare],
+    )
     needed = {*columns, *roles.columns} - {""}
     require_distinct([name for name in table.header if name in needed], "column named", table.path)
     found = {name: position[name] for name in columns if name in position}
@@ -213,7 +238,8 @@ def _read_as(
         cells = dict(zip([*roles.columns, *worded], block.cells.T, strict=True))
         X = _frame(block.numbers, numeric, {name: _categorical(cells[name]) for name in worded}, columns)
         data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
-        yield dataclasses.replace(data, names=tuple(found))
+        joined = _joined(roles, data, from_second, categorical)
+        yield dataclasses.replace(data, X=X.assign(**joined) if joined else X, names=(*found, *joined))
     if table.skipped_row and not complete:
         _warn(f"Empty rows of {table.path}, from {table.unit} {table.skipped_row} on, get no prediction.")
 

@@ -137,6 +137,24 @@ def test_a_join_that_cannot_work_is_refused(write, labels, message):
         TableConfig(path=write("id,f\na,1\nb,2\n"), labels_path=write(labels, "labels.csv")).build(0)
 
 
+@pytest.mark.parametrize("own_ids", ["id,f\na,1\nb,2\nc,3\nd,4\n", "gene,a,b,c,d\nf,1,2,3,4\n"])
+def test_covariates_come_from_the_second_file_too(write, own_ids):
+    labels = write("id;label;Age;sex;unused\nd;x;4,5;m;1\nb;y;;f;2\na;x;1,5;f;3\nc;y;3;m;4\n", "labels.csv")
+    turned = own_ids.startswith("gene")
+    config = TableConfig(
+        write(own_ids), labels_path=labels, features_in_rows=turned, covariates=["age", "sex"]
+    )
+    data = config.build(0)
+    featuriser = fit_featuriser(data, PreprocessConfig(), [])
+    assert (featuriser.names, data.covariates) == (("f", "Age", "sex=f", "sex=m"), ("Age", "sex"))
+    wanted = [[1, 1.5, 1, 0], [2, np.nan, 1, 0], [3, 3, 0, 1], [4, 4.5, 0, 1]]
+    np.testing.assert_array_equal(featuriser.transform(data.X), wanted)
+    later = [featuriser.transform(batch.X) for batch in read_batches(config, featuriser, rows=3)]
+    np.testing.assert_array_equal(np.vstack(later), wanted)
+    with pytest.raises(FsregError, match="covariates"):
+        TableConfig(config.path, labels_path=labels, features_in_rows=turned, covariates="label").build(0)
+
+
 def test_a_copy_of_the_second_files_target_is_no_feature(write):
     rows, labels = write("id,f,status\na,1,x\nb,2,y\n"), write("id,Status\na,p\nb,q\n", "labels.csv")
     data = TableConfig(path=rows, labels_path=labels, target="status").build(0)
