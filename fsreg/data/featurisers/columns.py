@@ -238,7 +238,7 @@ def _levels(series: Any, column: str) -> tuple[str, ...] | None:
     if kind == "names" or series.dtype.kind in "mMc":
         raise FsregError(
             f"The column {column!r} holds neither real numbers nor a few categories. Drop it, convert it, "
-            "or set its dtype to category. If it holds documents, give that column alone as X."
+            f"or set its dtype to category. If it holds documents, fit on the series X[{column!r}]."
         )
     levels = {category(value) for value in series.dropna().unique().tolist()}
     return tuple(sorted(level for level in levels if level is not None)) if kind == "categories" else None
