@@ -34,7 +34,8 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         write_predictions(out / PREDICTIONS, model.target, getattr(data, "id", None) or "id", batches)
         (out / SCORES).unlink(missing_ok=True)
         if figures := tally.figures():
-            write_json(out / SCORES, {"labelled_rows": tally.labelled, "metrics": figures})
-            terminal.show(terminal.metrics_table(figures, f"{tally.labelled:,} labelled rows"))
+            scores, by_target = {"labelled_rows": tally.labelled, "metrics": figures}, tally.by_target()
+            write_json(out / SCORES, scores | ({"by_target": by_target} if by_target else {}))
+            terminal.show(terminal.metrics_table(figures, f"{tally.labelled:,} labelled rows", by_target))
     terminal.console.print(f"{tally.rows:,} predictions are in {out / PREDICTIONS}")
     return {"rows": tally.rows} | figures

@@ -60,6 +60,12 @@ class Target:
         return "regression" if self.labels is None else "classification"
 
     @property
+    def shown_names(self) -> list[str]:
+        """Of a regression's targets, which may have been given none."""
+        numbered = [f"target {j + 1}" for j in range(self.n_outputs)]
+        return list(self.names) or (numbered if len(numbered) > 1 else ["target"])
+
+    @property
     def n_outputs(self) -> int:
         return len(self.scale)
 

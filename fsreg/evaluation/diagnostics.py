@@ -106,17 +106,11 @@ def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:
     return examples
 
 
-def target_names(target: Target) -> list[str]:
-    """Of a regression's targets, which may have been given none."""
-    numbered = [f"target {j + 1}" for j in range(target.n_outputs)]
-    return list(target.names) or (numbered if len(numbered) > 1 else ["target"])
-
-
 def of_predictions(target: Target, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """The confusion matrix, with a row for each true class, or a sample of the predicted and observed values."""
     if target.labels is None:
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])
-        observed, names = y.astype(float).reshape(scores.shape)[rows], target_names(target)
+        observed, names = y.astype(float).reshape(scores.shape)[rows], target.shown_names
         return {
             "residuals": [
                 {

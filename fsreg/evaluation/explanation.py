@@ -13,7 +13,6 @@ from fsreg.data import splits
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.evaluation.attribution import Attribution, attribution
-from fsreg.evaluation.diagnostics import target_names
 from fsreg.evaluation.run import without_notes
 from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
@@ -81,7 +80,7 @@ def explain(
         _warn(f"Stability is left out, since the model cannot be fitted again. {error}")
     columns = {"effect": found.effect}
     if others:
-        effects = np.array([other.effect for other in others])
+        effects = np.array([each.effect for each in (found, *others)])
         columns |= {"effect_low": effects.min(axis=0), "effect_high": effects.max(axis=0)}
     if found.coefficients is not None:
         multiplies = np.array(found.multiplies, dtype=object)[:, None]
@@ -89,7 +88,7 @@ def explain(
     importances = [each.importance for each in (found, *others)]
     labels = None if target.labels is None else target.labels.tolist()
     return Explanation(
-        outputs=labels[-target.n_outputs :] if labels else target_names(target),
+        outputs=labels[-target.n_outputs :] if labels else target.shown_names,
         labels=labels,
         features=_ranking(names, importances, top, columns),
         sets=None if sets is None else _set_ranking(sets, set_names, names, importances, top),

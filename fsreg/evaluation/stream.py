@@ -91,7 +91,8 @@ class Tally:
             target = dataclasses.replace(target, labels=target.labels.astype(str))
         self.target, self.rows, self.labelled = target, 0, 0
         self._unseen: set[str] = set()
-        self._sums: dict[str, float] = {}
+        #: In regression, one for each target.
+        self._sums: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
 
     def counting(self, batches: Iterable[Scored]) -> Iterator[Scored]:
@@ -100,8 +101,8 @@ class Tally:
             if batch.y is not None and (known := ~is_missing(batch.y)).any():
                 self.labelled += int(known.sum())
                 for name, losses in self._losses(batch.y[known], scores[known]).items():
-                    self._sums[name] = self._sums.get(name, 0.0) + float(losses.sum())
-                    self._counts[name] += losses.size
+                    self._sums[name] = self._sums.get(name, 0.0) + losses.sum(axis=0)
+                    self._counts[name] += len(losses)
             yield batch, scores
         if self._unseen:
             message = f"Labels that training never saw count as errors: {examples(sorted(self._unseen))}."
@@ -118,6 +119,17 @@ class Tally:
         likelihoods = probabilities(scores)[seen, codes[seen]]
         return {"error": class_indices(scores) != codes, "log_loss": -np.log(likelihoods.clip(1e-300))}
 
-    def figures(self) -> dict[str, float]:
-        means = {name: total / self._counts[name] for name, total in self._sums.items() if self._counts[name]}
+    def figures(self, column: int | None = None) -> dict[str, float]:
+        """Of one target, or of all together."""
+        means = {
+            name: float(np.mean(total if column is None else total[column])) / self._counts[name]
+            for name, total in self._sums.items()
+            if self._counts[name]
+        }
         return {name: mean**0.5 if name == "rmse" else mean for name, mean in means.items()}
+
+    def by_target(self) -> dict[str, dict[str, float]]:
+        """Empty unless there are several."""
+        if self.target.labels is not None or self.target.n_outputs == 1:
+            return {}
+        return {name: self.figures(j) for j, name in enumerate(self.target.shown_names)}

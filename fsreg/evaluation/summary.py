@@ -3,6 +3,7 @@
 import importlib.metadata
 import math
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,22 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
-def _test_figures(run: Run) -> dict[str, dict[str, float]]:
+def _test_figures(run: Run) -> dict[str, Any]:
     """The mean over the test parts and, where there are several, their standard deviation."""
     assert run.data.y is not None
-    parts = [metrics(run.outcome.model.target, scores, run.data.y[rows]) for rows, scores in run.tested]
-    columns = {name: [part[name] for part in parts if name in part] for figures in parts for name in figures}
-    figures = {"test": {name: float(np.mean(values)) for name, values in columns.items()}} if parts else {}
+    target, y = run.outcome.model.target, run.data.y
+    parts = [metrics(target, scores, y[rows]) for rows, scores in run.tested]
+    figures: dict[str, Any] = {"test": _over(parts, np.mean)} if parts else {}
     if len(parts) > 1:
-        figures["test_spread"] = {name: float(np.std(values)) for name, values in columns.items()}
+        figures["test_spread"] = _over(parts, np.std)
+    if parts and y.ndim == 2:
+        figures["test_by_target"] = {
+            name: _over([metrics(target, scores[:, [j]], y[rows, j]) for rows, scores in run.tested], np.mean)
+            for j, name in enumerate(target.shown_names)
+        }
     return figures
+
+
+def _over(parts: list[dict[str, float]], statistic: Callable[[list[float]], Any]) -> dict[str, float]:
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: float(statistic([part[name] for part in parts if name in part])) for name in names}

@@ -79,6 +79,7 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
         result=result,
         names=terminal.NAMES,
         figure=terminal.figure,
+        sources=terminal.sources,
         metric=metric,
         lines=lines,
         strengths=any(len(line["points"]) > 1 for line in paths) and _inline(plots.strengths(paths, metric)),

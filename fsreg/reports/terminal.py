@@ -69,6 +69,21 @@ def _words(description: str) -> list[str]:
     return re.split(r"\(|, (?=\w+=)", description.removesuffix(")"))
 
 
+def sources(side: list[dict[str, Any]], weights: list[float]) -> str:
+    """Those that a trial used. Two of one kind are told apart by their places.
+
+    >>> side = [{"name": "sets"}, {"name": "graph"}, {"name": "sets"}]
+    >>> sources(side, [0, 1, 0]), sources(side, [0, 0.5, 1])
+    ('graph', '0.5 x graph + sets 3')
+    """
+    kinds = [source["name"] for source in side]
+    return " + ".join(
+        f"{weight:g} x " * (weight != 1) + kind + f" {place}" * (kinds.count(kind) > 1)
+        for place, (kind, weight) in enumerate(zip(kinds, weights, strict=True), 1)
+        if weight
+    )
+
+
 def trials_table(result: dict[str, Any]) -> Table:
     """Each candidate at its best strength, or the strengths of the only one."""
     trials = sorted(comparable(result["trials"]), key=lambda trial: (not trial["chosen"], trial["loss"]))
@@ -79,11 +94,17 @@ def trials_table(result: dict[str, Any]) -> Table:
         trials = [trial for i, trial in enumerate(trials) if keys[i] not in keys[:i]][:SHOWN_TRIALS]
     metric, error = result["selection_metric"], "error" if result["task"] == "classification" else "rmse"
     models, regs = ({trial[key] for trial in trials} for key in ("model", "reg"))
+
+    def regulariser(trial: dict[str, Any]) -> str:
+        weights = trial["side_weights"] or []
+        used = f" ({sources(result['side'], weights)})" if len(weights) > 1 else ""
+        return _brief(trial["reg"], regs) + used
+
     rows = (
         (
             "*" * t["chosen"],
             _brief(t["model"], models),
-            _brief(t["reg"], regs),
+            regulariser(t),
             f"{t['strength']:g}",
             t["preprocess"],
             figure("", t["loss"]),
@@ -96,8 +117,14 @@ def trials_table(result: dict[str, Any]) -> Table:
     return table(("", "model", "regulariser", "strength", "features", "loss", NAMES[error]), rows, title)
 
 
-def metrics_table(figures: dict[str, float], title: str) -> Table:
-    return table([NAMES[name] for name in figures], [[figure(*item) for item in figures.items()]], title)
+def metrics_table(
+    figures: dict[str, float], title: str, by_target: dict[str, dict[str, float]] | None = None
+) -> Table:
+    columns, row = [NAMES[name] for name in figures], [figure(*item) for item in figures.items()]
+    if not by_target:
+        return table(columns, [row], title)
+    rows = ([target, *(figure(name, its[name]) for name in figures)] for target, its in by_target.items())
+    return table(["target", *columns], [*rows, ["pooled", *row]], title)
 
 
 def show_run(result: dict[str, Any]) -> None:
@@ -105,4 +132,4 @@ def show_run(result: dict[str, Any]) -> None:
         show(trials_table(result))
     if "test" in result["metrics"]:
         title = f"{result['estimate'].removesuffix(' rows').capitalize()}: {result['rows']['test']:,} rows"
-        show(metrics_table(result["metrics"]["test"], title))
+        show(metrics_table(result["metrics"]["test"], title, result["metrics"].get("test_by_target")))

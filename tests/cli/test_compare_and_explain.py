@@ -129,6 +129,7 @@ def test_explain_ranks_features_and_sets_and_keeps_text_as_text(run, tmp_path, c
     assert {row["class"] for row in rows} == {f"'{LABELS[1]}"}
     assert [float(row["stability"]) for row in rows] == [1] * 5 + [0] * 15
     assert all(float(row["effect_low"]) > 0 for row in rows[:5])
+    assert all(float(row["effect_low"]) <= float(row["effect"]) <= float(row["effect_high"]) for row in rows)
     first = rows_of(tmp_path / "sets.csv")[0]
     assert (first["set"], first["members"], first["stability"]) == ("'=<s>$z$", "5", "1")
     assert set(NAMES[:5]) <= set(ElementTree.parse(tmp_path / "features.svg").getroot().itertext())

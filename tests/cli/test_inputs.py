@@ -1,5 +1,6 @@
 """Each kind of file from training to prediction. The readers' own tests have every way of saving one."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +91,42 @@ def test_a_rare_amount_is_no_rare_class(fsreg, quick, frame):
     frame.assign(label=[9, *np.arange(29) % 3]).to_csv("rows.csv", index=False)
     assert "one training row" in fsreg(*quick).err
     assert not fsreg(*quick, "task=regression").err
+
+
+def test_several_targets_have_figures_in_their_own_units(fsreg, frame):
+    frame.drop(columns="label").assign(small=frame.g1, **{"<big>": 1000 * frame.g1}).to_csv(
+        "a.csv", index=False
+    )
+    said = fsreg(
+        "data=table",
+        "data.path=a.csv",
+        "data.target=[small,'<big>']",
+        "model=linear",
+        "reg=l2",
+        "evaluation.folds=1",
+        "out=run",
+    )
+    figures = json.loads(Path("run/result.json").read_bytes())["metrics"]
+    small, big = (figures["test_by_target"][name]["rmse"] for name in ("small", "<big>"))
+    assert big == pytest.approx(1000 * small, rel=0.01)
+    assert figures["test"]["rmse"] == pytest.approx(np.sqrt((small**2 + big**2) / 2))
+    assert f"{big:.4g}" in said.out
+    assert f"<dt>&lt;big&gt;</dt>\n  <dd>RMSE {big:.4g}" in Path("run/report.html").read_text()
+
+
+def test_covariates_of_a_second_file_reach_the_model_and_its_predictions(fsreg, quick, frame, predicted):
+    frame.drop(columns=["g0", "label"]).to_csv("genes.csv", index_label="id")
+    frame[["g0", "label"]][::-1].to_csv("clinic.csv", index_label="id")
+    frame[["g0"]].to_csv("unlabelled.csv", index_label="id")
+    assert (
+        fsreg(
+            *quick, "data.path=genes.csv", "data.labels_path=clinic.csv", "data.covariates=g0", "out=run"
+        ).code
+        == 0
+    )
+    assert (
+        predicted("data.path=genes.csv", "data.labels_path=unlabelled.csv").prediction.tolist()
+        == frame.label.tolist()
+    )
+    assert predicted("data.path=rows.csv").prediction.tolist() == frame.label.tolist()
+    assert "'g0'" in fsreg("predict", "run=run", "data.path=genes.csv").error

@@ -115,6 +115,9 @@ def test_several_targets_have_a_column_each(fsreg, predict, frame):
     np.testing.assert_allclose(table.astype(float), fitted.predict(X), atol=1e-6)
     rmse = json.loads(Path("to/scores.json").read_bytes())["metrics"]["rmse"]
     assert rmse == pytest.approx(np.sqrt(np.mean((fitted.predict(X) - y.to_numpy()) ** 2)), rel=1e-5)
+    each = json.loads(Path("to/scores.json").read_bytes())["by_target"]
+    wanted = np.sqrt(((fitted.predict(X) - y) ** 2).mean()).to_dict()
+    assert {name: its["rmse"] for name, its in each.items()} == pytest.approx(wanted, rel=1e-5)
 
 
 def test_a_fault_far_down_names_its_row_and_leaves_no_predictions(fsreg, predict, frame):

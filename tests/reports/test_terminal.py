@@ -24,3 +24,14 @@ def test_a_diverged_trial_is_left_out():
     ]
     result = {"trials": trials, "selection_metric": "brier", "task": "classification"}
     assert list(map(str, terminal.trials_table(result).columns[1].cells)) == ["best", "next"]
+
+
+def test_trials_name_the_sources_that_they_used():
+    usual = {"model": "linear", "reg": "l2", "strength": 1, "preprocess": "", "folds": 3, "rows": 50}
+    trials = [
+        usual | {"side_weights": weights, "loss": i, "error": i, "chosen": not i}
+        for i, weights in enumerate([[0, 1], [1, 1], None])
+    ]
+    result = {"trials": trials, "selection_metric": "brier", "task": "classification"}
+    table = terminal.trials_table(result | {"side": [{"name": "sets"}, {"name": "graph"}]})
+    assert list(map(str, table.columns[2].cells)) == ["l2 (graph)", "l2 (sets + graph)", "l2"]
