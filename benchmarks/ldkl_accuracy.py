@@ -1,4 +1,4 @@
-"""LDKL's accuracy and cost: python benchmarks/ldkl_accuracy.py [--parts direct ...] [TASK ...]
+"""LDKL's accuracy and cost: python benchmarks/ldkl_accuracy.py [TASK ...] [--parts direct ...]
 
 Every task gets its recipe: LDKL's defaults at the authors' depth, on unscaled rows. Fit times are CPU seconds
 of one thread, and take in every choice that the fit makes.

@@ -1,4 +1,4 @@
-"""LDKL's peers: python benchmarks/ldkl_peers.py [--methods rbf_svm ...] [TASK ...]
+"""LDKL's peers: python benchmarks/ldkl_peers.py [TASK ...] [--methods rbf_svm ...]
 
 Every choice is made on training rows. Times are CPU seconds, and the fit's leaves out those choices.
 """
