@@ -42,7 +42,9 @@ def _is_same(path: str, other: str | None) -> bool:
 
 
 def _is_split(config: DataConfig, model: SavedModel) -> bool:
-    """Whether the file has the column of `data.split`, with more than one part in it."""
+    """Whether the file comes with `data.test_path`, or has the column of `data.split` with several parts in it."""
+    if getattr(config, "test_path", None):
+        return True
     if not (isinstance(config, ColumnsConfig) and config.split):
         return False
     as_labels = dataclasses.replace(config, target=config.split, positive=None, label_type="text")

@@ -69,6 +69,9 @@ def test_rows_that_the_run_has_used_do_not_pass_for_unseen_ones(fsreg, monkeypat
         assert fsreg("prune", "run=a", *words, f"out={out}").code == 0
     assert result("copy")["steps"] == result("own")["steps"]
     assert (list(result("own")["metrics"]), result("test")["metrics"]) == (["test"], {})
+    Path("train.csv").rename("moved.csv")
+    assert fsreg("prune", "run=a", "data.path=moved.csv", "data.test_path=test.csv", "out=moved").code == 0
+    assert result("moved")["steps"] == result("own")["steps"]
 
 
 def test_unseen_rows_need_no_column_that_only_training_reads(fsreg, monkeypatch):
