@@ -30,11 +30,10 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def read(config: TableConfig, seed: int = 0) -> Dataset:
     table = _open(config)
     roles = Roles(config, table.header, training=True)
+    spare = roles.spare
+    known = [*table.header, *spare]
     ignored, forced, covariates = (
-        [
-            require_column(name, [*table.header, *roles.spare], f"data.{key}", table.path)
-            for name in listed(getattr(config, key))
-        ]
+        [require_column(name, known, f"data.{key}", table.path) for name in listed(getattr(config, key))]
         for key in ("ignore", "categorical", "covariates")
     )
     spoken_for = {*roles.columns, *ignored, *INDEX_NAMES}
@@ -59,7 +58,7 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     if not X.shape[1]:
         raise FsregError(f"{table.path} has no column left as a feature. For documents, set data=text.")
     data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
-    joined = _joined(roles, data, [name for name in covariates if name in roles.spare], forced)
+    joined = _joined(roles, data, [name for name in covariates if name in spare], forced)
     X, others = X.assign(**joined) if joined else X, others | joined
     if lost := [name for name in covariates if name not in X]:
         raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
