@@ -23,3 +23,7 @@ def suggest(word: str, known: Iterable[str], most: int = 20) -> str:
     guess = f"Did you mean {close[0]!r}? " if close else ""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return f"{guess}Known: {', '.join(names[:most]) or 'none'}{more}."
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -21,7 +21,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.errors import FsregError, FsregWarning, first_line, suggest
 
 AUTO = "auto"
 CORE, ENTRY_POINTS = "fsreg", "fsreg.plugins"
@@ -226,7 +226,7 @@ def _check(config: type[Component]) -> None:
 
 
 def _cause(error: BaseException) -> str:
-    line = str(error).strip().partition("\n")[0].rstrip(".")
+    line = first_line(error).rstrip(".")
     return line if isinstance(error, FsregError) else f"{type(error).__name__}: {line}"
 
 

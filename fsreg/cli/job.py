@@ -17,7 +17,7 @@ from omegaconf import DictConfig
 from fsreg.cli import messages, receipts
 from fsreg.cli.folders import Occupied, job_name, settings_in
 from fsreg.cli.journal import Journal
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, FsregWarning, first_line
 
 #: A verb: from its keys and its folder to its figures for the table.
 Verb = Callable[[dict[str, Any], Path], dict[str, Any] | None]
@@ -49,7 +49,7 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float |
                 if interrupt := messages.interrupt_behind(error):
                     raise interrupt from None
                 known = messages.explanation(error)
-                entry["error"] = known or f"{type(error).__name__}: {messages.first_line(error)}"
+                entry["error"] = known or f"{type(error).__name__}: {first_line(error)}"
                 entry["traceback"] = "" if known else traceback.format_exc()
                 print(f"This run failed: {entry['error']}")
         journal.write(hydra.job.num, entry)

@@ -13,7 +13,7 @@ from typing import Any
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.errors import FsregError, FsregWarning, first_line, suggest
 
 EXTRAS = {
     "hydra/launcher/joblib": "joblib",
@@ -125,7 +125,3 @@ def exit_code(error: BaseException) -> int:
         raise error
     print(f"Error: {message}", file=sys.stderr)
     return 1
-
-
-def first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0]

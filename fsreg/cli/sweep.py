@@ -17,7 +17,7 @@ from omegaconf import DictConfig, read_write
 from fsreg.cli import messages
 from fsreg.cli.job import is_optimiser
 from fsreg.cli.journal import Journal, clear_ended
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, first_line
 
 
 @dataclasses.dataclass
@@ -39,7 +39,7 @@ class Sweep:
                     # A launcher gives up when one of its processes dies.
                     if messages.interrupt_behind(error) or not self._report():
                         raise
-                    raise FsregError(f"The sweep was cut short. {messages.first_line(error)}") from None
+                    raise FsregError(f"The sweep was cut short. {first_line(error)}") from None
                 self._report()
         except KeyboardInterrupt as interrupt:
             if self.out:

@@ -17,7 +17,7 @@ from sklearn.model_selection import ParameterGrid
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.target import Target
 from fsreg.data.variants import variants
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, first_line
 from fsreg.evaluation import learners
 from fsreg.evaluation.word_movers import word_movers
 from fsreg.search.calibration import calibrate
@@ -270,7 +270,7 @@ def _estimator_families(name: str, estimator: Any, grid: dict[str, Any], space: 
         try:
             yield from learners.any_estimator(*arguments, estimator=estimator)  # type: ignore[misc]
         except (TypeError, ValueError) as error:
-            reason = str(error).strip().partition("\n")[0]
+            reason = first_line(error)
             raise FsregError(f"The baseline {name!r} failed on these data: {reason}") from error
 
     # Seeded, so that a comparison can be repeated.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, first_line
 
 TOKENS_IN_A_BATCH = 2048
 
@@ -25,7 +25,7 @@ class Pretrained:
             with _no_progress_bars(), torch.random.fork_rng(devices=[]):
                 self.model: Any = SentenceTransformer(model, trust_remote_code=False)
         except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
-            reason = str(error).strip().partition("\n")[0]
+            reason = first_line(error)
             raise FsregError(
                 f"side.model={model} could not be loaded: {reason} "
                 "Name a model on the Hugging Face hub, or a folder."
