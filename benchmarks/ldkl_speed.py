@@ -23,7 +23,7 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from fsreg import LDKLClassifier, load
-from fsreg.inference.ldkl import balanced_ns
+from fsreg.inference.ldkl.predictor import balanced_ns
 
 BRIEF = {"model.steps": 500, "model.noise": 0.05, "early_stopping": False, "search.folds": 1}
 MOST_OVER_LINEAR = {"magic04": 12, "ijcnn1": 10, "usps": 4, "mnist": 5}

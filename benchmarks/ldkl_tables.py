@@ -7,7 +7,7 @@ from ldkl_tasks import RESULTS, TASKS, recorded
 from matplotlib.figure import Figure
 from printing import show
 
-from fsreg.reports.ldkl import plot_costs
+from fsreg.ldkl.plots import plot_costs
 
 METHODS = {
     "ldkl": "LDKL",

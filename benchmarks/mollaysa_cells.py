@@ -11,8 +11,8 @@ from typing import Any
 from corpora import data_file, word2vec
 from recipes import settings_of
 
-from fsreg.data import splits
 from fsreg.data.dataset import Dataset
+from fsreg.data.targets import splits
 from fsreg.evaluation.baselines import BASELINES, tuned
 from fsreg.evaluation.run import outer_splits
 from fsreg.search.knowledge import Knowledge

@@ -23,12 +23,12 @@ from torch.func import functional_call, jacrev, vmap
 
 from fsreg.data.dataset import Dataset
 from fsreg.models.input_layer import as_rows
+from fsreg.priors.laplacian import laplacian, with_unit_degree
+from fsreg.priors.prior import Prior
 from fsreg.regularisers.stochastic import draw_steps
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
-from fsreg.similarity.laplacian import laplacian, with_unit_degree
-from fsreg.similarity.prior import Prior
 from fsreg.training.fit import fit
 from fsreg.training.module import FSRegModule
 from fsreg.training.problem import Problem, Spec

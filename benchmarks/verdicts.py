@@ -24,9 +24,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import fsreg
-from fsreg.comparison import DEFAULTS, Comparison
+from fsreg.api.comparison import DEFAULTS, Comparison
 from fsreg.data.configs import SyntheticConfig
-from fsreg.data.splits import holdout
+from fsreg.data.targets.splits import holdout
 from fsreg.evaluation.comparison import compare
 from fsreg.evaluation.configs import CompareOptions
 from fsreg.reports.comparison import show_comparison

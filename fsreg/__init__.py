@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fsreg.comparison import compare
+    from fsreg.api.comparison import compare
+    from fsreg.api.estimators import FSRegClassifier, FSRegRegressor
+    from fsreg.api.ldkl import LDKLClassifier, LDKLRegressor
     from fsreg.errors import FsregError, FsregWarning
-    from fsreg.estimators import FSRegClassifier, FSRegRegressor
     from fsreg.inference.storage import load
-    from fsreg.ldkl_estimators import LDKLClassifier, LDKLRegressor
 
 __all__ = [
     "FSRegClassifier",
@@ -23,13 +23,13 @@ __all__ = [
 
 # Imported at first use, so that `import fsreg` and `fsreg --help` cost next to nothing.
 _HOMES = {
-    "FSRegClassifier": "estimators",
-    "FSRegRegressor": "estimators",
+    "FSRegClassifier": "api.estimators",
+    "FSRegRegressor": "api.estimators",
     "FsregError": "errors",
     "FsregWarning": "errors",
-    "LDKLClassifier": "ldkl_estimators",
-    "LDKLRegressor": "ldkl_estimators",
-    "compare": "comparison",
+    "LDKLClassifier": "api.ldkl",
+    "LDKLRegressor": "api.ldkl",
+    "compare": "api.comparison",
     "load": "inference.storage",
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class FsregError(ValueError):
-    """A mistake that the user can mend. The message names the file, line or key, and the mend."""
+    """A mistake that the user can fix. The message names the file, line or key, and the fix."""
 
 
 class FsregWarning(UserWarning):

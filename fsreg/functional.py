@@ -11,10 +11,10 @@ from torch import Tensor
 
 from fsreg.errors import FsregError
 from fsreg.models.opaque import IdentityLayer
+from fsreg.priors.laplacian import edges, laplacian
 from fsreg.regularisers import stochastic
 from fsreg.regularisers.pairs import Pairs
 from fsreg.regularisers.sparse_product import SparseProduct
-from fsreg.similarity.laplacian import edges, laplacian
 
 __all__ = ["jacobian_laplacian", "stochastic_penalty"]
 

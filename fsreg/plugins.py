@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 from fsreg.data.configs import DataConfig
 from fsreg.models.configs import ModelConfig
+from fsreg.priors.similarities.configs import SimilarityConfig
 from fsreg.registry import register
 from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.side.configs import FileConfig as SideFileConfig
 from fsreg.side.configs import SideConfig
-from fsreg.similarity.configs import SimilarityConfig
 
 if TYPE_CHECKING:
     from fsreg.data.dataset import Dataset
-    from fsreg.data.files import open_text
+    from fsreg.data.reading.files import open_text
     from fsreg.models.base import Model, Shape
     from fsreg.models.input_layer import InputLayer, Rows
+    from fsreg.priors.prior import Prior
     from fsreg.regularisers.base import Context, Regulariser
     from fsreg.side.info import SideInfo, Source
     from fsreg.side.named import NamedSource
-    from fsreg.similarity.prior import Prior
 
 __all__ = [
     "Context",
@@ -49,13 +49,13 @@ __all__ = [
 
 _HOMES = {
     "data.dataset": ("Dataset",),
-    "data.files": ("open_text",),
+    "data.reading.files": ("open_text",),
     "models.base": ("Model", "Shape"),
     "models.input_layer": ("InputLayer", "Rows"),
     "regularisers.base": ("Context", "Regulariser"),
     "side.info": ("SideInfo", "Source"),
     "side.named": ("NamedSource",),
-    "similarity.prior": ("Prior",),
+    "priors.prior": ("Prior",),
 }
 
 if not TYPE_CHECKING:

@@ -30,7 +30,7 @@ CORE, ENTRY_POINTS = "fsreg", "fsreg.plugins"
 KINDS = {
     "data": "fsreg.data.configs",
     "side": "fsreg.side.configs",
-    "similarity": "fsreg.similarity.configs",
+    "similarity": "fsreg.priors.similarities.configs",
     "model": "fsreg.models.configs",
     "reg": "fsreg.regularisers.configs",
 }
@@ -117,7 +117,7 @@ class Component(Options):
                 raise
             raise FsregError(
                 f"{cls.key}={cls.name} of {cls.origin()} cannot import {target} ({_cause(error)}). "
-                "Mend, upgrade or uninstall that plugin."
+                "Fix, upgrade or uninstall that plugin."
             ) from error
 
     def to_dict(self) -> dict[str, Any]:
@@ -267,7 +267,7 @@ def _discover() -> None:
         if not _discovery.started:
             _discovery.started = True
             try:
-                for module in (*KINDS.values(), "fsreg.models.ldkl.configs"):
+                for module in (*KINDS.values(), "fsreg.ldkl.configs"):
                     importlib.import_module(module)
                 for distribution in _plugins():
                     _load(distribution)
@@ -299,7 +299,7 @@ def missing(kind: str, name: str, distribution: str) -> str:
     """What to say of a component that a run's record names, and that is not registered."""
     start = f"{kind}={name} comes from {distribution}"
     if distribution in _discovery.broken:
-        return f"{start}, which is broken ({_discovery.broken[distribution]}). Mend it, or install it again."
+        return f"{start}, which is broken ({_discovery.broken[distribution]}). Fix it, or install it again."
     if distribution == "__main__":
         return f"{kind}={name} was registered by a script. Register it in the same way first."
     if distribution in (CORE, *_plugins()):

@@ -5,8 +5,8 @@ import torch
 from scipy import sparse
 
 from fsreg.data.dataset import Dataset, default_names
+from fsreg.ldkl.module import LDKL
 from fsreg.models.base import Shape
-from fsreg.models.ldkl.model import LDKL
 from fsreg.regularisers.base import Context
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace

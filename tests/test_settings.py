@@ -37,7 +37,7 @@ def test_settings_survive_their_plain_form():
         ({"search": 3}, "search takes keys"),
     ],
 )
-def test_a_mistake_names_the_key_and_the_mend(options, message):
+def test_a_mistake_names_the_key_and_the_fix(options, message):
     with pytest.raises(FsregError, match=message):
         Settings.from_options(options)
 

@@ -131,13 +131,13 @@ def _is_literal(config: Any, option: str) -> bool:
 def _check_names(kind: str, value: str) -> None:
     if value.startswith("["):
         first, second = [*re.findall(r"\w+", value), "FIRST", "SECOND"][:2]
-        mend = (
+        fix = (
             f"Write {kind}={first} +{kind}@{kind}.also={second} to combine two, or "
             if kind in ("reg", "side")
             else "Write "
         )
         raise FsregError(
-            f"{kind}={value}: a list has no meaning here. {mend}-m {kind}={first},{second} to try each."
+            f"{kind}={value}: a list has no meaning here. {fix}-m {kind}={first},{second} to try each."
         )
     # Brackets belong to Hydra's sweep functions, such as glob(*).
     for name in value.split(",") if "(" not in value else ():

@@ -9,11 +9,11 @@ from fsreg.cli.engines import Engine, logs_of
 from fsreg.cli.folders import claimed
 from fsreg.evaluation.run import train
 from fsreg.inference import storage
+from fsreg.ldkl.distil import Distillation, Distilled, distil
+from fsreg.ldkl.plots import save_plots, size_of
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
-from fsreg.reports.ldkl import save_plots, size_of
 from fsreg.reports.sweep import figures_of
-from fsreg.search.distil import Distillation, Distilled, distil
 from fsreg.settings import Settings
 
 PRODUCTS = (storage.FOLDER, "tree.png", "boundaries.png", "result.json")

@@ -11,7 +11,7 @@ from fsreg.cli.progress import monitored
 from fsreg.cli.runs import RunOptions, data_config
 from fsreg.data.configs import FileConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.stream import read_whole
+from fsreg.data.reading.stream import read_whole
 from fsreg.errors import FsregError
 from fsreg.evaluation.explanation import explain
 from fsreg.inference.model import SavedModel
@@ -52,12 +52,12 @@ def run(config: dict[str, Any], out: Path) -> None:
 
 def _training_rows(model: SavedModel, given: dict[str, Any] | None) -> Dataset:
     settings = Settings.from_dict(model.settings)
-    config, mend = data_config(settings.data, given), "Name the rows to explain in data.path=FILE."
+    config, fix = data_config(settings.data, given), "Name the rows to explain in data.path=FILE."
     try:
         data = config.build(settings.seed)
     except FsregError as error:
-        raise FsregError(f"The run's training rows cannot be read. {error} {mend}") from None
+        raise FsregError(f"The run's training rows cannot be read. {error} {fix}") from None
     # A model that was given its rows in Python records the default data set, which it never saw.
     if not isinstance(config, FileConfig) and data.names != model.featuriser.columns:
-        raise FsregError(f"The model was not trained from a file. {mend}")
+        raise FsregError(f"The model was not trained from a file. {fix}")
     return data if data.is_test is None else dataclasses.replace(data.take(~data.is_test), is_test=None)

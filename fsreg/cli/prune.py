@@ -13,16 +13,16 @@ from fsreg.cli.folders import claimed
 from fsreg.cli.runs import RunOptions, data_config
 from fsreg.data.configs import ColumnsConfig, DataConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.splits import labelled
-from fsreg.data.stream import read_whole
+from fsreg.data.reading.stream import read_whole
+from fsreg.data.targets.splits import labelled
 from fsreg.errors import FsregError
 from fsreg.inference import storage
 from fsreg.inference.model import SavedModel
+from fsreg.ldkl.plots import plot_costs, save_plots, size_of
+from fsreg.ldkl.prune import TOLERANCE, prune, tree_of
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
-from fsreg.reports.ldkl import plot_costs, save_plots, size_of
 from fsreg.reports.sweep import figures_of
-from fsreg.search.prune import TOLERANCE, prune, tree_of
 
 logger = logging.getLogger(__name__)
 

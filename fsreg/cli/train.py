@@ -28,7 +28,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
             finished = train(data, settings, monitor)
         # After the training, so that a mistake is refused without waiting for PyTorch to load.
         from fsreg.evaluation.summary import summary
-        from fsreg.reports.html import training_page, tree_plots
+        from fsreg.reports.html import model_plots, training_page
 
         result = summary(finished)
         model = dataclasses.replace(finished.outcome.model, data=settings.data.for_prediction(data))
@@ -36,7 +36,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         write_text(
             out / "config.yaml", yaml.safe_dump(settings.to_dict(), sort_keys=False, allow_unicode=True)
         )
-        details = diagnostics.of_run(finished) | tree_plots(model, finished.space.data)
+        details = diagnostics.of_run(finished) | model_plots(model, finished.space.data)
         write_text(out / "report.html", training_page(result | details))
         write_json(out / "result.json", result)
     terminal.show_run(result)

@@ -93,7 +93,7 @@ class FileConfig(DataConfig):
         return self.path
 
     def for_prediction(self, data: "Dataset") -> "DataConfig":
-        from fsreg.data.labels import settled_labels
+        from fsreg.data.targets.labels import settled_labels
 
         defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.forgotten}
         settled: dict[str, Any] = {**settled_labels(data.y, self), **data.settled, **defaults}
@@ -163,12 +163,12 @@ class TabularConfig(ColumnsConfig):
             self.require("encoding", False, "the name of an encoding, such as cp1251 or shift_jis")
 
 
-@register("table", "fsreg.data.tabular:read")
+@register("table", "fsreg.data.reading.tabular:read")
 class TableConfig(TabularConfig):
     """A table of numbers and categories: CSV, TSV, xlsx, Parquet or JSON Lines."""
 
     literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "covariates", "categorical")
-    streamer: ClassVar[str] = "fsreg.data.tabular:batches"
+    streamer: ClassVar[str] = "fsreg.data.reading.tabular:batches"
 
     #: Features that no prior and no penalty touches.
     covariates: Any = None
@@ -178,13 +178,13 @@ class TableConfig(TabularConfig):
     features_in_rows: bool = False
 
 
-@register("text", "fsreg.data.text:read")
+@register("text", "fsreg.data.reading.text:read")
 class TextConfig(TabularConfig):
     """Documents in a column of a table or of JSON Lines, or in a folder for each class."""
 
     literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "text", "unlabelled")
     paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "unlabelled")
-    streamer: ClassVar[str] = "fsreg.data.text:batches"
+    streamer: ClassVar[str] = "fsreg.data.reading.text:batches"
     forgotten: ClassVar[tuple[str, ...]] = (*TabularConfig.forgotten, "unlabelled")
 
     #: One column, or several to be joined. By default the one called text, or the only one left.
@@ -193,11 +193,11 @@ class TextConfig(TabularConfig):
     unlabelled: str | None = None
 
 
-@register("libsvm", "fsreg.data.libsvm:read")
+@register("libsvm", "fsreg.data.reading.libsvm:read")
 class LibsvmConfig(FileConfig):
     """Sparse rows in LIBSVM (svmlight) format. Features are named by their indices."""
 
-    streamer: ClassVar[str] = "fsreg.data.libsvm:batches"
+    streamer: ClassVar[str] = "fsreg.data.reading.libsvm:batches"
 
     #: The first feature's index. By default 0 if the training file uses it, else 1.
     base: int | None = None
@@ -210,12 +210,12 @@ class LibsvmConfig(FileConfig):
         self.require("n_features", fits, f"between 1 and {MOST_FEATURES:,}")
 
 
-@register("anndata", "fsreg.data.h5ad:read")
+@register("anndata", "fsreg.data.reading.h5ad:read")
 class AnnDataConfig(ColumnsConfig):
     """An .h5ad file, with the target and the other named columns in its `obs`."""
 
     literal: ClassVar[tuple[str, ...]] = (*ColumnsConfig.literal, "layer", "names", "ignore", "covariates")
-    streamer: ClassVar[str] = "fsreg.data.h5ad:batches"
+    streamer: ClassVar[str] = "fsreg.data.reading.h5ad:batches"
 
     #: `X`, `raw` or the name of a layer.
     layer: str = "X"

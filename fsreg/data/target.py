@@ -117,5 +117,5 @@ def _numbers(y: np.ndarray) -> np.ndarray:
         return y.astype(np.float64).reshape(len(y), -1)
     except ValueError as error:
         raise FsregError(
-            f"Regression needs numbers as targets ({error}). Mend the cell, or the task."
+            f"Regression needs numbers as targets ({error}). Fix the cell, or the task."
         ) from None

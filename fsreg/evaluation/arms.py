@@ -10,7 +10,7 @@ import numpy as np
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.splits import Split
+from fsreg.data.targets.splits import Split
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baselines import Baseline, tuned
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.dataset import Matrix
-from fsreg.data.moments import Moments, row_blocks
-from fsreg.data.preprocessing import Preprocessing
-from fsreg.data.steps import Derivative, Impute, Log, Scale, Step
+from fsreg.data.preprocessing.moments import Moments, row_blocks
+from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.data.preprocessing.steps import Derivative, Impute, Log, Scale, Step
 from fsreg.inference.model import Predictor, SavedModel, predictor_of
 
 # Leaving out is done on evenly spread rows that hold about this many values, and in batches of so many numbers.

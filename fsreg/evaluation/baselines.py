@@ -15,8 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 
 from fsreg.data.configs import PreprocessConfig
+from fsreg.data.preprocessing.variants import variants
 from fsreg.data.target import Target
-from fsreg.data.variants import variants
 from fsreg.errors import FsregError, first_line
 from fsreg.evaluation import learners
 from fsreg.evaluation.word_movers import word_movers

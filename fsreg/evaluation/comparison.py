@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data import splits
 from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset
-from fsreg.data.splits import Split
+from fsreg.data.targets import splits
+from fsreg.data.targets.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.baselines import BASELINES, Baseline, from_description, given_vectors

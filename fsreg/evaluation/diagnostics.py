@@ -11,7 +11,7 @@ from fsreg.evaluation.run import Run, outer_splits
 from fsreg.evaluation.significance import Units
 from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome
-from fsreg.search.trials import Trial, Trier
+from fsreg.search.trials import Trial, TrialRunner
 from fsreg.search.workspace import Workspace
 
 EXAMPLES, NEIGHBOURS = 8, 6
@@ -72,10 +72,13 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
     best = outcome.best
     if not best.folds or outcome.fitted.history or (best.uses_prior and space.knowledge.depends_on_rows):
         return []
-    trier, alone = Trier(space, math.inf), dataclasses.replace(best.candidate, strengths=(best.strength,))
+    runner, alone = (
+        TrialRunner(space, math.inf),
+        dataclasses.replace(best.candidate, strengths=(best.strength,)),
+    )
     least = max(10, 2 * space.target.n_outputs)
     trials = [
-        trier.trials(alone, [space.thinned(fold, rows) for fold in space.folds[: best.folds]], Monitor())[0]
+        runner.trials(alone, [space.thinned(fold, rows) for fold in space.folds[: best.folds]], Monitor())[0]
         for rows in (best.rows // 8, best.rows // 4, best.rows // 2)
         if rows >= least and all(rows < len(fold.train) for fold in space.folds)
     ]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsreg.data import splits
 from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.targets import splits
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.evaluation.attribution import Attribution, attribution
 from fsreg.evaluation.run import without_notes

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data import splits
 from fsreg.data.dataset import Dataset
-from fsreg.data.splits import Split
 from fsreg.data.target import guess_task
+from fsreg.data.targets import splits
+from fsreg.data.targets.splits import Split
 from fsreg.registry import AUTO
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fsreg.data.splits import Split
+from fsreg.data.targets.splits import Split
 
 
 @dataclass(frozen=True)

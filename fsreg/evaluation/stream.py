@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.cells import examples
 from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.drift import cohort_moments
-from fsreg.data.labels import is_missing
-from fsreg.data.stream import read_batches
+from fsreg.data.preprocessing.drift import cohort_moments
+from fsreg.data.reading.cells import examples
+from fsreg.data.reading.stream import read_batches
 from fsreg.data.target import Target, class_indices, probabilities
+from fsreg.data.targets.labels import is_missing
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel
 

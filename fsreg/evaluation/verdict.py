@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.splits import Split
 from fsreg.data.target import Target, class_indices
+from fsreg.data.targets.splits import Split
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES

@@ -10,9 +10,9 @@ import numpy as np
 
 from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Matrix
-from fsreg.data.drift import Reference
-from fsreg.data.featurisers import Featuriser
-from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.preprocessing.drift import Reference
+from fsreg.data.preprocessing.featurisers import Featuriser
+from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.target import Target, probabilities
 from fsreg.errors import FsregError
 

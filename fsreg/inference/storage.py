@@ -13,9 +13,9 @@ import numpy as np
 import safetensors.numpy
 
 from fsreg import registry
-from fsreg.data.drift import Reference
-from fsreg.data.featurisers import featuriser_from_dict
-from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.preprocessing.drift import Reference
+from fsreg.data.preprocessing.featurisers import featuriser_from_dict
+from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.target import Target
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel

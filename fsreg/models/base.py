@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from fsreg.models.input_layer import InputLayer, Rows
-from fsreg.similarity.prior import Prior
+from fsreg.priors.prior import Prior
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class ModelConfig(Component):
     key = "model"
     #: Called with `(config, weights, n_features, n_outputs)`; the result maps a matrix to outputs.
     predictor: ClassVar[str] = "fsreg.models.torch_predictor:TorchPredictor"
+    #: Called with `(saved model, X, y)`; the result maps names to Matplotlib figures for the report.
+    figures: ClassVar[str | None] = None
     #: The outputs are the input layer's, so that exact solvers apply.
     is_linear: ClassVar[bool] = False
     #: The outputs are a fixed, differentiable function of the weights, so that a full-batch optimiser applies.

@@ -10,11 +10,11 @@ from torch import Tensor
 from fsreg.models.base import Model
 from fsreg.models.input_layer import InputLayer, Rows
 from fsreg.models.opaque import IdentityLayer
+from fsreg.priors.laplacian import laplacian
 from fsreg.regularisers.base import Context
 from fsreg.regularisers.configs import AnalyticalConfig
 from fsreg.regularisers.pairs import Head, PairPenalty, Pairs, pair_graph
 from fsreg.regularisers.sparse_product import SparseProduct
-from fsreg.similarity.laplacian import laplacian
 
 
 def head_jacobian(head: Head, a: Tensor, n_outputs: int, projections: int = 0) -> Tensor:

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from fsreg.data.dataset import Matrix
 from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
+from fsreg.priors.prior import Prior
 from fsreg.regularisers.configs import RegConfig
-from fsreg.similarity.prior import Prior
 
 
 @dataclass(frozen=True)

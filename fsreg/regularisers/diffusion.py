@@ -6,12 +6,12 @@ from torch.nn.utils import parametrize
 
 from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
+from fsreg.priors import diffusion
 from fsreg.regularisers.base import Context, Regulariser
 from fsreg.regularisers.configs import DiffusionConfig
 from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior
 from fsreg.regularisers.l2 import head_norm
 from fsreg.regularisers.sparse_product import SparseProduct
-from fsreg.similarity import diffusion
 
 
 class TimesP(nn.Module):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fsreg.data.dataset import Matrix
+from fsreg.priors.diffusion import Diffusion
+from fsreg.priors.prior import Prior
 from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig, RegConfig
-from fsreg.similarity.diffusion import Diffusion
-from fsreg.similarity.prior import Prior
 
 
 def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: np.ndarray) -> Diffusion:

@@ -12,10 +12,10 @@ from torch.nn.utils import parametrize
 
 from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
+from fsreg.priors.groups import Groups
 from fsreg.regularisers.base import Context, Regulariser
 from fsreg.regularisers.configs import GroupLassoConfig
 from fsreg.regularisers.l2 import head_norm
-from fsreg.similarity.groups import Groups
 
 # The threshold of a lone feature, for rows of length 1: a few of Adam's steps, so that noise does not cross it.
 THRESHOLD = 0.1

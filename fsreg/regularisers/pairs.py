@@ -9,9 +9,9 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from fsreg.models.base import Model
+from fsreg.priors.laplacian import Edges, edges, with_unit_degree
 from fsreg.regularisers.base import Context, Regulariser
 from fsreg.regularisers.configs import PairPenaltyConfig
-from fsreg.similarity.laplacian import Edges, edges, with_unit_degree
 
 Head = Callable[[Tensor], Tensor]
 # Whole numbers, because a running sum in the model's precision would stop growing over a dense graph.

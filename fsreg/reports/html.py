@@ -10,31 +10,31 @@ from markupsafe import Markup
 from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.inference.model import SavedModel
-from fsreg.models.ldkl.configs import LDKLConfig
 from fsreg.reports import plots, terminal, wording
 
 # With more classes than this, the commonest mistakes say more than the whole matrix.
 MOST_CLASSES, MISTAKES = 24, 12
 LINES = 3
-MOST_TREE_ROWS = 20_000
+MOST_PLOTTED_ROWS = 20_000
 METRICS = ("error", "auc", "macro_f1", "rmse", "mae", "r2")
 
 
 def training_page(result: dict[str, Any]) -> str:
-    """From `result.json`, with what `diagnostics.of_run` and `tree_plots` add."""
+    """From `result.json`, with what `diagnostics.of_run` and `model_plots` add."""
     colour = plots.BLUE if result["chosen"]["uses_prior"] else plots.ORANGE
     return _page("train", result, [("", colour, result)], sentences=wording.training(result))
 
 
-def tree_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
-    """What the page shows of a model that is a tree, on its training rows."""
-    if not isinstance(model.config, LDKLConfig):
+def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
+    """The plots that the model's configuration names, drawn on some of its training rows."""
+    if model.config.figures is None:
         return {}
-    from fsreg.reports.ldkl import figures
-
-    some = data.take(np.arange(0, len(data), -(-len(data) // MOST_TREE_ROWS)))
+    figures = model.config.resolve(model.config.figures)
+    some = data.take(np.arange(0, len(data), -(-len(data) // MOST_PLOTTED_ROWS)))
     with plots.styled():
-        return {"trees": [_inline(plots.svg(figure)) for figure in figures(model, some.X, some.y).values()]}
+        return {
+            "model_plots": [_inline(plots.svg(figure)) for figure in figures(model, some.X, some.y).values()]
+        }
 
 
 def comparison_page(result: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ import logging
 from dataclasses import dataclass
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.variants import variants
+from fsreg.data.preprocessing.variants import variants
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO

@@ -8,7 +8,7 @@ import math
 
 from fsreg.search.candidates import FEW_ROWS, Candidate
 from fsreg.search.monitor import Monitor
-from fsreg.search.trials import Trial, Trier
+from fsreg.search.trials import Trial, TrialRunner
 from fsreg.search.workspace import Fold, Workspace
 
 # Held-out rows that a first look needs, and that a full look at candidates which are all slow needs.
@@ -20,21 +20,21 @@ FINALISTS = 3
 NOISE = 0.02
 
 
-def run(trier: Trier, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
+def run(runner: TrialRunner, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
     """The best trial, and all of them. Trials are compared only with those that had the same rows."""
-    space = trier.space
+    space = runner.space
     slow = [candidate for candidate in candidates if not candidate.spec.is_cheap or len(space.y) > FEW_ROWS]
     is_open = isinstance(space.settings.search.folds, str) and not space.grid
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
     if not first_look:
-        trials = trier.round(candidates, folds, monitor)
+        trials = runner.round(candidates, folds, monitor)
         return best_of(trials), trials
     quick = [candidate for candidate in candidates if candidate not in slow]
-    final = trier.round(quick, folds, monitor.part(0, 0.2)) if quick else []
-    early = [] if final and trier.is_late else trier.round(slow, first_look, monitor.part(0.2, 0.6))
-    if not trier.is_late:
-        final += trier.round(_finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
+    final = runner.round(quick, folds, monitor.part(0, 0.2)) if quick else []
+    early = [] if final and runner.is_late else runner.round(slow, first_look, monitor.part(0.2, 0.6))
+    if not runner.is_late:
+        final += runner.round(_finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
     return best_of(final or early), early + final
 
 

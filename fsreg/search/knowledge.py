@@ -10,16 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.dataset import Dataset, Matrix
-from fsreg.data.files import existing
+from fsreg.data.reading.files import existing
 from fsreg.errors import FsregError
+from fsreg.priors.prior import Prior, unit_rows, whitened
+from fsreg.priors.rarity import LISTED, rarity
+from fsreg.priors.similarities.configs import SimilarityConfig
+from fsreg.priors.similarities.graph import feature_graph, similarities_for
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.coverage import Coverage
 from fsreg.side.info import SideInfo, Source
-from fsreg.similarity.configs import SimilarityConfig
-from fsreg.similarity.graph import feature_graph, similarities_for
-from fsreg.similarity.prior import Prior, unit_rows, whitened
-from fsreg.similarity.rarity import LISTED, rarity
 
 logger = logging.getLogger(__name__)
 

@@ -6,14 +6,14 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from fsreg.data.drift import Reference
+from fsreg.data.preprocessing.drift import Reference
 from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 from fsreg.search import halving
 from fsreg.search.candidates import Candidate, candidates
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
-from fsreg.search.trials import Trial, Trier
+from fsreg.search.trials import Trial, TrialRunner
 from fsreg.search.workspace import Workspace
 from fsreg.training.problem import Fitted
 
@@ -48,18 +48,18 @@ class Outcome:
 
 def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse = "optional") -> Outcome:
     monitor, started, budget = monitor or Monitor(), time.monotonic(), space.settings.search.budget
-    trier = Trier(space, started + (budget or math.inf))
+    runner = TrialRunner(space, started + (budget or math.inf))
     found = candidates(space, prior_use)
     if _leaves_nothing_open(found, space):
         best, trials = Trial(found[0], found[0].strengths[0], math.nan), list[Trial]()
     else:
-        best, trials = halving.run(trier, found, monitor.part(0, CHOOSING))
+        best, trials = halving.run(runner, found, monitor.part(0, CHOOSING))
         if not math.isfinite(best.loss):
-            raise trier.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
+            raise runner.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
     chosen_at = time.monotonic()
     model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
-    return Outcome(model, best, trials, fitted, trier.metric, seconds)
+    return Outcome(model, best, trials, fitted, runner.metric, seconds)
 
 
 def _leaves_nothing_open(found: list[Candidate], space: Workspace) -> bool:

@@ -84,7 +84,7 @@ def _rest(spec: Spec) -> str:
     return describe(also) if also and also.is_active else "none"
 
 
-class Trier:
+class TrialRunner:
     """Runs trials in one workspace. A slow fit is made once, however many rounds ask for it."""
 
     def __init__(self, space: Workspace, deadline: float) -> None:
@@ -121,7 +121,7 @@ class Trier:
             ]
         trials = []
         for candidate, (found, done, divergence) in zip(
-            candidates, spread(Trier._elsewhere, (self, folds), pieces, monitor), strict=True
+            candidates, spread(TrialRunner._elsewhere, (self, folds), pieces, monitor), strict=True
         ):
             trials += [dataclasses.replace(trial, candidate=candidate) for trial in found]
             self._done |= {(key, folds[j]): result for (key, j), result in done.items()}
@@ -142,14 +142,16 @@ class Trier:
 
     @staticmethod
     def _elsewhere(
-        shared: tuple["Trier", list[Fold]], piece: tuple[Candidate, bool], monitor: Monitor
+        shared: tuple["TrialRunner", list[Fold]], piece: tuple[Candidate, bool], monitor: Monitor
     ) -> tuple[list[Trial], dict[tuple[str, int], HeldOut], Diverged | None]:
-        """The trials, and what a copy of the trier has learnt from them. Folds go by their position."""
-        trier, folds = shared
-        known = set(trier._done)
-        trials = trier._in_time(*piece, folds, monitor)
-        done = {(key, folds.index(fold)): trier._done[key, fold] for key, fold in trier._done.keys() - known}
-        return trials, done, trier.divergence
+        """The trials, and what a copy of the runner has learnt from them. Folds go by their position."""
+        runner, folds = shared
+        known = set(runner._done)
+        trials = runner._in_time(*piece, folds, monitor)
+        done = {
+            (key, folds.index(fold)): runner._done[key, fold] for key, fold in runner._done.keys() - known
+        }
+        return trials, done, runner.divergence
 
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         problems = [self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds]

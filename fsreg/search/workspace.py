@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsreg.data import splits
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.featurisers import fit_featuriser
-from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.preprocessing.featurisers import fit_featuriser
+from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.target import Target
+from fsreg.data.targets import splits
 from fsreg.errors import FsregError, suggest
+from fsreg.priors.prior import Prior, mixture
 from fsreg.registry import AUTO
 from fsreg.search.knowledge import Knowledge, Mix
 from fsreg.settings import Settings
-from fsreg.similarity.prior import Prior, mixture
 from fsreg.training.problem import Examples, Problem
 
 # Preprocessed folds are kept while they hold at most this many values together.

@@ -5,7 +5,7 @@ import collections
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import NOT_AVAILABLE, examples, folded
+from fsreg.data.reading.cells import NOT_AVAILABLE, examples, folded
 from fsreg.errors import FsregError
 from fsreg.side.configs import AttributesConfig
 from fsreg.side.feature_table import FeatureTable, TableSource
@@ -75,7 +75,7 @@ def _standardised(
     """The columns that vary, with the mean where a value is missing; and the features that have any."""
     standardised, has_numbers = [np.empty((links.shape[0], 0))], np.zeros(links.shape[0], dtype=bool)
     for column in columns:
-        values = table.numbers(column, "Mend the cell, or name the column in side.categorical or side.ignore")
+        values = table.numbers(column, "Fix the cell, or name the column in side.categorical or side.ignore")
         counts = links @ ~np.isnan(values)
         given = counts > 0
         values = (links @ np.nan_to_num(values)) / np.maximum(counts, 1)

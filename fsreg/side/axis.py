@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import examples
+from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError
 from fsreg.side.configs import AxisConfig
 from fsreg.side.feature_table import TableSource

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fsreg.data.cells import examples
+from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.side.configs import FileConfig
 from fsreg.side.matching import FOLDS, Matcher
@@ -48,7 +48,7 @@ class Coverage:
     """Says each thing once, though every fold asks the source again."""
 
     def __init__(self, where: str, matcher: Matcher | None = None) -> None:
-        # Without a matcher the side-information is in memory, and no `side.` key can mend its names.
+        # Without a matcher the side-information is in memory, and no `side.` key can fix its names.
         self.options = matcher is not None
         self.where, self.matcher = where, matcher or Matcher(FileConfig())
         self._said: set[str] = set()
@@ -140,22 +140,22 @@ class Coverage:
             fewer = [other for other in options if other != option]
             if gain(fewer) > 0.9 * most:
                 options = fewer
-        mend = (
+        fix = (
             "add " + " ".join(f"side.{option}=true" for option in options) if self.options else "rename them"
         )
         differences = " and ".join(FOLDED[option] for option in options)
-        return most, f"{gain(options):,} more differ only in {differences}: {mend}."
+        return most, f"{gain(options):,} more differ only in {differences}: {fix}."
 
     def _kinds(self, ours: list[str], theirs: list[str]) -> str:
         if not self.options:
-            mend = "Index it by the columns of X, or give an array in their order."
+            fix = "Index it by the columns of X, or give an array in their order."
         elif self.matcher.config.mapping:
-            mend = "Check side.mapping, side.mapping_from and side.mapping_to."
+            fix = "Check side.mapping, side.mapping_from and side.mapping_to."
         else:
-            mend = "If they name the same things, pair them in a table: side.mapping=FILE."
+            fix = "If they name the same things, pair them in a table: side.mapping=FILE."
         if theirs and _kind(ours) != _kind(theirs):
-            return f"The data has {_kind(ours)}, the side-information {_kind(theirs)}. {mend}"
-        return mend
+            return f"The data has {_kind(ours)}, the side-information {_kind(theirs)}. {fix}"
+        return fix
 
 
 def _dates(ours: list[str], theirs: list[str]) -> str:

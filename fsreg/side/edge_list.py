@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsreg.data.cells import clean, examples, folded, number, require_column, shortened
-from fsreg.data.files import kind_of
-from fsreg.data.records import Dialect, Table
-from fsreg.data.tables import open_table
+from fsreg.data.reading.cells import clean, examples, folded, number, require_column, shortened
+from fsreg.data.reading.files import kind_of
+from fsreg.data.reading.records import Dialect, Table
+from fsreg.data.reading.tables import open_table
 from fsreg.errors import FsregError
 from fsreg.side.configs import GraphConfig
 from fsreg.side.headings import mostly_words
@@ -70,7 +70,7 @@ def read_edge_list(config: GraphConfig, is_feature: Callable[[str], bool]) -> Ed
             assert score is not None
             negative = weight is not None and weight < 0
             fault = (
-                "is negative: drop such edges with side.threshold=0" if negative else "is no weight: mend it"
+                "is negative: drop such edges with side.threshold=0" if negative else "is no weight: fix it"
             )
             raise FsregError(
                 f"{table.path}, {table.unit} {row}: {shortened(cells[score])!r} {fault}, "

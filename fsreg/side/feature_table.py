@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import examples, numbers, require_column, require_distinct, shortened
-from fsreg.data.records import Dialect
-from fsreg.data.tables import open_table, read_cells
+from fsreg.data.reading.cells import examples, numbers, require_column, require_distinct, shortened
+from fsreg.data.reading.records import Dialect
+from fsreg.data.reading.tables import open_table, read_cells
 from fsreg.errors import FsregError
 from fsreg.side.configs import TableConfig
 from fsreg.side.headings import counts_up, heads_names
@@ -42,13 +42,13 @@ class FeatureTable:
             )
         return candidates[0]
 
-    def numbers(self, column: str, mend: str = "Mend the cell") -> np.ndarray:
+    def numbers(self, column: str, fix: str = "Fix the cell") -> np.ndarray:
         """NaN where a cell is empty."""
         values, words = numbers(self.columns[column], self.decimal)
         for row in np.flatnonzero(words | np.isinf(values))[:1]:
             cell = shortened(self.columns[column][row])
             raise FsregError(
-                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no number. {mend}."
+                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no number. {fix}."
             )
         return values
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import clean, require_distinct
 from fsreg.data.dataset import Matrix
-from fsreg.data.files import kind_of
+from fsreg.data.reading.cells import clean, require_distinct
+from fsreg.data.reading.files import kind_of
 from fsreg.errors import FsregError
 from fsreg.side.configs import FileConfig, GraphConfig, SetsConfig, SideConfig, VectorsConfig
 from fsreg.side.coverage import Coverage

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fsreg.data.cells import folded, numbers
+from fsreg.data.reading.cells import folded, numbers
 
 _DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*%?")
 _NAMES = {"", "feature", "features", "name", "id", "word", "token", "term", "gene", "symbol", "variable"}

@@ -3,8 +3,8 @@
 import collections
 from collections.abc import Callable
 
-from fsreg.data.cells import require_column
-from fsreg.data.tables import open_table, read_cells
+from fsreg.data.reading.cells import require_column
+from fsreg.data.reading.tables import open_table, read_cells
 from fsreg.errors import FsregError
 from fsreg.side.configs import FileConfig
 from fsreg.side.headings import counts_up

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.cells import clean, require_distinct
+from fsreg.data.reading.cells import clean, require_distinct
 from fsreg.side.configs import FileConfig
 from fsreg.side.mapping import read_mapping
 

@@ -5,8 +5,8 @@ import functools
 
 import numpy as np
 
-from fsreg.data.cells import clean, examples
-from fsreg.data.files import open_text
+from fsreg.data.reading.cells import clean, examples
+from fsreg.data.reading.files import open_text
 from fsreg.errors import FsregError
 from fsreg.side.configs import SetsConfig
 from fsreg.side.info import SideInfo

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fsreg.data.files import kind_of
+from fsreg.data.reading.files import kind_of
 from fsreg.errors import FsregError
 from fsreg.side.vector_table import VectorTable
 from fsreg.side.word2vec import Layout, layout_of

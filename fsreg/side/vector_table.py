@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fsreg.data.cells import numbers, require_column, shortened
-from fsreg.data.records import Dialect
-from fsreg.data.tables import open_table
+from fsreg.data.reading.cells import numbers, require_column, shortened
+from fsreg.data.reading.records import Dialect
+from fsreg.data.reading.tables import open_table
 from fsreg.errors import FsregError
 from fsreg.side.headings import counts_up, heads_names, mostly_words
 from fsreg.side.word2vec import MAX_VALUE, Record

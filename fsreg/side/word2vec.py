@@ -8,7 +8,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from fsreg.data.files import open_bytes
+from fsreg.data.reading.files import open_bytes
 from fsreg.errors import FsregError
 from fsreg.side.headings import counts_up
 
@@ -51,7 +51,7 @@ class Layout:
                 found += 1
                 yield record
         if self.count not in (None, found):
-            cause = "It was cut short: fetch it again" if found < (self.count or 0) else "Mend that line"
+            cause = "It was cut short: fetch it again" if found < (self.count or 0) else "Fix that line"
             raise FsregError(
                 f"{self.path} holds {found:,} vectors, but its first line says {self.count:,}. {cause}."
             )

@@ -17,11 +17,11 @@ from fsreg import registry
 from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Dataset, default_names
 from fsreg.errors import FsregError
+from fsreg.priors.similarities.configs import SimilarityConfig
+from fsreg.priors.similarities.graph import serves
 from fsreg.registry import Component
 from fsreg.side.configs import SideConfig
 from fsreg.side.info import SideInfo
-from fsreg.similarity.configs import SimilarityConfig
-from fsreg.similarity.graph import serves
 from fsreg.testing import problems, training
 from fsreg.testing.expectations import expect, expect_close
 

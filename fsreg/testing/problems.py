@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from fsreg.similarity.prior import Prior, unit_rows
+from fsreg.priors.prior import Prior, unit_rows
 from fsreg.training.problem import Examples, Problem
 
 #: The number of outputs of each.

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fsreg.errors import FsregError
-from fsreg.training import small_mlp
-from fsreg.training.linear import gaussian, lasso
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
+from fsreg.training.solvers import gaussian, lasso, small_mlp
 
 #: Fits a candidate at each of some strengths, strongest first, sharing work between them.
 PathSolver = Callable[[Spec, Sequence[float], Problem], Iterator[Fitted]]
@@ -34,7 +33,7 @@ def path_solver(spec: Spec, problem: Problem) -> PathSolver | None:
     if training.optimiser.name == "lbfgs" or (training.leaves_solver_open and fixed and small):
         if small_mlp.accepts(spec, problem):
             return small_mlp.path
-        from fsreg.training import full_batch
+        from fsreg.training.solvers import full_batch
 
         return full_batch.path
     return None
@@ -57,11 +56,11 @@ def fit(
         for done, fitted in enumerate(solver(spec, way, problem), 1):  # noqa: B007
             progress(done / len(way))
         return fitted
-    from fsreg.training import ldkl
+    from fsreg.ldkl import training as ldkl
 
     if ldkl.accepts(spec, problem):
         return ldkl.solve(spec, problem, progress)
-    from fsreg.training import lightning
+    from fsreg.training.solvers import lightning
 
     return lightning.solve(spec, problem, progress, checkpoint)
 

@@ -87,7 +87,7 @@ class Objective(nn.Module):
         """The mean loss, and the loss by which to stop.
 
         A classifier's loss rises as soon as it is too sure of itself, long before it ranks any worse. Calibration
-        will mend that, so by default it stops by its Brier score at the best temperature.
+        will fix that, so by default it stops by its Brier score at the best temperature.
         """
         self.model.eval()
         with parametrize.cached():

@@ -11,10 +11,10 @@ from scipy import sparse
 from fsreg.data.dataset import Matrix
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
+from fsreg.priors.prior import Prior
 from fsreg.registry import AUTO
 from fsreg.regularisers.configs import RegConfig
 from fsreg.settings import Training
-from fsreg.similarity.prior import Prior
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def test_documents_in_a_table_are_not_taken_for_its_id(fsreg, frame, quick):
     assert "holds documents. To learn from them, set data=text" in fsreg(*quick).err
 
 
-def test_a_diverged_loss_names_the_mend(fsreg, quick):
+def test_a_diverged_loss_names_the_fix(fsreg, quick):
     words = ["optimiser.name=sgd", "optimiser.lr=1e30", "trainer.max_steps=5", "reg.strength=1"]
     assert "Lower optimiser.lr" in fsreg(*quick, *words).error
 

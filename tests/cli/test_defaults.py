@@ -9,7 +9,7 @@ from fsreg.cli.export import ExportOptions
 from fsreg.cli.predict import PredictOptions
 from fsreg.cli.prune import PruneOptions
 from fsreg.cli.schema import CONF
-from fsreg.search.distil import Distillation
+from fsreg.ldkl.distil import Distillation
 
 OPTIONS = {
     "train": [Engine],

@@ -57,7 +57,7 @@ def test_train_prune_export_and_predict(fsreg):
 def test_rows_that_the_run_has_used_do_not_pass_for_unseen_ones(fsreg, monkeypatch):
     monkeypatch.setattr("fsreg.cli.prune.save_plots", lambda *_: None)
     monkeypatch.setattr("fsreg.cli.prune._plot_steps", lambda *_: None)
-    monkeypatch.setattr("fsreg.reports.html.tree_plots", lambda *_: {})
+    monkeypatch.setattr("fsreg.reports.html.model_plots", lambda *_: {})
     monkeypatch.setattr("fsreg.reports.html.training_page", lambda _: "")
     frame = pd.read_csv("new.csv")
     for name, rows in (("train", frame[:200]), ("copy", frame[:200]), ("test", frame[200:])):

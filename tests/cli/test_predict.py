@@ -132,7 +132,7 @@ def test_a_fault_far_down_names_its_row_and_leaves_no_predictions(fsreg, predict
 def test_the_file_is_never_held_whole(fsreg, monkeypatch):
     monkeypatch.setattr("fsreg.evaluation.stream.SAMPLED_CELLS", 1000)
     FSRegRegressor(**QUICK).fit(np.arange(10.0)[:, None], np.arange(10.0)).save("run")
-    monkeypatch.setattr("fsreg.data.records.BLOCK_CELLS", 500)
+    monkeypatch.setattr("fsreg.data.reading.records.BLOCK_CELLS", 500)
     rows = Path("new.csv")
     rows.write_text("id,x0\n" + "".join(f"{i:01000},{i % 10}\n" for i in range(20_000)))
     words = ["predict", "run=run", "data.path=new.csv", "data.id=id"]

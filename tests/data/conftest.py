@@ -4,8 +4,8 @@ import pytest
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import concatenated
-from fsreg.data.featurisers import fit_featuriser
-from fsreg.data.stream import read_batches
+from fsreg.data.preprocessing.featurisers import fit_featuriser
+from fsreg.data.reading.stream import read_batches
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_an_option_that_cannot_work_is_refused(config, options):
 def test_options_and_array_prediction_import_nothing_heavy():
     script = (
         "import sys, fsreg.data.configs; assert 'numpy' not in sys.modules\n"
-        "import fsreg.data.preprocessing, fsreg.data.drift, fsreg.data.stream\n"
+        "import fsreg.data.preprocessing.pipeline, fsreg.data.preprocessing.drift, fsreg.data.reading.stream\n"
         "assert not {'pandas', 'sklearn', 'torch'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fsreg.data.configs import PreprocessConfig, TableConfig, TextConfig
-from fsreg.data.variants import variants
+from fsreg.data.preprocessing.variants import variants
 
 ROOT = Path(os.environ.get("FSREG_DATA", ""))
 pytestmark = pytest.mark.skipif("FSREG_DATA" not in os.environ, reason="FSREG_DATA is not set")

@@ -4,13 +4,13 @@ from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import default_names
-from fsreg.data.featurisers import ColumnFeaturiser
-from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.preprocessing.featurisers import ColumnFeaturiser
+from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.target import Target
 from fsreg.evaluation.attribution import attribution
 from fsreg.inference.model import SavedModel
+from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import LinearConfig, MLPConfig
-from fsreg.models.ldkl.configs import LDKLConfig
 
 D = 12
 PLAIN = {"log": False, "tfidf": False, "scatter": "none", "derivative": 0, "window": 5, "scale": "standard"}

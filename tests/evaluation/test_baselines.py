@@ -3,13 +3,13 @@ import pytest
 from scipy import sparse
 from sklearn import cross_decomposition, kernel_ridge, linear_model, naive_bayes, neighbors, svm
 
+from fsreg.api.arguments import inputs
 from fsreg.data.target import probabilities
 from fsreg.errors import FsregError
 from fsreg.evaluation import learners
 from fsreg.evaluation.baselines import BASELINES, from_description, from_estimator, tuned
-from fsreg.in_memory import inputs
+from fsreg.priors.prior import Prior
 from fsreg.search.workspace import Workspace
-from fsreg.similarity.prior import Prior
 from fsreg.training.problem import Examples, Problem
 
 

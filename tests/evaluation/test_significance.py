@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fsreg.data import splits
+from fsreg.data.targets import splits
 from fsreg.evaluation.significance import Units
 
 RNG = np.random.default_rng(0)

@@ -6,7 +6,7 @@ from scipy import optimize, sparse
 
 from fsreg import FsregError, compare
 from fsreg.evaluation.word_movers import Documents, histograms, word_movers
-from fsreg.similarity.prior import Prior
+from fsreg.priors.prior import Prior
 from fsreg.training.problem import Examples, Problem
 
 ot = pytest.importorskip("ot")

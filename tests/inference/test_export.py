@@ -11,17 +11,17 @@ import pandas as pd
 import pytest
 
 from fsreg import FsregError, FsregWarning
-from fsreg.data import steps
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.featurisers import fit_featuriser
-from fsreg.data.preprocessing import Preprocessing
+from fsreg.data.preprocessing import steps
+from fsreg.data.preprocessing.featurisers import fit_featuriser
+from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.target import Target, class_indices
 from fsreg.inference.export import c
+from fsreg.inference.ldkl.tree import Tree, balanced
 from fsreg.inference.model import SavedModel
-from fsreg.inference.tree import Tree, balanced
+from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import ACTIVATIONS, LinearConfig, MLPConfig
-from fsreg.models.ldkl.configs import LDKLConfig
 
 RNG = np.random.default_rng(0)
 SPECTRA = (1 + RNG.random((40, 19))).astype(np.float32)

@@ -11,10 +11,10 @@ from fsreg import registry
 from fsreg.models.base import Shape
 from fsreg.models.input_layer import as_rows
 from fsreg.models.opaque import Opaque
+from fsreg.priors.laplacian import edges, laplacian
 from fsreg.regularisers import stochastic
 from fsreg.regularisers.configs import AnalyticalConfig, StochasticConfig
 from fsreg.regularisers.pairs import Pairs, watched
-from fsreg.similarity.laplacian import edges, laplacian
 from tests import problems
 
 N, D = 4, 7

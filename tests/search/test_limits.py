@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from fsreg import FSRegClassifier, FsregError
+from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import LinearConfig, MLPConfig
-from fsreg.models.ldkl.configs import LDKLConfig
 from fsreg.search.limits import affordable
 
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fsreg.in_memory import inputs
+from fsreg.api.arguments import inputs
 from fsreg.search.monitor import Monitor
 from fsreg.search.search import search
 from fsreg.search.workspace import Workspace
-from fsreg.training import lightning
 from fsreg.training.module import FSRegModule
+from fsreg.training.solvers import lightning
 
 STEPS = 12
 

@@ -9,8 +9,8 @@ import threadpoolctl
 from joblib.externals.loky import get_reusable_executor
 
 from fsreg import FSRegClassifier, FsregError, FsregWarning, compare
+from fsreg.api.arguments import inputs
 from fsreg.evaluation.run import train
-from fsreg.in_memory import inputs
 from fsreg.search import workers
 from fsreg.search.monitor import Monitor
 from fsreg.search.workers import has_workers, spread

@@ -33,5 +33,5 @@ def test_refused_values(kind, name, option, value):
 
 
 def test_the_options_import_no_numpy():
-    code = "import sys, fsreg.side.configs, fsreg.similarity.configs; print('numpy' in sys.modules)"
+    code = "import sys, fsreg.side.configs, fsreg.priors.similarities.configs; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -4,8 +4,8 @@ import sys
 import numpy as np
 import pytest
 
+from fsreg.api.arguments import inputs
 from fsreg.errors import FsregError
-from fsreg.in_memory import inputs
 from fsreg.side import cache, embeddings
 from fsreg.side.configs import EncoderConfig
 from fsreg.side.pretrained import Pretrained

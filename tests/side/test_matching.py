@@ -31,7 +31,7 @@ def source(write):
         (["hla.a", "hla.b", "hla.c"], ["HLA-A", "HLA-B", "HLA-C"], ["fold_punctuation", "fold_case"]),
     ],
 )
-def test_the_message_names_the_options_that_mend_it(names, labels, options, source, describe):
+def test_the_message_names_the_options_that_fix_it(names, labels, options, source, describe):
     with pytest.raises(
         FsregError, match="add " + " ".join(f"side.{o}=true" for o in options) + r"\.$"
     ) as error:

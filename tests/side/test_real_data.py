@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fsreg.data.tables import open_table
+from fsreg.data.reading.tables import open_table
 from fsreg.side.configs import AttributesConfig, AxisConfig, GraphConfig, SetsConfig
 
 pytestmark = pytest.mark.skipif("FSREG_DATA" not in os.environ, reason="FSREG_DATA is not set")

@@ -8,18 +8,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from fsreg import FsregError, registry
 from fsreg.inference.model import predictor_of
+from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import LinearConfig, MLPConfig
-from fsreg.models.ldkl.configs import LDKLConfig
 from fsreg.regularisers.configs import AnalyticalConfig, SwapConfig
 from fsreg.settings import Settings
 from fsreg.testing.training import middling
-from fsreg.training import lightning, ranks
+from fsreg.training import ranks
 from fsreg.training.batches import Batch
 from fsreg.training.fit import fit
 from fsreg.training.module import FSRegModule
 from fsreg.training.objective import Objective
 from fsreg.training.problem import Spec
 from fsreg.training.row_adam import RowAdam
+from fsreg.training.solvers import lightning
 from tests import problems
 
 REGS = [config() for config in registry.registered("reg").values() if not config.is_plugin()]
@@ -78,7 +79,7 @@ def test_adams_count_from_a_checkpoint_follows_the_weights():
     assert {tensor.device for tensor in optimiser._state(weight)} == {META}
 
 
-def test_asking_for_a_gpu_that_is_not_there_names_the_mend(monkeypatch):
+def test_asking_for_a_gpu_that_is_not_there_names_the_fix(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(FsregError, match=r"accelerator=gpu needs a CUDA GPU.*Leave the key out"):
         fit(spec(MLPConfig(), REGS[0], accelerator="gpu"), problems.problem())

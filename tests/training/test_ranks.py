@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from fsreg.training import lightning, ranks
+from fsreg.training import ranks
 from fsreg.training.batches import Batches
 from fsreg.training.fit import fit
 from fsreg.training.module import FSRegModule
 from fsreg.training.problem import Diverged
+from fsreg.training.solvers import lightning
 from fsreg.training.trainer import trainer_arguments
 from tests import problems
 

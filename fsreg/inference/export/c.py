@@ -9,7 +9,7 @@ import numpy as np
 
 from fsreg.errors import FsregError
 from fsreg.inference.export.parts import exportable, what_to_supply
-from fsreg.inference.ldkl import LDKLPredictor
+from fsreg.inference.ldkl.predictor import LDKLPredictor
 from fsreg.inference.model import SavedModel
 
 ACTIVATIONS = {

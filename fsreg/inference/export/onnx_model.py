@@ -8,14 +8,14 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from fsreg.data import steps
+from fsreg.data.preprocessing import steps
 from fsreg.errors import FsregError
 from fsreg.inference.export.graph import Graph, Value
 from fsreg.inference.export.parts import exportable, what_to_supply
 from fsreg.inference.layers import LinearPredictor
-from fsreg.inference.ldkl import Walker
+from fsreg.inference.ldkl.predictor import Walker
+from fsreg.inference.ldkl.tree import THETA, V, W
 from fsreg.inference.model import SavedModel
-from fsreg.inference.tree import THETA, V, W
 
 OPSET, IR_VERSION = 17, 8
 

@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
-from fsreg.data.featurisers import ColumnFeaturiser, TextFeaturiser
-from fsreg.data.steps import Scale
+from fsreg.data.preprocessing.featurisers import ColumnFeaturiser, TextFeaturiser
+from fsreg.data.preprocessing.steps import Scale
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.layers import LinearPredictor, MLPPredictor
-from fsreg.inference.ldkl import LDKLPredictor
+from fsreg.inference.ldkl.predictor import LDKLPredictor
 from fsreg.inference.model import SavedModel
 
 # Where a column's mean is this many times its spread, a float32 holds it to only two digits.

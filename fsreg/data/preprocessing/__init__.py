@@ -1,0 +1,1 @@
+"""Turning rows into features, and the preprocessing that is fitted to them."""

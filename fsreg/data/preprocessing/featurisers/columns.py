@@ -1,0 +1,244 @@
+"""Features from the columns of a table or matrix."""
+
+import functools
+import logging
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.configs import MOST_DENSE_CELLS
+from fsreg.data.dataset import Dataset, Matrix, default_names
+from fsreg.data.preprocessing.featurisers.base import Featuriser, cells_of
+from fsreg.data.reading.categories import category, kind_of_column
+from fsreg.data.reading.cells import clean, examples, folded, numbers, require_distinct
+from fsreg.errors import FsregError, FsregWarning
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ColumnFeaturiser(Featuriser):
+    """Numbers as they are, and a feature `column=value` for each category; dense or sparse as in training."""
+
+    columns: tuple[str, ...]
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    imputes: bool = False
+    is_sparse: bool = False
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        if not self.categories:
+            return self.columns
+        return tuple(name for column in self.columns for name in self._names_of(column))
+
+    def _names_of(self, column: str) -> list[str]:
+        return (
+            [f"{column}={level}" for level in self.categories[column]]
+            if column in self.categories
+            else [column]
+        )
+
+    def mask(self, columns: Iterable[str]) -> np.ndarray:
+        return super().mask(name for column in columns for name in self._names_of(column))
+
+    def transform(self, rows: Any, allow_missing: bool = False) -> Matrix:
+        if hasattr(rows, "iloc") and rows.ndim == 2:
+            X = self._from_frame(rows, allow_missing)
+        elif sparse.issparse(rows) and not self.categories:
+            X = _canonical(self._shaped(rows))
+        else:
+            X = self._from_array(rows)
+        self._require_finite(X)
+        if self.is_sparse:
+            return X if isinstance(X, sparse.csr_array) else sparse.csr_array(X)
+        if isinstance(X, np.ndarray):
+            return X
+        _require_room(*X.shape)
+        return X.toarray()
+
+    def _shaped(self, rows: Any) -> Any:
+        if rows.ndim != 2 or rows.shape[1] != len(self.columns):
+            raise FsregError(
+                f"The model takes rows of {len(self.columns):,} columns, not the shape {rows.shape}."
+            )
+        return rows
+
+    def _from_array(self, rows: Any) -> np.ndarray:
+        array = self._shaped(rows.toarray() if sparse.issparse(rows) else np.asarray(rows))
+        if array.dtype.kind in "biuf" and not self.categories:
+            return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+        import pandas as pd
+
+        return self._from_frame(pd.DataFrame(array, columns=list(self.columns)), allow_missing=False)
+
+    def _from_frame(self, frame: Any, allow_missing: bool) -> np.ndarray:
+        given = _column_names(frame)
+        position = self._positions(given, allow_missing)
+        is_number = [dtype.kind in "biuf" for dtype in frame.dtypes]
+        if not self.categories and all(at is not None and is_number[at] for at in position):
+            return _numeric(frame if position == list(range(len(given))) else frame.iloc[:, position])
+        _require_room(len(frame), len(self.names))
+        X = np.full((len(frame), len(self.names)), np.nan if self.imputes else 0.0)
+        start, plain = 0, {}
+        for column, at in zip(self.columns, position, strict=True):
+            levels = self.categories.get(column)
+            if at is not None and levels is not None:
+                X[:, start : start + len(levels)] = _one_hot(frame.iloc[:, at], levels, column)
+            elif at is not None and is_number[at]:
+                plain[start] = at
+            elif at is not None:
+                X[:, start] = _parsed(frame.iloc[:, at], column)
+            start += 1 if levels is None else len(levels)
+        X[:, list(plain)] = _numeric(frame.iloc[:, list(plain.values())])
+        return X
+
+    def _positions(self, given: tuple[str, ...], allow_missing: bool) -> list[int | None]:
+        if given == self.columns:
+            return list(range(len(given)))
+        wanted, index = set(self.columns), {name: i for i, name in enumerate(given)}
+        require_distinct([name for name in given if name in wanted], "column named", "The data")
+        absent = [name for name in self.columns if name not in index]
+        if len(absent) == len(given) == len(wanted) and self.columns == default_names(len(given)):
+            return list(range(len(given)))
+        if absent:
+            lack = (
+                f"The data lack {len(absent):,} of the model's {len(wanted):,} columns: {examples(absent)}."
+            )
+            spare = {folded(name): name for name in given if name not in wanted}
+            if alike := [spare[folded(name)] for name in absent if folded(name) in spare]:
+                lack += f" They have {examples(alike)}, but letter case counts."
+            can_fill = (self.imputes or self.is_sparse) and len(absent) < len(wanted)
+            if not (allow_missing and can_fill):
+                raise FsregError(f"{lack} Add them{', or allow missing columns' if can_fill else ''}.")
+            warnings.warn(f"{lack} They count as empty.", FsregWarning, stacklevel=2)
+        return [index.get(name) for name in self.columns]
+
+    def _require_finite(self, X: Matrix) -> None:
+        values = X.data if isinstance(X, sparse.csr_array) else X
+        if sum_of_squares(values) < 1e76:
+            return
+        # Beyond float32, which models compute in, a value is as good as infinite.
+        faulty = np.abs(values) > np.finfo(np.float32).max
+        faulty = faulty if self.imputes else faulty | np.isnan(values)
+        if not faulty.any():
+            return
+        first = int(faulty.argmax())
+        if isinstance(X, sparse.csr_array):
+            row, column = np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first]
+        else:
+            row, column = divmod(first, X.shape[1])
+        fault = (
+            "NaN, which this model cannot fill in"
+            if np.isnan(values.flat[first])
+            else "infinite or too large"
+        )
+        raise FsregError(f"Row {row + 1}, column {self.names[column]!r} is {fault}. Give it a finite value.")
+
+    def to_dict(self) -> dict[str, Any]:
+        categories = {column: list(levels) for column, levels in self.categories.items()}
+        flags = {"imputes": self.imputes, "is_sparse": self.is_sparse}
+        return {"kind": "columns", "columns": list(self.columns), "categories": categories, **flags}
+
+
+def sum_of_squares(values: np.ndarray) -> float:
+    """NaN or infinite if any value is: the quickest such test, with no temporary array."""
+    flat = values.ravel(order="K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(flat @ flat)
+
+
+def _require_room(n_rows: int, n_features: int) -> None:
+    if n_rows * n_features > MOST_DENSE_CELLS:
+        raise FsregError(
+            f"{n_rows:,} rows of {n_features:,} dense features are more than {MOST_DENSE_CELLS:,} cells. "
+            "Take fewer rows at a time, or leave out columns with many categories."
+        )
+
+
+def _canonical(matrix: Any) -> sparse.csr_array:
+    X = matrix if isinstance(matrix, sparse.csr_array) else sparse.csr_array(matrix)
+    if X.dtype not in (np.float32, np.float64):
+        X = X.astype(np.float64)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def _column_names(frame: Any) -> tuple[str, ...]:
+    return tuple(clean(str(name)) for name in frame.columns.tolist())
+
+
+def _numeric(frame: Any) -> np.ndarray:
+    dtypes = set(frame.dtypes)
+    if dtypes in ({np.dtype(np.float32)}, {np.dtype(np.float64)}):
+        return frame.to_numpy()
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def _parsed(series: Any, column: str) -> np.ndarray:
+    cells = cells_of(series)
+    values, words = numbers(cells)
+    for row in np.flatnonzero(words)[:1]:
+        raise FsregError(
+            f"Row {row + 1}, column {column!r}: {examples([cells[row]])} is not a number. Fix the cell or, "
+            "for categories, train with the column's dtype set to category."
+        )
+    return values
+
+
+def _one_hot(series: Any, levels: tuple[str, ...], column: str) -> np.ndarray:
+    """An empty cell or a new category is NaN throughout, to be filled with the training frequencies."""
+    codes, distinct = series.factorize()
+    index, found = {level: i for i, level in enumerate(levels)}, [category(v) for v in distinct.tolist()]
+    if new := [name for name in found if name is not None and name not in index]:
+        message = f"The column {column!r} has new categories, which count as empty: {examples(new)}."
+        warnings.warn(message, FsregWarning, stacklevel=2)
+    at = np.array([*(index.get(name or "", -1) for name in found), -1])[codes]
+    return np.where(at[:, None] < 0, np.nan, at[:, None] == np.arange(len(levels)))
+
+
+def fit_columns(data: Dataset) -> ColumnFeaturiser:
+    X: Any = data.X
+    is_frame = hasattr(X, "iloc")
+    columns = _column_names(X) if is_frame else data.names or default_names(X.shape[1])
+    require_distinct(columns, "column named", "The data")
+    if sparse.issparse(X):
+        return ColumnFeaturiser(columns, is_sparse=True)
+    if not is_frame and X.dtype.kind in "biuf":
+        gaps = int(np.isnan(X).sum()) if X.dtype.kind == "f" and np.isnan(sum_of_squares(X)) else 0
+        featuriser = ColumnFeaturiser(columns, imputes=gaps > 0 or data.has_gaps)
+    else:
+        import pandas as pd
+
+        frame = X if is_frame else pd.DataFrame(X)
+        worded = {
+            columns[i]: frame.iloc[:, i] for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"
+        }
+        categories = {name: levels for name in worded if (levels := _levels(worded[name], name)) is not None}
+        featuriser, gaps = (
+            ColumnFeaturiser(columns, categories, imputes=True),
+            int(frame.isna().to_numpy().sum()),
+        )
+        require_distinct(featuriser.names, "feature named", "With its categories spelt out, the data")
+        if categories:
+            logger.info("Categories, with a feature for each value: %s.", examples(categories))
+    if gaps:
+        logger.info("%s empty cells are filled in from the training rows.", f"{gaps:,}")
+    return featuriser
+
+
+def _levels(series: Any, column: str) -> tuple[str, ...] | None:
+    """The sorted categories of a column, or None if it holds numbers."""
+    kind = "categories" if series.dtype == "category" else kind_of_column(cells_of(series))
+    if kind == "names" or series.dtype.kind in "mMc":
+        raise FsregError(
+            f"The column {column!r} holds neither real numbers nor a few categories. Drop it, convert it, "
+            f"or set its dtype to category. If it holds documents, fit on the series X[{column!r}]."
+        )
+    levels = {category(value) for value in series.dropna().unique().tolist()}
+    return tuple(sorted(level for level in levels if level is not None)) if kind == "categories" else None

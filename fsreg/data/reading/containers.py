@@ -1,0 +1,180 @@
+"""Tables in formats that know their own cells: xlsx, Parquet and JSON."""
+
+import contextlib
+import itertools
+import json
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.reading.cells import as_text, clean, examples, find_column
+from fsreg.data.reading.files import open_bytes, open_text, optional_library
+from fsreg.data.reading.records import HEAD_ROWS, Block, Dialect, Grid, Record, Table, extent
+from fsreg.errors import FsregError, FsregWarning, suggest
+
+
+class Spreadsheet(Grid):
+    """One sheet of an xlsx workbook: the named one, or else the first that holds the expected columns."""
+
+    def __init__(self, path: str, dialect: Dialect) -> None:
+        super().__init__(path, dialect)
+        with self._book() as book:
+            tops = {s.title: list(itertools.islice(_rows(s), HEAD_ROWS)) for s in book.worksheets}
+        self.sheet = self._choose(tops)
+        self.find_header(tops[self.sheet])
+
+    def _choose(self, tops: dict[str, list[Record]]) -> str:
+        if (name := self.dialect.sheet) is not None:
+            if (found := find_column(name, list(tops))) is None:
+                raise FsregError(f"{self.path} has no sheet {name!r}. {suggest(name, tops)}")
+            return found
+        named = [title for title, top in tops.items() if any(self.dialect.recognises(c) for _, c in top)]
+        tables = [title for title, top in tops.items() if sum(extent(c) > 1 for _, c in top) > 1]
+        fitting = [title for title in named if title in tables] or named or tables or list(tops)[:1]
+        if len(fitting) > 1:
+            message = f"{self.path} has the sheets {examples(fitting)}. The first is read (see data.sheet)."
+            warnings.warn(message, FsregWarning, stacklevel=2)
+        return fitting[0]
+
+    @contextlib.contextmanager
+    def _book(self) -> Iterator[Any]:
+        openpyxl = optional_library("openpyxl", "spreadsheets", self.path)
+        with open_bytes(self.path) as stream:
+            try:
+                with contextlib.closing(
+                    openpyxl.load_workbook(stream, read_only=True, data_only=True)
+                ) as book:
+                    yield book
+            except (zipfile.BadZipFile, KeyError, SyntaxError):
+                raise FsregError(
+                    f"{self.path} is not a sound xlsx workbook. Save it again, or unpack a zip archive."
+                ) from None
+
+    def records(self) -> Iterator[Record]:
+        with self._book() as book:
+            for row, cells in itertools.islice(_rows(book[self.sheet]), self.start, None):
+                padded = cells + [""] * (len(self.header) - len(cells))
+                if (fitted := self.fitted(row, padded)) is not None:
+                    yield row, fitted
+
+
+def _rows(sheet: Any) -> Iterator[Record]:
+    # Some programs state a wrong size, and openpyxl would then leave out the rest.
+    sheet.reset_dimensions()
+    last = 0
+    for row, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = [as_text(value) for value in values]
+        # Formatting leaves empty rows below a table, so an empty row counts only above a filled one.
+        if extent(cells):
+            yield from ((empty, []) for empty in range(last + 1, row))
+            yield row, cells
+            last = row
+
+
+class Parquet(Table):
+    def __init__(self, path: str, dialect: Dialect) -> None:
+        super().__init__(path, dialect)
+        self.arrow = optional_library("pyarrow", "parquet", path)
+        with self._file() as file:
+            schema = file.schema_arrow
+        # pandas stores its index as a last column; as the first it is the id, as in a text file.
+        index = [n for n in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(n, str)]
+        self.order = sorted(range(len(schema.names)), key=lambda i: schema.names[i] not in index)
+        self.header = [clean(schema.names[i]) for i in self.order]
+        if len(index) == 1 and not dialect.recognises(index):
+            self.header[0] = ""
+        self.decimal = dialect.decimal or "."
+
+    @contextlib.contextmanager
+    def _file(self) -> Iterator[Any]:
+        parquet = optional_library("pyarrow.parquet", "parquet", self.path)
+        with open_bytes(self.path) as stream:
+            try:
+                yield parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 16)
+            except self.arrow.ArrowException as error:
+                raise FsregError(f"{self.path} is not a sound Parquet file ({error}).") from None
+
+    def records(self) -> Iterator[Record]:
+        for block in self.blocks([], list(range(len(self.header))), HEAD_ROWS):
+            yield from zip(block.rows.tolist(), block.cells.tolist(), strict=True)
+
+    def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
+        done = 0
+        with self._file() as file:
+            for batch in file.iter_batches(max(self.block_rows(rows), min(rows or 1024, 1024))):
+                at = np.arange(done, done + len(batch)) + 1
+                done += len(batch)
+                values = np.empty((len(batch), len(numeric)))
+                for j, i in enumerate(numeric):
+                    values[:, j] = self._numbers(batch.column(self.order[i]), at, self.header[i])
+                cells = np.empty((len(batch), len(literal)), dtype=object)
+                for j, i in enumerate(literal):
+                    cells[:, j] = _texts(batch.column(self.order[i]))
+                yield Block(at, values, cells)
+
+    def _numbers(self, column: Any, rows: np.ndarray, name: str) -> np.ndarray:
+        if self.arrow.types.is_floating(column.type) or self.arrow.types.is_integer(column.type):
+            values = column.to_numpy(zero_copy_only=False)
+            if not np.isinf(values).any():
+                return values
+        return self.to_numbers(_texts(column)[:, None], rows, [name])[:, 0]
+
+
+def _texts(column: Any) -> np.ndarray:
+    return np.array([as_text(value) for value in column.to_pylist()], dtype=object)
+
+
+class JsonRecords(Table):
+    """One object on each line, or one array of objects. Every key that occurs is a column."""
+
+    unit = "line"
+
+    def __init__(self, path: str, dialect: Dialect) -> None:
+        super().__init__(path, dialect)
+        self.keys = list(dict.fromkeys(key for _, record in self._objects() for key in record))
+        if not self.keys:
+            raise FsregError(f"{path} is empty.")
+        self.header = [clean(key) for key in self.keys]
+        self.decimal = dialect.decimal or "."
+
+    def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        with open_text(self.path, self.dialect.encoding) as stream:
+            for row, line in enumerate(stream, 1):
+                if line.lstrip().startswith("[") and row == 1:
+                    self.unit = "record"
+                    found = list(enumerate(self._parsed(line + stream.read(), None), 1))
+                else:
+                    found = [(row, self._parsed(line, row))] if line.strip() else []
+                for at, record in found:
+                    if not isinstance(record, dict):
+                        raise FsregError(
+                            f'{self.path}, {self.unit} {at} is not an object, as {{"text": ...}} is.'
+                        )
+                    yield at, record
+
+    def _parsed(self, text: str, row: int | None) -> Any:
+        try:
+            return _DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            reason = f"line {row or error.lineno} is not JSON ({error.msg})"
+        except RecursionError:
+            reason = f"line {row or 1} is nested too deeply"
+        raise FsregError(f"{self.path}, {reason}. Write one object on each line.")
+
+    def records(self) -> Iterator[Record]:
+        for row, record in self._objects():
+            yield row, [_json_cell(record.get(key)) for key in self.keys]
+
+
+def _json_cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A tweet cut inside an emoji leaves half a character, which no file could be written with.
+    return as_text(value).encode(errors="replace").decode()
+
+
+# Numbers stay as they were written, like every other cell.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)

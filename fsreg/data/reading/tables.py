@@ -1,0 +1,96 @@
+"""Opening a table of any format."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fsreg.data.reading.cells import clean, require_distinct
+from fsreg.data.reading.containers import JsonRecords, Parquet, Spreadsheet
+from fsreg.data.reading.delimited import Delimited
+from fsreg.data.reading.files import kind_of, open_bytes
+from fsreg.data.reading.records import Block, Dialect, Table
+from fsreg.errors import FsregError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BY_CONTENT: dict[bytes, type[Table]] = {b"PK\x03\x04": Spreadsheet, b"PAR1": Parquet, b'{"': JsonRecords}
+_BY_SUFFIX: dict[str, type[Table]] = dict.fromkeys((".jsonl", ".ndjson", ".json"), JsonRecords)
+_TURNED_HEAD = 11
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
+    b"\x89HDF": "an HDF5 file. For .h5ad, set data=anndata",
+    b"\x93NUMPY": "a NumPy array, which has no names. Save it as CSV or Parquet",
+    b"\x80\x04\x95": "a pickle, which is never opened. Save it as CSV or Parquet",
+    b"\x80\x05\x95": "a pickle, which is never opened. Save it as CSV or Parquet",
+}
+
+
+def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
+    with open_bytes(path) as stream:
+        start = stream.read(8)
+    for magic, what in _UNREAD.items():
+        if start.startswith(magic):
+            raise FsregError(f"{path} is {what}.")
+    by_suffix = _BY_SUFFIX.get(kind_of(path), Delimited)
+    kind = next((kind for magic, kind in _BY_CONTENT.items() if start.startswith(magic)), by_suffix)
+    return kind(str(path), dialect or Dialect())
+
+
+def read_cells(path: str | Path, header: bool = True, expected: Sequence[str] = ()) -> "pd.DataFrame":
+    """Every cell as literal text without outer spaces, indexed by its line or row in the file.
+
+    An unnamed column is called "", and without a header the columns are 0, 1 and so on. `expected` names
+    columns that tell the header from title rows. `attrs["decimal"]` is the file's decimal mark.
+    """
+    import pandas as pd
+
+    table = open_table(path, Dialect(header=header, expected=tuple(expected)))
+    records = [(row, list(map(clean, cells))) for row, cells in table.records()]
+    records = [(row, cells) for row, cells in records if any(cells)]
+    cells = np.array([cells for _, cells in records], dtype=object).reshape(len(records), len(table.header))
+    used = [i for i, name in enumerate(table.header) if name or cells[:, i].any()]
+    names = [table.header[i] for i in used]
+    require_distinct(names, "column named", str(path))
+    frame = pd.DataFrame(cells[:, used], [row for row, _ in records], names if header else None, dtype=object)
+    frame.attrs["decimal"] = table.decimal
+    return frame
+
+
+class Transposed(Table):
+    """A table with a row for each feature, turned so that the samples' names are an unnamed first column."""
+
+    def __init__(self, source: Table) -> None:
+        super().__init__(source.path, source.dialect)
+        self.source, self.decimal = source, source.decimal
+        self.lines: dict[str, int] = {}
+        self.header, top = [""], [source.header[1:_TURNED_HEAD]]
+        for row, cells in source.records():
+            self.header.append(clean(cells[0]))
+            self.lines[self.header[-1]] = row
+            top.append(cells[1:_TURNED_HEAD])
+        self.head = np.array(top, dtype=object).T
+
+    def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
+        samples = np.arange(1, len(self.source.header))
+        values = np.empty((len(samples), len(numeric)))
+        kept, wanted, slot = (
+            {0: self.source.header[1:]},
+            set(literal),
+            {at: j for j, at in enumerate(numeric)},
+        )
+        for at, (_, cells) in enumerate(self.source.records(), 1):
+            if at in slot:
+                column = np.array(cells[1:], dtype=object)[:, None]
+                values[:, slot[at]] = self.to_numbers(column, samples, [self.header[at]])[:, 0]
+            elif at in wanted:
+                kept[at] = cells[1:]
+        words = np.array([kept[at] for at in literal], dtype=object).reshape(len(literal), len(samples)).T
+        size = self.block_rows(rows)
+        for start in range(0, len(samples), size):
+            yield Block(*(part[start : start + size] for part in (samples, values, words)))
+
+    def place(self, row: int, column: str) -> str:
+        return f"{self.source.place(self.lines.get(column, 1), self.source.header[row])} ({column})"

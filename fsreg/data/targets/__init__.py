@@ -1,0 +1,1 @@
+"""Reading labels from cells, and splitting rows by them."""

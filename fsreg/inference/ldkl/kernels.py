@@ -1,0 +1,229 @@
+"""The compiled walk down an LDKL tree.
+
+A block of rows goes down together, a level at a time, each row on its own path. A visit is one row at one
+node: `rows[i]` and `nodes[i]`. Sixteen visits share the additions that end their dot products, and one tanh.
+Rows never mix, so a score does not depend on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from fsreg.inference.ldkl.simd import (
+    LANES,
+    fma,
+    fold,
+    inlined,
+    load,
+    load_first,
+    one_at,
+    splat,
+    store,
+    tanh,
+    total,
+    totals,
+)
+from fsreg.inference.ldkl.tree import THETA, V, W
+
+BLOCK = 256
+# From this many features on, it pays to sort the visits by node, so that four rows share each load of a plane.
+SORT_FROM = 48
+
+
+@inlined
+def _add_products(sums: Any, x: Any, planes: Any, start: int) -> Any:
+    width = planes.shape[2]
+    return (
+        fma(x, load(planes, start), sums[0]),
+        fma(x, load(planes, start + width), sums[1]),
+        fma(x, load(planes, start + 2 * width), sums[2]),
+    )
+
+
+@inlined
+def _multiply(X: Any, whole: int, rest: Any, x: Any, planes: Any, p: Any, folds: Any, target: int) -> None:
+    """The four rows that start at `x` times the three planes from each of `p` on, in twelve registers."""
+    one, zeros = one_at(rest), (splat(0), splat(0), splat(0))
+    a = _add_products(zeros, load_first(X, x[0] + whole, rest) + one, planes, p[0] + whole)
+    b = _add_products(zeros, load_first(X, x[1] + whole, rest) + one, planes, p[1] + whole)
+    c = _add_products(zeros, load_first(X, x[2] + whole, rest) + one, planes, p[2] + whole)
+    d = _add_products(zeros, load_first(X, x[3] + whole, rest) + one, planes, p[3] + whole)
+    j = 0
+    while j < whole:
+        a = _add_products(a, load(X, x[0] + j), planes, p[0] + j)
+        b = _add_products(b, load(X, x[1] + j), planes, p[1] + j)
+        c = _add_products(c, load(X, x[2] + j), planes, p[2] + j)
+        d = _add_products(d, load(X, x[3] + j), planes, p[3] + j)
+        j += LANES
+    store(folds, target, fold(a[0], b[0], c[0], d[0]))
+    store(folds, target + 4 * LANES, fold(a[1], b[1], c[1], d[1]))
+    store(folds, target + 8 * LANES, fold(a[2], b[2], c[2], d[2]))
+
+
+@inlined
+def _four(indices: Any, i: Any, stride: int, shift: int) -> Any:
+    return (
+        indices[np.uint64(i)] * stride + shift,
+        indices[np.uint64(i + 1)] * stride + shift,
+        indices[np.uint64(i + 2)] * stride + shift,
+        indices[np.uint64(i + 3)] * stride + shift,
+    )
+
+
+@inlined
+def project(
+    X: Any, n_features: int, planes: Any, visits: Any, start: int, stop: int, is_sorted: bool
+) -> None:
+    """Set `units[u, i]` to plane u of `nodes[i]` times row `rows[i]`, for i from `start` to `stop`.
+
+    Up to three visits after `stop` are read, and must be in range; up to fifteen are written.
+    """
+    rows, nodes, units, folds = visits
+    _, n_units, width = planes.shape
+    whole, rest = n_features & -LANES, np.int32(n_features & (LANES - 1))
+    unit = 0
+    while unit < n_units:
+        i = start
+        while i < stop:
+            first = i
+            while i < min(first + LANES, stop):
+                x, p = _four(rows, i, X.shape[1], 0), _four(nodes, i, n_units * width, unit * width)
+                if whole == LANES:
+                    # As a constant, since setting up a loop costs more than its one turn.
+                    _multiply(X, LANES, rest, x, planes, p, folds, 4 * (i - first))
+                elif is_sorted and p[0] == p[3] and i + 3 < stop:
+                    _multiply(X, whole, rest, x, planes, (p[0], p[0], p[0], p[0]), folds, 4 * (i - first))
+                else:
+                    _multiply(X, whole, rest, x, planes, p, folds, 4 * (i - first))
+                i += 4
+            for k in range(3):
+                at = 4 * LANES * k
+                sums = totals(
+                    load(folds, at), load(folds, at + 16), load(folds, at + 32), load(folds, at + 48)
+                )
+                store(units, (unit + k) * units.shape[1] + first, sums)
+        unit += 3
+
+
+@inlined
+def _add_in_place(units: Any, count: int, sums: Any) -> None:
+    for i in range(0, count, LANES):
+        gate = load(units, V * BLOCK + i)
+        for output in range(len(sums)):
+            at = output * BLOCK + i
+            store(sums, at, fma(gate, load(units, W * BLOCK + at), load(sums, at)))
+
+
+@inlined
+def _add_sorted(rows: Any, units: Any, count: int, sums: Any) -> None:
+    for output in range(len(sums)):
+        for i in range(count):
+            sums[output, rows[i]] += units[V, i] * units[W + output, i]
+
+
+@inlined
+def _step_in_place(visits: Any, count: int, children: Any) -> int:
+    """Move each visit to a child, or to the node of zeros. Returns the number of visits still to make."""
+    _, nodes, units, _ = visits
+    end = first = np.uint32(len(children) - 1)
+    for i in range(count):
+        nodes[i] = children[nodes[i], np.uint64(units[THETA, i] > 0)]
+        first = min(first, nodes[i])
+    return count if first < end else 0
+
+
+@inlined
+def _step_sorted(visits: Any, count: int, children: Any, spare: Any) -> int:
+    """As `_step_in_place`, but ended paths drop out. Left turns go first, which keeps a node's visits together."""
+    rows, nodes, units, _ = visits
+    end, left, right = len(children) - 1, np.uint64(0), np.uint64(0)
+    for i in range(count):
+        side = np.uint64(units[THETA, i] > 0)
+        row, child = rows[i], children[nodes[i], side]
+        rows[left], nodes[left], spare[0, right], spare[1, right] = row, child, row, child
+        goes_on = np.uint64(child < end)
+        left += goes_on & ~side
+        right += goes_on & side
+    for i in range(np.int64(right)):
+        rows[left + np.uint64(i)], nodes[left + np.uint64(i)] = spare[0, i], spare[1, i]
+    return int(np.int64(left + right))
+
+
+@inlined
+def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sums: Any, spare: Any) -> bool:
+    rows, nodes, units, _ = visits
+    count, is_sorted, zero = len(X), X.shape[1] >= SORT_FROM, splat(0)
+    rows[:], nodes[:], sums[:] = 0, 0, 0
+    for i in range(count):
+        rows[i] = i
+    for level in range(depth + 1):
+        project(X, X.shape[1], planes, visits, 0, count, is_sorted)
+        for i in range(V * BLOCK, V * BLOCK + count, LANES):
+            # A value that is not finite spoils every dot product, so the rows need no pass of their own.
+            zero += load(units, i) * 0
+            store(units, i, tanh(load(units, i)))
+        if is_sorted:
+            _add_sorted(rows, units, count, sums)
+        else:
+            _add_in_place(units, count, sums)
+        if level < depth:
+            count = (
+                _step_sorted(visits, count, children, spare)
+                if is_sorted
+                else _step_in_place(visits, count, children)
+            )
+    return bool(total(zero) == 0)
+
+
+@njit(cache=True, nogil=True)
+def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scores: Any) -> bool:
+    """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite."""
+    n_units, n_outputs = planes.shape[1], scores.shape[1]
+    memory = np.zeros((n_units + n_outputs) * BLOCK + 13 * LANES, np.float32)
+    memory = memory[-np.int64(memory.ctypes.data // 4) % LANES :]
+    folds, table = (
+        memory[: 12 * LANES],
+        memory[12 * LANES :][: (n_units + n_outputs) * BLOCK].reshape(-1, BLOCK),
+    )
+    indices = np.empty((4, BLOCK), np.uint32)
+    visits, sums = (indices[0], indices[1], table[:n_units], folds), table[n_units:]
+    for first in range(0, len(X), BLOCK):
+        block, out = X[first : first + BLOCK], scores[first : first + BLOCK]
+        if not _walk_block(block, planes, children, depth, visits, sums, indices[2:]):
+            return False
+        for output in range(n_outputs):
+            for i in range(len(block)):
+                out[i, output] = sums[output, i] * affine[0, output] + affine[1, output]
+    return True
+
+
+@njit(cache=True, nogil=True)
+def walk_sparse(X: Any, planes: Any, children: Any, affine: Any, scores: Any) -> bool:
+    """As `walk_dense`, for CSR rows `(offsets, columns, values)` and planes of shape (nodes, features + 1, units)."""
+    offsets, columns, values = X
+    (_, width, n_units), n_outputs = planes.shape, scores.shape[1]
+    units, sums = np.zeros(n_units + LANES, np.float32), np.empty(n_outputs + LANES, np.float32)
+    for row in range(len(scores)):
+        sums[:], node = 0, np.int64(0)
+        start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        while node < len(children) - 1:
+            for unit in range(0, n_units, LANES):
+                first, wanted = node * width * n_units + unit, np.int32(n_units - unit)
+                # Two sums in turn, so that one addition need not wait for the last.
+                a, b = load_first(planes, first + (width - 1) * n_units, wanted), splat(0)
+                for i in range(start, stop):
+                    a, b = (
+                        b,
+                        fma(splat(values[i]), load_first(planes, first + columns[i] * n_units, wanted), a),
+                    )
+                store(units, unit, a + b)
+            if not np.isfinite(units[V]):
+                return False
+            gate = tanh(splat(units[V]))
+            for output in range(0, n_outputs, LANES):
+                store(sums, output, fma(gate, load(units, W + output), load(sums, output)))
+            node = np.int64(children[node, np.uint64(units[THETA] > 0)])
+        for output in range(n_outputs):
+            scores[row, output] = sums[output] * affine[0, output] + affine[1, output]
+    return True

@@ -1,0 +1,120 @@
+"""The options of LDKL."""
+
+import dataclasses
+import math
+from typing import Self
+
+from fsreg.errors import FsregError
+from fsreg.models.configs import ModelConfig
+from fsreg.registry import AUTO, register
+
+DEEPEST_TREE = 14
+# The share of the schedule after which routing is hard, so that w and v settle on the tree that predicts.
+HARD_FROM = 0.9
+# `depth=auto` goes no deeper than this, nor so deep that a leaf has fewer rows than this.
+DEEPEST_TRIED, ROWS_IN_A_LEAF = 10, 16
+
+
+def balanced_bytes(depth: int, n_features: int, n_outputs: int) -> int:
+    """The size of a balanced tree's float32 weights.
+
+    >>> balanced_bytes(depth=3, n_features=10, n_outputs=1)
+    1628
+    """
+    return 4 * (n_features + 1) * (2**depth - 1 + (2 ** (depth + 1) - 1) * (1 + n_outputs))
+
+
+@register("ldkl", "fsreg.ldkl.module:LDKL")
+class LDKLConfig(ModelConfig):
+    """Local deep kernel learning: a tree of gated linear models that predicts along one path."""
+
+    predictor = "fsreg.inference.ldkl.predictor:LDKLPredictor"
+    figures = "fsreg.ldkl.plots:figures"
+    regularises_itself = True
+
+    #: Edges from the root to a leaf; `auto` tries several that keep to the budgets below.
+    depth: int | str = 3
+    #: Budgets for the bytes of the weights, and for the nanoseconds that one row of a batch takes here.
+    max_bytes: int | None = None
+    max_ns: float | None = None
+    sigma: float = 1.0
+    #: The routers' sharpness at the end of annealing, in units of their mean absolute value.
+    sharpness: float = 30.0
+    #: The slides' three penalties: each adds lambda / 2 times a sum of squared weights to the mean loss.
+    lambda_w: float = 0.0
+    lambda_v: float = 0.0
+    lambda_theta: float = 0.0
+
+    # The rest is for LDKL's own solver.
+    #: Gaussian noise on the training rows, as a share of their length; `auto` chooses by short trials.
+    noise: int | float | str = AUTO
+    #: Weight decay, apart from the gradient; `auto` falls with the root of the number of rows.
+    decay: int | float | str = AUTO
+    steps: int | str = AUTO
+    #: Training does not follow a branch that gets less than this share of a row.
+    skip: float = 0.01
+    #: Grow a tree of this many nodes, one at a time, in place of training a balanced one.
+    grow: int | None = None
+
+    def __post_init__(self) -> None:
+        in_range = not isinstance(self.depth, str) and 0 <= self.depth <= DEEPEST_TREE
+        self.require("depth", in_range or self.depth == AUTO, f"auto or between 0 and {DEEPEST_TREE}")
+        self.require("sigma", 0 < self.sigma < math.inf, "positive")
+        self.require("sharpness", 1 <= self.sharpness < math.inf, "at least 1")
+        self.require("skip", 0 <= self.skip <= 0.5, "between 0 and 0.5")
+        for option in ("lambda_w", "lambda_v", "lambda_theta"):
+            self.require(option, 0 <= getattr(self, option) < math.inf, "a number from 0 up")
+        for option in ("noise", "decay"):
+            value = getattr(self, option)
+            valid = value == AUTO if isinstance(value, str) else 0 <= value < math.inf
+            self.require(option, valid, "auto or a number from 0 up")
+        valid = self.steps == AUTO if isinstance(self.steps, str) else self.steps > 0
+        self.require("steps", valid, "auto or a positive whole number")
+        for option in ("max_bytes", "max_ns", "grow"):
+            self.require(option, getattr(self, option) is None or getattr(self, option) > 0, "positive")
+        if self.grow is not None and self.depth != AUTO:
+            most = 2 ** (int(self.depth) + 1) - 1
+            self.require("grow", self.grow <= most, f"at most {most} at model.depth={self.depth}")
+
+    @classmethod
+    def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
+        """A tree has many times a linear model's weights, and needs rows to match."""
+        if n_rows < max(500, 10 * n_features):
+            return []
+        return [cls(depth=3), cls(depth=7)] if n_rows >= 200 * max(n_features, 25) else [cls(depth=3)]
+
+    def variants(self, n_rows: int, n_features: int, n_outputs: int) -> list[Self]:
+        if self.depth != AUTO:
+            self._require_affordable(int(self.depth), n_features, n_outputs)
+            return [self]
+        least = (self.grow or 1).bit_length() - 1
+        self._require_affordable(least, n_features, n_outputs)
+        deepest, most = least, min((n_rows // ROWS_IN_A_LEAF).bit_length() - 1, DEEPEST_TRIED)
+        while deepest < most and not self._excess(deepest + 1, n_features, n_outputs):
+            deepest += 1
+        # A growing tree finds its own shape, so it gets all the room there is.
+        depths = [deepest] if self.grow else sorted({math.ceil(deepest * k / 4) for k in (1, 2, 3, 4)})
+        # The budgets are spent: timing the chosen tree again could refuse it by chance.
+        return [dataclasses.replace(self, depth=depth, max_ns=None) for depth in depths]
+
+    def n_weights(self, n_features: int, n_outputs: int) -> int:
+        return balanced_bytes(int(self.depth), n_features, n_outputs) // 4
+
+    def _require_affordable(self, depth: int, n_features: int, n_outputs: int) -> None:
+        if excess := self._excess(depth, n_features, n_outputs):
+            fix = "Raise the budget" if self.depth == AUTO else "Raise the budget, or set model.depth=auto"
+            raise FsregError(f"A tree of depth {depth} takes {excess}. {fix}.")
+
+    def _excess(self, depth: int, n_features: int, n_outputs: int) -> str:
+        """How a tree of this depth breaks a budget; empty if it does not."""
+        size = balanced_bytes(depth, n_features, n_outputs)
+        if self.grow:
+            size = min(size, 4 * (n_features + 1) * (self.grow * (2 + n_outputs) - 1))
+        if self.max_bytes is not None and size > self.max_bytes:
+            return f"{size:,} bytes, more than model.max_bytes={self.max_bytes}"
+        if self.max_ns is not None:
+            from fsreg.inference.ldkl.predictor import balanced_ns
+
+            if (time := balanced_ns(depth, n_features, n_outputs)) > self.max_ns:
+                return f"{time:.0f} ns a row, more than model.max_ns={self.max_ns:g}"
+        return ""

@@ -1,0 +1,160 @@
+"""Training LDKL on points that a teacher has labelled, and keeping the result only where it is better."""
+
+import dataclasses
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.data.dataset import Matrix
+from fsreg.errors import FsregError
+from fsreg.inference.ldkl.predictor import Walker
+from fsreg.inference.ldkl.tree import Tree
+from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.prune import TOLERANCE
+from fsreg.ldkl.teachers import GivenTeacher, RbfTeacher
+from fsreg.ldkl.training.descent import Descent
+from fsreg.ldkl.training.growing import grow
+from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.points import mixtures
+from fsreg.ldkl.training.pruning import prune
+from fsreg.ldkl.training.recipe import TrainSet
+from fsreg.ldkl.training.solver import recipe_of
+from fsreg.ldkl.training.start import balanced_tree
+from fsreg.registry import AUTO, Options
+from fsreg.search.monitor import HeldOut, Monitor
+from fsreg.search.search import Outcome, search
+from fsreg.search.trials import Trial, TrialRunner
+from fsreg.search.workspace import Fold, Workspace
+from fsreg.training.problem import Fitted
+
+POINTS_FOR_A_ROW, MOST_POINTS, MOST_VALUES = 30, 500_000, 50_000_000
+# The share of the points that the student does not see, and is pruned by.
+HELD_SHARE = 0.1
+# Generated points are spread already, so they get less of the noise that the rows alone would.
+NOISE_SHARE = 0.7
+LENGTH = 2
+
+
+@dataclass
+class Distillation(Options):
+    #: Points for the teacher to label.
+    points: int | str = AUTO
+    #: How much pruning may add to the error on points that the student has not seen.
+    tolerance: float = TOLERANCE / 4
+    #: The most rows that the RBF-SVM is fitted on, since its cost grows with their square.
+    teacher_rows: int = 20_000
+
+    def __post_init__(self) -> None:
+        self.require(
+            "points",
+            self.points == AUTO if isinstance(self.points, str) else self.points >= 100,
+            "auto or at least 100",
+        )
+        self.require("tolerance", 0 <= self.tolerance < 1, "a share from 0 up to 1")
+        self.require("teacher_rows", self.teacher_rows >= 100, "at least 100")
+
+
+@dataclass(frozen=True)
+class Distilled(Outcome):
+    """`model` is the student if it won, and else the tree that was trained directly."""
+
+    #: For `direct` and `distilled`: the selection `loss` and the `error` on the same held-out rows.
+    held_out: dict[str, dict[str, float]]
+    kept: str
+
+
+def distil(
+    space: Workspace, monitor: Monitor | None = None, options: Distillation | None = None, teacher: Any = None
+) -> Distilled:
+    """`teacher` is a fitted scikit-learn model that takes the raw rows, or None for an RBF-SVM."""
+    monitor, options = monitor or Monitor(), options or Distillation()
+    if not isinstance(space.settings.model, LDKLConfig):
+        raise FsregError("distil trains an LDKL tree. Set model=ldkl.")
+    if teacher is not None and space.featuriser.columns != space.featuriser.names:
+        raise FsregError(
+            "Points for a given teacher can be made from numbers only. Encode texts and categories first."
+        )
+    given = None if teacher is None else GivenTeacher(teacher, space.target)
+    # The comparison needs held-out rows, even where nothing else does.
+    space.settings = dataclasses.replace(space.settings, early_stopping=True)
+    direct, started = search(space, monitor.part(0, 0.3)), time.monotonic()
+    folds, results = space.folds[: direct.best.folds], []
+    for i, fold in enumerate(folds):
+        monitor.report("distilling", 0.3 + 0.4 * i / len(folds))
+        # A teacher that had seen the held-out rows would pass their labels on.
+        honest = given and given.refitted(space.X[fold.train], space.data.take(fold.train).y)  # type: ignore[arg-type]
+        held = space.prepared(direct.best.candidate.preprocess, fold)[2]
+        results.append(HeldOut(Walker(_student(space, direct.best, fold, options, honest))(held.X), 1.0, []))
+    trial = TrialRunner(space, math.inf).judge(direct.best.candidate, direct.best.strength, folds, results)
+    figures = {
+        name: {"loss": its.loss, "error": its.error}
+        for name, its in (("direct", direct.best), ("distilled", trial))
+    }
+    outcome, kept = direct, "direct"
+    if trial.loss < direct.best.loss:
+        monitor.report("distilling from all the rows", 0.7)
+        weights = _student(space, trial, space.everything, options, given).to_weights()
+        model = dataclasses.replace(
+            direct.model,
+            preprocessing=space.prepared(trial.candidate.preprocess, space.everything)[0],
+            weights=weights,
+            target=space.target.calibrated(*trial.calibration) if trial.calibration else space.target,
+        )
+        outcome = dataclasses.replace(
+            direct, model=model.folded(), best=trial, fitted=Fitted(weights, "distil")
+        )
+        kept = "distilled"
+    seconds = direct.seconds | {"distil": time.monotonic() - started}
+    return Distilled(**vars(dataclasses.replace(outcome, seconds=seconds)), held_out=figures, kept=kept)
+
+
+def _student(
+    space: Workspace, trial: Trial, fold: Fold, options: Distillation, given: GivenTeacher | None
+) -> Tree:
+    """A balanced or grown tree that has learnt from the fold's rows and from points among them, pruned."""
+    steps, rows, _ = space.prepared(trial.candidate.preprocess, fold)
+    problem, seed = space.problem(trial.candidate.preprocess, None, fold), space.settings.seed
+    real, rng = TrainSet.of(problem), np.random.default_rng(seed)
+    teacher = given or RbfTeacher(rows, problem.n_outputs, options.teacher_rows, seed)
+    count = options.points
+    if isinstance(count, str):
+        count = max(
+            min(POINTS_FOR_A_ROW * len(rows), MOST_POINTS, MOST_VALUES * len(rows) // max(rows.X.size, 1)),
+            len(rows),
+            1000,
+        )
+    mixing = mixtures(rows.X, count, rng)
+    raw = _within_range(mixing @ space.X[fold.train], space.X[fold.train])
+    points = steps.transform(raw)
+    train_set = dataclasses.replace(
+        real,
+        X=np.vstack([points, real.X])
+        if isinstance(points, np.ndarray)
+        else sparse.vstack([points, real.X], "csr"),
+        targets=np.vstack([teacher.targets(raw, points), real.targets], dtype=np.float32),
+        weights=np.append(np.ones(count, np.float32), real.weights),
+    )
+    cut = int(HELD_SHARE * count)
+    train_set, held = train_set.take(np.arange(cut, len(train_set))), train_set.take(np.arange(cut))
+    recipe = with_noise(recipe_of(trial.spec, problem), real)
+    recipe = dataclasses.replace(recipe, steps=LENGTH * recipe.steps, noise=NOISE_SHARE * (recipe.noise or 0))
+    if recipe.model.grow:
+        return list(grow(train_set, recipe, recipe.model.grow, rng))[-1]
+    tree = Descent(
+        balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng), train_set, recipe, rng
+    ).run()
+    return prune(tree, train_set, held, recipe, options.tolerance)[0]
+
+
+def _within_range(points: Matrix, rows: Matrix) -> Matrix:
+    """A teacher, or a logarithm, may know nothing of values beyond those of the rows."""
+    if isinstance(points, np.ndarray):
+        return points.clip(np.fmin.reduce(rows), np.fmax.reduce(rows), out=points)
+    points.data.clip(min(rows.min(), 0), max(rows.max(), 0), out=points.data)
+    points.eliminate_zeros()
+    points.sort_indices()
+    return points

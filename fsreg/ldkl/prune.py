@@ -1,0 +1,129 @@
+"""Pruning a saved LDKL model."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsreg.data.configs import PreprocessConfig
+from fsreg.data.dataset import Dataset
+from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.data.preprocessing.steps import Scale
+from fsreg.errors import FsregError
+from fsreg.inference.ldkl.tree import Tree
+from fsreg.inference.model import SavedModel
+from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.training import pruning
+from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.recipe import TrainSet
+from fsreg.ldkl.training.solver import recipe_of
+from fsreg.priors.prior import Prior
+from fsreg.search.candidates import candidates
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.workspace import Workspace, row_weights
+from fsreg.settings import Search, Settings
+from fsreg.training.fit import fit
+from fsreg.training.problem import Examples, Problem, Spec
+
+TOLERANCE = 0.002
+FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Pruned:
+    model: SavedModel
+    #: Each size that was tried, with its held-out error. The first is the whole tree.
+    steps: list[pruning.Step]
+
+
+def tree_of(model: SavedModel) -> Tree:
+    if not isinstance(model.config, LDKLConfig):
+        raise FsregError(f"This is for LDKL, and the model is {model.config.name}. Train with model=ldkl.")
+    return Tree.from_weights(model.weights, model.config.sigma)
+
+
+def prune(
+    model: SavedModel,
+    train: Dataset | None,
+    held_out: Dataset | None,
+    tolerance: float = TOLERANCE,
+    knowledge: Knowledge | None = None,
+) -> Pruned:
+    """Given labelled rows that the model was trained on, rows that it has not seen, or both.
+
+    With training rows alone, a twin of the model is trained on a part of them, and pruned as far as the
+    others allow; the model then goes through the same steps. With unseen rows alone, half of them rank the
+    nodes and half judge, and nothing is refitted.
+    """
+    tree_of(model)
+    if not 0 <= tolerance < 1:
+        raise FsregError(
+            f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
+        )
+    settings = Settings.from_record(model.settings)
+    calibration = model.target.scale, model.target.offset
+    if train is None:
+        assert held_out is not None
+        rows = TrainSet.of(_problem(model, held_out, settings))
+        order = np.random.default_rng(settings.seed).permutation(len(rows))
+        halves = rows.take(order[::2]), rows.take(order[1::2])
+        tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance, calibration)
+        return Pruned(dataclasses.replace(model, weights=tree.to_weights()), steps)
+    model = _unfolded(model, train, settings.preprocess)
+    problem = _problem(model, train, settings)
+    train_set = TrainSet.of(problem)
+    recipe = with_noise(recipe_of(Spec(settings.model, settings.reg, settings), problem), train_set)
+    if held_out is not None:
+        held = TrainSet.of(_problem(model, held_out, settings))
+        tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance, calibration)
+    else:
+        twin, part, held = _twin(train, settings, knowledge or Knowledge.of(settings, train))
+        if (size := len(tree_of(model))) < len(twin):
+            twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
+        _, steps = pruning.prune(twin, part, held, recipe, tolerance, calibration)
+        tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance, calibration)
+    return Pruned(dataclasses.replace(model, weights=tree.to_weights()).folded(), steps)
+
+
+def _problem(model: SavedModel, data: Dataset, settings: Settings) -> Problem:
+    """The rows as the model's tree sees them, but for those of classes that it does not know."""
+    assert data.y is not None
+    y = model.target.encode(data.y)
+    if model.target.labels is not None:
+        data, y = data.take(y >= 0), y[y >= 0]
+    if len(y) < FEWEST_ROWS:
+        raise FsregError(
+            f"Pruning needs at least {FEWEST_ROWS} rows with labels that the model knows, and has {len(y)}."
+        )
+    weights = row_weights(data, model.target, settings.class_weight)
+    rows = Examples(
+        model.preprocessing.transform(model.featuriser.transform(data.X)), y, weights / weights.mean()
+    )
+    return Problem(rows, None, model.target.n_outputs, Prior(model.featuriser.mask(data.covariates)))
+
+
+def _unfolded(model: SavedModel, data: Dataset, config: PreprocessConfig) -> SavedModel:
+    """The same model with its scaling out of the input layer again, as training needs it."""
+    steps = model.preprocessing.steps
+    if config.scale == "none" or (steps and isinstance(steps[-1], Scale)):
+        return model
+    X = model.preprocessing.transform(model.featuriser.transform(data.X))
+    only_scale = dataclasses.replace(config, log=False, tfidf=False, scatter="none", derivative=0)
+    (scale,) = Preprocessing.fit(X, only_scale, model.featuriser.mask(data.covariates)).steps
+    assert isinstance(scale, Scale)
+    weight, bias = model.weights["input.weight"], model.weights["input.bias"]
+    layer = {"input.weight": weight * scale.scale[:, None], "input.bias": bias + scale.centre @ weight}
+    return dataclasses.replace(
+        model, preprocessing=Preprocessing((*steps, scale)), weights=model.weights | layer
+    )
+
+
+def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree, TrainSet, TrainSet]:
+    """A tree that is trained like the model on a part of its rows, that part, and the rest."""
+    space = Workspace(data, dataclasses.replace(settings, search=Search(folds=1)), knowledge)
+    candidate = candidates(space)[0]
+    problem = space.problem(candidate.preprocess, candidate.mix, space.folds[0])
+    assert problem.validation is not None
+    weights = fit(candidate.spec.at(candidate.strengths[0]), problem).weights
+    held = TrainSet.of(dataclasses.replace(problem, train=problem.validation))
+    return Tree.from_weights(weights, settings.model.sigma), TrainSet.of(problem), held

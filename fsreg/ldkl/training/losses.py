@@ -1,0 +1,94 @@
+"""The training losses and their derivatives, for targets that may be probabilities."""
+
+from typing import Any
+
+import numpy as np
+
+from fsreg.inference.ldkl.simd import inlined, kernel
+
+SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
+ONE, ZERO = np.float32(1), np.float32(0)
+
+
+def loss_code(name: str, n_outputs: int, is_regression: bool) -> int:
+    if is_regression:
+        return REGRESSION
+    logistic = SOFTMAX if n_outputs > 1 else SIGMOID
+    return {"sigmoid": SIGMOID, "hinge": HINGE, "squared_hinge": SQUARED_HINGE, "squared": SQUARED}.get(
+        name, logistic
+    )
+
+
+def targets_of(y: np.ndarray, n_outputs: int) -> np.ndarray:
+    """(rows, outputs): values as they are, or 1 for a row's class. Two classes share the second's column."""
+    if y.ndim == 1:
+        y = y[:, None] == (np.arange(n_outputs) if n_outputs > 1 else 1)
+    return np.ascontiguousarray(y, np.float32)
+
+
+@inlined
+def _one_output(loss: int, f: Any, t: Any) -> Any:
+    """The loss and its derivative, for a row that is positive with probability t."""
+    if loss == SIGMOID:
+        small = np.exp(-abs(f))
+        return max(f, ZERO) - t * f + np.log(ONE + small), (ONE if f > 0 else small) / (ONE + small) - t
+    if loss == REGRESSION:
+        return (f - t) * (f - t), (f - t) + (f - t)
+    short, over, s = ONE - f, ONE + f, ONE - t
+    if loss != SQUARED:
+        short, over = max(short, ZERO), max(over, ZERO)
+    if loss == HINGE:
+        return t * short + s * over, s * np.sign(over) - t * np.sign(short)
+    return t * short * short + s * over * over, (ONE + ONE) * (s * over - t * short)
+
+
+@kernel
+def to_slopes(loss: int, outputs: Any, targets: Any, weights: Any, losses: Any) -> None:
+    """Set each row's loss, and replace `outputs` (outputs, rows) by the weighted loss's derivatives."""
+    for row in range(len(weights)):
+        f, t, value = outputs[:, row], targets[row], ZERO
+        if loss == SOFTMAX:
+            top, mass = f[0], ZERO
+            for k in range(len(f)):
+                top = max(top, f[k])
+            for k in range(len(f)):
+                value += t[k] * (top - f[k])
+                f[k] = np.exp(max(f[k] - top, np.float32(-30)))
+                mass += f[k]
+            value += np.log(mass)
+            for k in range(len(f)):
+                f[k] = (f[k] / mass - t[k]) * weights[row]
+        else:
+            for k in range(len(f)):
+                term, slope = _one_output(loss, f[k], t[k])
+                value += term
+                f[k] = slope * weights[row]
+        losses[row] = value
+
+
+def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The loss of each row of (rows, outputs)."""
+    losses = np.empty(len(outputs), np.float32)
+    to_slopes(
+        loss,
+        np.array(outputs.T, np.float32, order="C"),
+        np.require(targets, np.float32, ["C", "W"]),
+        np.ones_like(losses),
+        losses,
+    )
+    return losses
+
+
+def held_out_losses(
+    outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, is_regression: bool
+) -> np.ndarray:
+    """Weighted squared errors, or log losses at the best of a few scales, as calibration follows."""
+    loss = loss_code("logistic", outputs.shape[1], is_regression)
+    scales = [1.0] if is_regression else 2.0 ** np.arange(-2.5, 2, 0.5)
+    return min((row_losses(loss, scale * outputs, targets) * weights for scale in scales), key=np.sum)
+
+
+def is_worse(losses: np.ndarray, others: np.ndarray, errors: float) -> bool:
+    """Whether the mean loss exceeds another on the same rows by more than so many standard errors."""
+    excess = losses - others
+    return bool(excess.mean() > errors * excess.std() / np.sqrt(len(excess)))

@@ -1,0 +1,86 @@
+"""Which candidates this solver takes, and how it fits one."""
+
+import math
+
+import numpy as np
+
+from fsreg.inference.ldkl.predictor import Walker
+from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.training.descent import Descent
+from fsreg.ldkl.training.growing import grow
+from fsreg.ldkl.training.losses import held_out_losses, is_worse, targets_of
+from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.ldkl.training.start import balanced_tree
+from fsreg.registry import AUTO
+from fsreg.regularisers.configs import L2Config
+from fsreg.training.problem import Fitted, Problem, Progress, Spec
+from fsreg.training.schedule import CHECKS
+
+NAME = "ldkl"
+# Under softer routers, held-out rows can fare badly for a long while and still recover.
+SHARP = 10
+# On few rows, a check costs about as much as this many steps.
+LEAST_INTERVAL = 25
+
+
+def accepts(spec: Spec, problem: Problem) -> bool:
+    # By kind, not by strength: another regulariser's zero is its control, and needs the same solver as the rest.
+    named = [part for part in spec.reg.parts() if part.strengths]
+    plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in named)
+    stochastic = not spec.training.trainer and spec.training.optimiser.name != "lbfgs"
+    return type(spec.model) is LDKLConfig and plain and stochastic
+
+
+def recipe_of(spec: Spec, problem: Problem) -> Recipe:
+    assert isinstance(spec.model, LDKLConfig)
+    penalties = (part for part in spec.reg.parts() if isinstance(part, L2Config))
+    # reg=l2 has no half before its sum of squares, as the lambdas do.
+    l2 = sum(2 * float(part.strength) * (problem.unit if part.relative else 1) for part in penalties)
+    return Recipe.of(spec.model, spec.training, problem.train.X.shape, l2)
+
+
+def solve(spec: Spec, problem: Problem, progress: Progress) -> Fitted:
+    train_set, rng = TrainSet.of(problem), np.random.default_rng(spec.training.seed)
+    recipe = with_noise(recipe_of(spec, problem), train_set)
+    if recipe.model.grow:
+        for tree in grow(train_set, recipe, recipe.model.grow, rng):
+            progress(len(tree) / recipe.model.grow)
+        return Fitted(tree.to_weights(), NAME)
+    descent = Descent(
+        balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng), train_set, recipe, rng
+    )
+    return _watched(descent, spec, problem, progress)
+
+
+def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress) -> Fitted:
+    """Descend with checks on the way.
+
+    Until annealing ends a tree is not the one that it is trained to be, and its held-out loss jumps about.
+    So the best check is kept in place of the last, or ends the run, only where it is better beyond chance.
+    """
+    options, held, steps = spec.training.validation, problem.validation, descent.recipe.steps
+    interval = (
+        max(math.ceil(steps / CHECKS), LEAST_INTERVAL)
+        if isinstance(options.interval, str)
+        else options.interval
+    )
+    last, history = max(round(steps * spec.stop_at), 1), []
+    best, best_losses, worse_checks = (descent.tree, 0), None, 0
+    for step in (*range(interval, last, interval), last):
+        history.append({"step": step, "train_loss": descent.advance(step)})
+        progress(step / last)
+        if held is None:
+            continue
+        tree, targets = descent.tree, targets_of(held.y, problem.n_outputs)
+        losses = held_out_losses(Walker(tree)(held.X), targets, held.weights, problem.is_regression)
+        history[-1]["validation_loss"] = float(losses.mean())
+        if best_losses is None or losses.mean() < best_losses.mean():
+            best, best_losses = (tree, step), losses
+        overfits = spec.training.early_stopping and is_worse(losses, best_losses, errors=2)
+        worse_checks = worse_checks + 1 if overfits else 0
+        is_soft = 0 < descent.recipe.sharpness(np.array([step]))[0] < SHARP
+        if worse_checks >= options.patience and not is_soft:
+            break
+    tree, step = best if worse_checks else (descent.tree, descent.step)
+    return Fitted(tree.to_weights(), NAME, step / steps, history)

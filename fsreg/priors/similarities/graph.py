@@ -1,0 +1,70 @@
+"""The graph over the features that a source and a similarity give together."""
+
+from importlib.metadata import version
+
+import numpy as np
+from scipy import sparse
+
+from fsreg.errors import FsregError
+from fsreg.priors.similarities.configs import KnnConfig, SimilarityConfig
+from fsreg.registry import registered
+from fsreg.side import cache as disk
+from fsreg.side.info import SideInfo
+
+# A smaller graph is built about as quickly as it is read.
+CACHE_FROM = 3000
+
+
+def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) -> sparse.csr_array:
+    """S: d x d, float32, symmetric, non-negative, with an empty diagonal and unknown features isolated."""
+    d = len(info.known)
+    if info.graph is not None:
+        return sparse.csr_array(info.graph, dtype=np.float32)
+    if not info.known.any():
+        return sparse.csr_array((d, d), dtype=np.float32)
+    check_pairing(config, info)
+    # A plugin's code may change while its options stay the same.
+    if not cache or info.known.sum() < CACHE_FROM or config.is_plugin():
+        return sparse.csr_array(config.build(info), dtype=np.float32)
+
+    members = () if info.sets is None else (info.sets.indptr, info.sets.indices)
+    content = (info.known, info.vectors, info.metric, info.centre, info.names, *members)
+    entry = f"graph-{disk.digest(version('fsreg'), config.to_dict(), *content)}"
+    if stored := disk.load(entry, "data", "indices", "indptr"):
+        return sparse.csr_array(tuple(stored), shape=(d, d))
+    graph = feature_graph(config, info, cache=False)
+    disk.save(entry, data=graph.data, indices=graph.indices, indptr=graph.indptr)
+    return graph
+
+
+def serves(config: SimilarityConfig, info: SideInfo) -> bool:
+    return not info.forms.isdisjoint(config.needs)
+
+
+def similarities_for(config: SimilarityConfig, infos: list[SideInfo]) -> list[SimilarityConfig]:
+    """One for each source. A run names only one, which cannot serve both a tree and vectors.
+
+    Where it is the default, or serves another source, a source that it cannot serve gets the first that can.
+    """
+    is_wanted = config != KnnConfig() and not any(serves(config, info) for info in infos)
+    # Not one that learns from labels, since the folds would share its graph.
+    known = [] if is_wanted else [other() for other in registered("similarity").values() if not other.learner]
+    chosen = []
+    for info in infos:
+        able = [other for other in (config, *known) if serves(other, info)]
+        # Among the built-in forms, a pairing that cannot work is the user's mistake.
+        is_new = info.other or config.is_plugin()
+        chosen.append(able[0] if able and is_new else config)
+    return chosen
+
+
+def check_pairing(config: SimilarityConfig, info: SideInfo) -> None:
+    """Refuse a similarity that cannot work from what the source supplies."""
+    if not serves(config, info):
+        source = f"side={info.source}" if info.source else "the side-information"
+        usable = [name for name, other in registered("similarity").items() if serves(other, info)]
+        fix = f" Use one of similarity={', '.join(usable)}." if usable else ""
+        raise FsregError(
+            f"similarity={config.name} needs {' or '.join(config.needs)}, "
+            f"but {source} gives {' and '.join(sorted(info.forms)) or 'neither'}.{fix}"
+        )

@@ -1,5 +1,0 @@
-"""LDKL's own solver: compiled stochastic descent that follows only the branches a row reaches."""
-
-from fsreg.training.ldkl.solver import accepts, solve
-
-__all__ = ["accepts", "solve"]

@@ -1,1 +1,0 @@
-"""Solvers for the linear model that need no PyTorch and follow a whole path of strengths."""

@@ -1,0 +1,86 @@
+import bz2
+import gzip
+import lzma
+import os
+import random
+import sys
+
+import pytest
+
+from fsreg.data.reading.files import open_bytes, open_text
+from fsreg.data.reading.tables import read_cells
+from fsreg.errors import FsregError, FsregWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
+
+
+def text_of(path):
+    with open_text(path) as stream:
+        return stream.read()
+
+
+@pytest.mark.parametrize(
+    "compress", [bytes, gzip.compress, bz2.compress, lambda raw: bz2.compress(raw, 1), lzma.compress]
+)
+def test_compression_is_told_by_content(write, compress):
+    with open_bytes(write(compress(b"abc"), "any.name")) as stream:
+        assert stream.read() == b"abc"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_short_texts_come_back_in_every_encoding(write, encoding):
+    rng = random.Random(0)
+    western = ["é", "Zürich", "µg", "°C", "€5", "niño", "Å", "“a”", "–", "x", "1,5", "ß", "ø"]
+    words = (
+        western if encoding == "cp1252" else [*western, "漢字", "слово", "🙂", "α", "한글", "\ufffd", "शब्द"]
+    )
+    for i in range(150):
+        text = "".join(rng.choice(words) + rng.choice(" ,;\n") for _ in range(rng.randint(1, 6)))
+        assert text_of(write(text, f"{i}.txt", encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("before", [65_535, 200_000])
+def test_an_accent_far_into_a_file_is_read(write, encoding, before):
+    text = "a" * before + "é\n"
+    assert text_of(write(text, encoding=encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("padding", range(4))
+def test_a_character_across_the_end_of_the_sample_is_read(write, encoding, padding):
+    text = "a" * padding + "🙂" * 40_000
+    assert text_of(write(text, encoding=encoding)) == text
+
+
+def test_a_guessed_code_page_is_warned_of_and_a_stated_one_is_not(write, recwarn):
+    path = write("возраст", encoding="cp1251")
+    with open_text(path, "cp1251") as stream:
+        assert (stream.read(), text_of(write("é", "other.csv")), recwarn.list) == ("возраст", "é", [])
+    with pytest.warns(FsregWarning, match=r"rows\.csv .* Windows-1252.* data\.encoding"):
+        text_of(path)
+
+
+def test_faults_name_the_file_and_the_cause(write, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    faults = {
+        "is a pipe": tmp_path / "pipe",
+        "does not exist": tmp_path / "absent.csv",
+        "is a folder": tmp_path,
+        "cut short": write(gzip.compress(random.Random(0).randbytes(5000).hex().encode())[:-900], "cut"),
+        "not utf_8 text throughout": write("é\n".encode() * 70_000 + b"\xe9\n", "mixed"),
+    }
+    for cause, path in faults.items():
+        with pytest.raises(FsregError, match=cause) as error:
+            text_of(path)
+        assert str(path) in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("module", "start", "extra"),
+    [("openpyxl", b"PK\x03\x04", "spreadsheets"), ("pyarrow", b"PAR1", "parquet")],
+)
+def test_an_absent_library_names_its_extra(write, monkeypatch, module, start, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(FsregError, match=rf"fsreg\[{extra}\]"):
+        read_cells(write(start))

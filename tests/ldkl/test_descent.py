@@ -1,0 +1,95 @@
+"""The compiled passes against PyTorch's autograd."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+from fsreg.inference.ldkl.tree import Tree, balanced, routers_of
+from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.training.descent import Descent
+from fsreg.ldkl.training.losses import targets_of
+from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.settings import LOSSES, Optimiser, Training
+from fsreg.training.losses import row_losses
+from tests.problems import module_of
+
+N, D, RATE = 41, 19, 0.25
+LOPSIDED = np.array([0, 1, 2, 4, 5, 6, 9, 13, 14, 20])
+SGD = Optimiser(name="sgd", lr=RATE, schedule="constant")
+
+
+def example(nodes, m, is_regression=False, form=np.asarray):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(N, D)) * (rng.random((N, D)) < 0.7)).astype(np.float32)
+    y = rng.normal(size=(N, m)).astype(np.float32) if is_regression else rng.integers(max(m, 2), size=N)
+    train_set = TrainSet(
+        form(X), targets_of(y, m), rng.random(N, np.float32) * 2, is_regression, 1.0, np.zeros(D, bool)
+    )
+    planes = (rng.normal(size=(len(nodes), 2 + m, D + 1)) / 4).astype(np.float32)
+    return Tree(nodes, planes, 0.7), train_set, torch.tensor(X), torch.tensor(y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("loss", "m"), [(loss, m) for loss in (*LOSSES, "regression") for m in (1, 3)])
+def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, form):
+    tree, train_set, X, y = example(LOPSIDED, m, loss == "regression", form)
+    config = LDKLConfig(sigma=0.7, lambda_w=0.1, lambda_v=0.2, lambda_theta=0.3, skip=0, steps=100)
+    training = Training(loss="squared" if loss == "regression" else loss, optimiser=SGD)
+    descent = Descent(tree, train_set, Recipe.of(config, training, (N, D)), np.random.default_rng(0))
+    reported = descent.advance(1)
+
+    module = module_of(tree, config)
+    module.router_size.fill_(1)
+    mean = row_losses(loss, module.smooth_head(module.input(X)), y) @ torch.tensor(train_set.weights) / N
+    (mean + module.own_penalty()).backward()
+    torch.optim.SGD(module.parameters(), RATE).step()
+    assert reported == pytest.approx(mean.item(), rel=1e-5)
+    for name, weights in descent.tree.to_weights().items():
+        np.testing.assert_allclose(weights, module.weights()[name], atol=1e-5)
+
+
+def test_adam_on_sparse_rows_is_pytorchs_where_every_weight_is_touched():
+    tree, train_set, X, y = example(balanced(0), 3, form=sparse.csr_array)
+    config = LDKLConfig(sigma=0.7, noise=0, decay=0, steps=5)
+    recipe = Recipe.of(config, Training(optimiser=Optimiser(lr=0.01, schedule="constant")), (N, D))
+    trained = Descent(tree, train_set, recipe, np.random.default_rng(0)).run()
+    module = module_of(tree, config)
+    optimiser = torch.optim.Adam(module.parameters(), 0.01, betas=(0.9, 0.99))
+    for _ in range(5):
+        optimiser.zero_grad()
+        (row_losses("logistic", module(X), y) @ torch.tensor(train_set.weights) / N).backward()
+        optimiser.step()
+    np.testing.assert_allclose(
+        trained.to_weights()["input.weight"], module.weights()["input.weight"], atol=1e-4
+    )
+
+
+def test_a_row_visits_few_of_a_deep_trees_nodes_and_at_last_one_path():
+    tree, train_set, _, _ = example(balanced(9), 1)
+    descent = Descent(
+        tree,
+        train_set,
+        Recipe.of(LDKLConfig(steps=10, skip=0.1), Training(), (N, D)),
+        np.random.default_rng(0),
+    )
+    descent.advance(1)
+    assert 10 * N < descent.work[1].runs.max() < 60 * N
+    descent.advance(9)
+    routers, updates = descent.tree.planes[routers_of(tree.nodes), 0], descent.nodes.updates.sum()
+    descent.advance(10)
+    assert descent.nodes.updates.sum() - updates <= 10 * N
+    np.testing.assert_array_equal(descent.tree.planes[routers_of(tree.nodes), 0], routers)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_penalty_spares_covariates(form):
+    tree, train_set, _, _ = example(balanced(1), 1, form=form)
+    train_set = dataclasses.replace(train_set, weights=np.zeros(N, np.float32), free=np.arange(D) == 2)
+    recipe = Recipe.of(LDKLConfig(steps=20), Training(optimiser=SGD), (N, D), l2=1.0)
+    trained = Descent(tree, train_set, recipe, np.random.default_rng(0)).run()
+    shrunk = np.ones(D + 1)
+    shrunk[np.flatnonzero(~train_set.free)] = (1 - RATE) ** 20
+    np.testing.assert_allclose(trained.planes[0, 1:], tree.planes[0, 1:] * shrunk, rtol=1e-4)
