@@ -2,31 +2,25 @@
 
 import functools
 import hashlib
-import json
 import logging
 from pathlib import Path
 
 import numpy as np
 
-from fsreg.side import cache
 from fsreg.side.pretrained import Pretrained
+from fsreg.store import digest, user_cache
 
 log = logging.getLogger(__name__)
 
-# Texts in one cache entry: what an interrupted run can lose.
+# Texts in one cache entry. An interrupted run loses at most this many.
 SHARD = 8192
 
 
-def _pack(texts: list[str]) -> np.ndarray:
-    """As bytes, since NumPy's strings would all take the room of the longest."""
-    return np.frombuffer(json.dumps(texts).encode(), dtype=np.uint8)
-
-
 class Embeddings:
-    """The model is loaded only for what neither memory nor the cache holds."""
+    """Embeds texts. The model is loaded only if a text is neither in memory nor in the cache."""
 
     def __init__(self, model: str, use_cache: bool = True) -> None:
-        self.model, self.use_cache = model, use_cache
+        self.model, self.cache = model, user_cache() if use_cache else None
         self._vectors: dict[str, np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, object]:
@@ -39,53 +33,54 @@ class Embeddings:
 
     @functools.cached_property
     def _prefix(self) -> str:
-        """A folder is known by its content, and a model on the hub by its name."""
+        """A model in a folder is identified by its content, and a model on the hub by its name."""
         folder, contents = Path(self.model).expanduser(), []
         for path in sorted(folder.rglob("*")):
             inside = path.relative_to(folder)
             if path.is_file() and not inside.parts[0].startswith("."):
                 with path.open("rb") as file:
                     contents.append((inside.as_posix(), hashlib.file_digest(file, "sha256").hexdigest()))
-        return f"encoder-{cache.digest(contents or self.model)}"
+        return f"encoder-{digest(contents or self.model)}"
 
     @functools.cached_property
     def words(self) -> list[str]:
-        if self.use_cache and (stored := cache.load(f"{self._prefix}-words", "texts")):
-            return list(json.loads(stored[0].tobytes()))
+        if self.cache and (stored := self.cache.load(f"{self._prefix}-words")):
+            return stored.notes
         words = self._encoder.words()
-        if self.use_cache:
-            cache.save(f"{self._prefix}-words", texts=_pack(words))
+        if self.cache:
+            self.cache.save(f"{self._prefix}-words", {}, words)
         return words
 
     def of(self, texts: list[str]) -> np.ndarray:
-        if self.use_cache:
-            self._recall(set(texts) - self._vectors.keys())
+        self._read_cached(set(texts) - self._vectors.keys())
         if not self._vectors.keys() >= set(texts):
             self._forget_if_changed()
             self._embed(sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text)))
         return np.stack([self._vectors[text] for text in texts])
 
-    def _recall(self, missing: set[str]) -> None:
-        for entry in cache.entries(f"{self._prefix}-vectors"):
-            stored = cache.load(entry, "texts") if missing else None
-            texts = json.loads(stored[0].tobytes()) if stored else []
-            rows = [row for row, text in enumerate(texts) if text in missing]
-            if rows and (stored := cache.load(entry, "vectors")):
-                self._vectors.update(zip((texts[row] for row in rows), stored[0][rows], strict=True))
-                missing.difference_update(texts)
+    def _read_cached(self, missing: set[str]) -> None:
+        if not self.cache:
+            return
+        for name in self.cache.names(f"{self._prefix}-vectors"):
+            shard = self.cache.load(name, notes_only=True) if missing else None
+            rows = {text: row for row, text in enumerate(shard.notes if shard else []) if text in missing}
+            if rows and (shard := self.cache.load(name)):
+                self._vectors.update(zip(rows, shard.arrays["vectors"][list(rows.values())], strict=True))
+                missing.difference_update(rows)
 
     def _forget_if_changed(self) -> None:
-        """A name on the hub may come to mean another model, whose vectors must not mix with the old."""
+        """A name on the hub may come to mean another model, whose vectors must not mix with the old ones."""
         probe = self._encoder.embed(["a feature"])
-        if not self.use_cache:
+        if not self.cache:
             return
-        stored = cache.load(f"{self._prefix}-probe", "vectors")
-        if stored and stored[0].shape == probe.shape and np.allclose(stored[0], probe, atol=1e-3):
+        stored = self.cache.load(f"{self._prefix}-probe")
+        old = stored.arrays["vectors"] if stored else np.empty(0)
+        if old.shape == probe.shape and np.allclose(old, probe, atol=1e-3):
             return
-        for entry in cache.entries(f"{self._prefix}-vectors"):
-            cache.remove(entry)
+        for name in self.cache.names(f"{self._prefix}-vectors"):
+            self.cache.remove(name)
             self._vectors.clear()
-        cache.save(f"{self._prefix}-probe", vectors=probe)
+        self.cache.save(f"{self._prefix}-probe", {"vectors": probe})
 
     def _embed(self, texts: list[str]) -> None:
         log.info("Embedding %s new texts with %s.", f"{len(texts):,}", self.model)
@@ -93,7 +88,5 @@ class Embeddings:
             shard = texts[start : start + SHARD]
             vectors = self._encoder.embed(shard)
             self._vectors.update(zip(shard, vectors, strict=True))
-            if self.use_cache:
-                cache.save(
-                    f"{self._prefix}-vectors-{cache.digest(shard)}", texts=_pack(shard), vectors=vectors
-                )
+            if self.cache:
+                self.cache.save(f"{self._prefix}-vectors-{digest(shard)}", {"vectors": vectors}, shard)

@@ -13,8 +13,8 @@ from fsreg.errors import FsregError
 from fsreg.priors.similarities import approximate, graph, heat, knn, search
 from fsreg.priors.similarities.configs import CosineConfig, HeatConfig, JaccardConfig, KnnConfig
 from fsreg.priors.similarities.graph import feature_graph
-from fsreg.side import cache
 from fsreg.side.info import SideInfo
+from fsreg.store import user_cache
 
 RANDOM = np.random.default_rng(0)
 D = 150
@@ -197,10 +197,10 @@ def test_the_cache_is_keyed_by_content(monkeypatch):
     monkeypatch.setattr(graph, "CACHE_FROM", 1)
     info = INFOS["embeddings"]
     fresh = feature_graph(KnnConfig(), info, cache=False)
-    assert not cache.folder().exists()
+    assert not user_cache().folder.exists()
     for config, other in [(KnnConfig(), info), (KnnConfig(k=3), info), (KnnConfig(), INFOS["repeated"])]:
         feature_graph(config, other)
-    assert len(cache.entries("graph")) == 3
+    assert len(user_cache().names("graph")) == 3
     monkeypatch.setattr(KnnConfig, "build", None)
     assert (feature_graph(KnnConfig(), info) != fresh).nnz == 0
 
@@ -210,7 +210,7 @@ def test_another_version_builds_its_own_graph(monkeypatch):
     feature_graph(KnnConfig(), INFOS["embeddings"])
     monkeypatch.setattr(graph, "version", lambda _: "99")
     feature_graph(KnnConfig(), INFOS["embeddings"])
-    assert len(cache.entries("graph")) == 2
+    assert len(user_cache().names("graph")) == 2
 
 
 def test_a_vast_vocabulary_gets_more_neighbours_and_sharper_weights(monkeypatch):

@@ -6,9 +6,10 @@ import pytest
 
 from fsreg.api.arguments import inputs
 from fsreg.errors import FsregError
-from fsreg.side import cache, embeddings
+from fsreg.side import embeddings
 from fsreg.side.configs import EncoderConfig
 from fsreg.side.pretrained import Pretrained
+from fsreg.store import user_cache
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "the", "cat", "##s", "dog", "12", "##ged"]
 
@@ -76,7 +77,7 @@ def test_for_an_estimator_it_is_silent_and_writes_nothing(model, capfd):
     state = torch.get_rng_state()
     (source,) = inputs(["a", "b"], [0, 1], EncoderConfig(model=model[0])).knowledge.sources
     assert source.describe(tuple(source.words(5)), None).vectors.shape == (3, 8)
-    assert not cache.folder().exists()
+    assert not user_cache().folder.exists()
     assert torch.equal(state, torch.get_rng_state())
     assert tuple(capfd.readouterr()) == ("", "")
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from fsreg.errors import FsregError
 from fsreg.priors.similarities.configs import KnnConfig, SimilarityConfig
 from fsreg.registry import registered
-from fsreg.side import cache as disk
 from fsreg.side.info import SideInfo
+from fsreg.store import digest, user_cache
 
 # A smaller graph is built about as quickly as it is read.
 CACHE_FROM = 3000
@@ -27,13 +27,12 @@ def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) 
     if not cache or info.known.sum() < CACHE_FROM or config.is_plugin():
         return sparse.csr_array(config.build(info), dtype=np.float32)
 
-    members = () if info.sets is None else (info.sets.indptr, info.sets.indices)
-    content = (info.known, info.vectors, info.metric, info.centre, info.names, *members)
-    entry = f"graph-{disk.digest(version('fsreg'), config.to_dict(), *content)}"
-    if stored := disk.load(entry, "data", "indices", "indptr"):
-        return sparse.csr_array(tuple(stored), shape=(d, d))
+    content = (info.known, info.vectors, info.metric, info.centre, info.names, info.sets)
+    name, parts = f"graph-{digest(version('fsreg'), config, content)}", ("data", "indices", "indptr")
+    if stored := user_cache().load(name):
+        return sparse.csr_array(tuple(stored.arrays[part] for part in parts), shape=(d, d))
     graph = feature_graph(config, info, cache=False)
-    disk.save(entry, data=graph.data, indices=graph.indices, indptr=graph.indptr)
+    user_cache().save(name, {part: getattr(graph, part) for part in parts})
     return graph
 
 
