@@ -1,18 +1,12 @@
-"""Write a small model of each kind, with rows and their predictions, into saved/format-N.
-
-Run it once for each new format version. Every later fsreg must go on loading the folders that are there.
-"""
+"""A small saved model of each kind, with some rows and its predictions for them."""
 
 import dataclasses
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fsreg import FSRegClassifier, FSRegRegressor
-from fsreg.inference.storage import FORMAT_VERSION
 
-FOLDER = Path(__file__).parent / "saved" / f"format-{FORMAT_VERSION}"
 MODELS = {
     "linear": {"reg": "l2", "reg.strength": 0.1},
     "mlp": {"reg": "none", "model.hidden": [4, 3], "trainer.max_steps": 100},
@@ -48,17 +42,13 @@ def regression(rng):
     return FSRegRegressor, X, y, {f"preprocess.{step}": value for step, value in steps.items()}
 
 
-def main():
+def write(folder):
     for kind in (table, text, regression):
         estimator, X, y, steps = kind(np.random.default_rng(0))
         for name, options in MODELS.items():
             fitted = estimator(name, options=options | steps | {"search.folds": 1}).fit(X, y)
             fitted.model_ = dataclasses.replace(fitted.model_, settings={})
-            run, rows = fitted.save(FOLDER / f"{name}-{kind.__name__}"), X[:10]
+            run, rows = fitted.save(folder / f"{name}-{kind.__name__}"), X[:10]
             rows.to_csv(run / "rows.csv", index=False)
             scores = pd.DataFrame(fitted.model_.scores(rows)).add_prefix("score_")
             scores.assign(prediction=fitted.predict(rows)).round(6).to_csv(run / "expected.csv", index=False)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,56 @@
+"""A program written against a release gives the results that it gave then."""
+
+import pytest
+
+from fsreg.testing import check_component
+from tests.compatibility import inputs, runs
+from tests.compatibility.records import RELEASES, differences, read
+
+#: Results that have changed on purpose: a corrected error, or a better choice by `auto`. Each entry gives the
+#: patterns of the paths that may differ in a run, under a comment that says why. Their keys must still exist.
+CHANGED = {}
+
+RECORDS = [
+    pytest.param(release, name, result, id=f"{release.name}-{name}")
+    for release in RELEASES
+    for name, result in read(release, "runs").items()
+]
+
+
+@pytest.mark.parametrize(("release", "name", "recorded"), RECORDS)
+def test_a_recorded_run_gives_the_same_result(release, name, recorded, tmp_path, request):
+    if name in runs.PLUGIN:
+        request.getfixturevalue("released_plugin")
+    found = list(differences(recorded, runs.result_of(name, tmp_path, release), CHANGED.get(name, ())))
+    assert not found, "\n".join(found)
+
+
+def test_every_run_is_recorded():
+    assert {record.values[1] for record in RECORDS} == set(runs.RUNS)
+
+
+def test_the_released_plugin_keeps_the_contracts(released_plugin, tmp_path):
+    inputs.write_files(tmp_path)
+    plugin, names = released_plugin, list("fedcba")
+    for config in (
+        plugin.WavesConfig(),
+        plugin.AlphabetConfig(),
+        plugin.SequentialConfig(width=8),
+        plugin.FusedConfig(),
+    ):
+        check_component(config)
+    check_component(plugin.HeightsConfig(path=str(tmp_path / "heights.txt")), names=names)
+    check_component(plugin.ChainConfig(), names=names, side=plugin.AlphabetConfig())
+
+
+@pytest.mark.parametrize(
+    ("new", "changed", "found"),
+    [
+        ({"a": [1.0, "x"], "b": 7, "new": 0}, (), []),
+        ({"a": [1.1, "x"], "b": 7}, (), ["/a/0 was 1.0 and is 1.1"]),
+        ({"a": [1.0], "b": 7}, (), ["/a was [1.0, 'x'] and is [1.0]"]),
+        ({"a": [1.1, "y"]}, ["*"], ["/b is missing"]),
+    ],
+)
+def test_the_comparison_finds_changed_values_and_lost_keys(new, changed, found):
+    assert list(differences({"a": [1.0, "x"], "b": runs.ANY}, new, changed)) == found
