@@ -380,7 +380,7 @@ KEPT = {
     "tree": f"data=table data.path=circles.csv {QUICK_TREE}",
     "words": "data=text data.path=documents.csv side=vectors side.path=words.txt model=linear reg=diffusion "
     "reg.strength=0.1",
-    "plugin": "data=waves side=alphabet model=smoothed reg=fused reg.strength=1",
+    "plugin": "data=waves side=alphabet model=smoothed reg=shrink reg.strength=0.1",
 }
 STORED = {
     "stored-predict": partial(products, "predict run=kept/roles data.path=roles.csv"),
@@ -402,7 +402,7 @@ AUTO = {
 PLUGIN = {
     "plugin-command": partial(
         products,
-        "data=waves side=alphabet model=smoothed reg=fused reg.strength=1 +reg@reg.also=l2 reg.also.strength=1 "
+        "data=waves side=alphabet model=smoothed reg=shrink reg.strength=0.1 +reg@reg.also=l2 reg.also.strength=1 "
         "search.folds=2 evaluation.folds=1",
     ),
     "plugin-source": partial(

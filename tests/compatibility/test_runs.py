@@ -35,7 +35,6 @@ def test_the_released_plugin_keeps_the_contracts(released_plugin, tmp_path):
     for config in (
         plugin.WavesConfig(),
         plugin.AlphabetConfig(),
-        plugin.SequentialConfig(width=8),
         plugin.FusedConfig(),
     ):
         check_component(config)

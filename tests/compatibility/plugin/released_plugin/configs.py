@@ -59,11 +59,19 @@ class SequentialConfig(ModelConfig):
         return [dataclasses.replace(self, width=8 if self.width == "auto" else self.width)]
 
 
+@register("shrink", "released_plugin.parts:Shrink")
+class ShrinkConfig(RegConfig):
+    """Keeps the input layer's outputs small."""
+
+    is_deterministic = True
+
+
 @register("fused", "released_plugin.parts:Fused")
 class FusedConfig(RegConfig):
     """Linked features get similar weights."""
 
     needs = "graph"
+    needs_seam = True
     is_deterministic = True
     strengths = (0.1, 1.0)
 

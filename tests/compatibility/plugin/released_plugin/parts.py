@@ -89,6 +89,11 @@ def sequential(config, shape):
     )
 
 
+class Shrink(Regulariser):
+    def penalty(self, model, x, a):
+        return self.strength * a.square().mean()
+
+
 class Fused(Regulariser):
     def __init__(self, config, context):
         super().__init__(config, context)

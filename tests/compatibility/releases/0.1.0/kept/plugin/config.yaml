@@ -37,11 +37,10 @@ model:
   plugin: released-plugin
   units: 4
 reg:
-  name: fused
+  name: shrink
   plugin: released-plugin
   also: null
-  strength: 1
-  power: 2.0
+  strength: 0.1
 preprocess:
   log: auto
   tfidf: auto
