@@ -1,6 +1,7 @@
 """How fsreg tells users what went wrong."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
@@ -10,6 +11,11 @@ class FsregError(ValueError):
 
 class FsregWarning(UserWarning):
     """The run goes on, but the user should doubt its result."""
+
+
+def warn(message: str) -> None:
+    """Issue an `FsregWarning`."""
+    warnings.warn(message, FsregWarning, stacklevel=2)
 
 
 def suggest(word: str, known: Iterable[str], most: int = 20) -> str:

@@ -12,13 +12,13 @@ from fsreg.registry import AUTO, Component, Options, register
 if TYPE_CHECKING:
     from fsreg.data.dataset import Dataset
 
-# The most cells of any dense matrix that is made from a file or from options: 8 GB in float32.
-MOST_DENSE_CELLS = 2_000_000_000
-MOST_FEATURES = 10_000_000
+# The size limit of any dense matrix that is made from a file or from options: 8 GB in float32.
+MAX_DENSE_CELLS = 2_000_000_000
+MAX_FEATURES = 10_000_000
 
 
 def listed(value: Any) -> list[str]:
-    """An option that takes one name or several, as a list of names.
+    """Turn an option that takes one name or several into a list of names.
 
     >>> listed(None), listed(2024), listed(["fat", "water"])
     ([], ['2024'], ['fat', 'water'])
@@ -30,15 +30,30 @@ def listed(value: Any) -> list[str]:
 
 @dataclass
 class DataConfig(Component):
-    """`build(seed)` gives the `Dataset`."""
+    """Base class for the options of a kind of data, which `data=NAME` selects.
+
+    A subclass declares its options as fields. It is registered with the path of a function
+    `(config, seed) -> Dataset`, which `build(seed)` calls.
+
+    Attributes
+    ----------
+    literal : tuple of str
+        The options that stay text on the command line, even if they look like numbers: paths and column names.
+    paths : tuple of str
+        The options that name files.
+
+    Examples
+    --------
+    >>> SyntheticConfig(n_rows=10, n_features=8).build(0).X.shape
+    (10, 8)
+    """
 
     key: ClassVar[str] = "data"
-    #: The options whose values are paths or column names, and so always text; and those that are paths.
     literal: ClassVar[tuple[str, ...]] = ()
     paths: ClassVar[tuple[str, ...]] = ()
 
     def for_prediction(self, data: "Dataset") -> "DataConfig":
-        """How a model that was trained on `data` reads new files: by default, as tables."""
+        """Return the options with which a model trained on `data` reads new files. The default is tables."""
         return TableConfig(target=list(data.target_names) or None).for_prediction(data)
 
 
@@ -56,7 +71,7 @@ class SyntheticConfig(DataConfig):
         self.require("n_rows", self.n_rows >= 5, "at least 5")
         self.require("n_features", self.n_features >= 8, "at least 8")
         self.require("n_classes", 2 <= self.n_classes <= self.n_rows, "between 2 and data.n_rows")
-        most = MOST_DENSE_CELLS // max(self.n_features, self.n_classes)
+        most = MAX_DENSE_CELLS // max(self.n_features, self.n_classes)
         self.require("n_rows", self.n_rows <= most, f"at most {most:,} at this width")
 
 
@@ -71,10 +86,10 @@ class FileConfig(DataConfig):
 
     literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "no_label")
     paths: ClassVar[tuple[str, ...]] = ("path", "test_path")
-    #: `"module:function"`, which yields data sets, given these options, a featuriser and a row count.
+    #: The path of a function `(config, featuriser, rows)` that yields batches of a file for prediction.
     streamer: ClassVar[str]
-    #: Options that describe the training files alone, and so go back to their defaults for prediction.
-    forgotten: ClassVar[tuple[str, ...]] = ("test_path",)
+    #: Options that describe only the training files. They are reset to their defaults for prediction.
+    training_only: ClassVar[tuple[str, ...]] = ("test_path",)
 
     path: str | None = None
     test_path: str | None = None
@@ -95,21 +110,21 @@ class FileConfig(DataConfig):
     def for_prediction(self, data: "Dataset") -> "DataConfig":
         from fsreg.data.targets.labels import settled_labels
 
-        defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.forgotten}
+        defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.training_only}
         settled: dict[str, Any] = {**settled_labels(data.y, self), **data.settled, **defaults}
         return dataclasses.replace(self, **settled)
 
 
 @dataclass
 class ColumnsConfig(FileConfig):
-    """Data whose rows have named columns, some of which play a part other than that of a feature."""
+    """Data whose rows have named columns, some of which are not features: target, id, group, weight and split."""
 
     literal: ClassVar[tuple[str, ...]] = (
         *FileConfig.literal,
         *("target", "id", "group", "weight", "split", "labels_path", "positive"),
     )
     paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
-    forgotten: ClassVar[tuple[str, ...]] = (*FileConfig.forgotten, "labels_path")
+    training_only: ClassVar[tuple[str, ...]] = (*FileConfig.training_only, "labels_path")
 
     #: One column or, for regression, several. By default the one called label, target, class or y.
     target: Any = None
@@ -133,11 +148,11 @@ class ColumnsConfig(FileConfig):
 
 @dataclass
 class TabularConfig(ColumnsConfig):
-    """Data in a table, with what cannot always be told from the file itself."""
+    """Data in a table. The options state what cannot always be guessed from the file."""
 
     literal: ClassVar[tuple[str, ...]] = (*ColumnsConfig.literal, "ignore", "separator", "decimal", "sheet")
-    forgotten: ClassVar[tuple[str, ...]] = (
-        *ColumnsConfig.forgotten,
+    training_only: ClassVar[tuple[str, ...]] = (
+        *ColumnsConfig.training_only,
         *("separator", "decimal", "encoding", "sheet"),
     )
 
@@ -170,7 +185,7 @@ class TableConfig(TabularConfig):
     literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "covariates", "categorical")
     streamer: ClassVar[str] = "fsreg.data.reading.tabular:batches"
 
-    #: Features that no prior and no penalty touches.
+    #: Features that get no prior and no penalty.
     covariates: Any = None
     #: Columns that are categories, whatever their cells look like.
     categorical: Any = None
@@ -185,11 +200,11 @@ class TextConfig(TabularConfig):
     literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "text", "unlabelled")
     paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "unlabelled")
     streamer: ClassVar[str] = "fsreg.data.reading.text:batches"
-    forgotten: ClassVar[tuple[str, ...]] = (*TabularConfig.forgotten, "unlabelled")
+    training_only: ClassVar[tuple[str, ...]] = (*TabularConfig.training_only, "unlabelled")
 
     #: One column, or several to be joined. By default the one called text, or the only one left.
     text: Any = None
-    #: More documents, whose words widen the vocabulary.
+    #: More documents, whose words are added to the vocabulary.
     unlabelled: str | None = None
 
 
@@ -206,8 +221,8 @@ class LibsvmConfig(FileConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require("base", self.base in (None, 0, 1), "0 or 1")
-        fits = self.n_features is None or 1 <= self.n_features <= MOST_FEATURES
-        self.require("n_features", fits, f"between 1 and {MOST_FEATURES:,}")
+        fits = self.n_features is None or 1 <= self.n_features <= MAX_FEATURES
+        self.require("n_features", fits, f"between 1 and {MAX_FEATURES:,}")
 
 
 @register("anndata", "fsreg.data.reading.h5ad:read")
@@ -221,7 +236,7 @@ class AnnDataConfig(ColumnsConfig):
     layer: str = "X"
     #: The column of `var` that names the features. By default its index.
     names: str | None = None
-    #: Features to leave out, and features that no prior and no penalty touches.
+    #: Features to leave out, and features that get no prior and no penalty.
     ignore: Any = None
     covariates: Any = None
 
@@ -248,7 +263,7 @@ class PreprocessConfig(Options):
     min_count: int = 1
     #: Words that training never saw are added until the vocabulary has this size.
     max_words: int = 50_000
-    #: An unknown word counts as a known one that shares at least so many first characters; 0 ignores it.
+    #: An unknown word counts as a known one that shares at least this many first characters. 0 turns that off.
     prefix: int | str = AUTO
     #: A file of words to drop.
     stop_words: str | None = None
@@ -266,7 +281,7 @@ class PreprocessConfig(Options):
         is_length = isinstance(self.prefix, int) and self.prefix >= 0
         self.require("prefix", self.prefix == AUTO or is_length, "auto or a whole number from 0 up")
         self.require("min_count", self.min_count >= 1, "at least 1")
-        self.require("max_words", 0 <= self.max_words <= MOST_FEATURES, f"between 0 and {MOST_FEATURES:,}")
+        self.require("max_words", 0 <= self.max_words <= MAX_FEATURES, f"between 0 and {MAX_FEATURES:,}")
         try:
             groups = re.compile(self.token_pattern).groups
         except re.error as error:
@@ -274,7 +289,7 @@ class PreprocessConfig(Options):
         self.require("token_pattern", groups <= 1, "a pattern with at most one capturing group")
 
     def describe(self) -> str:
-        """The steps in a few words.
+        """Name the steps in a few words.
 
         >>> PreprocessConfig(log=True, derivative=2, scale="standard").describe()
         'log, derivative 2, standard scale'

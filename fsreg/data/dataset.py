@@ -14,31 +14,55 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 # A matrix, a data frame (which may have categorical columns) or a one-dimensional object array of texts.
 Rows: TypeAlias = "Matrix | pd.DataFrame"
+_PER_ROW = ("y", "ids", "groups", "weights", "is_test")
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Rows, their labels, and what else a reader knows about them.
+
+    Parameters
+    ----------
+    X : ndarray, csr_array or DataFrame of shape (n, d), or object array of n texts
+        A data frame may have categorical columns.
+    y : ndarray of shape (n,) or (n, m), optional
+        Labels as they were written, or numbers. None or NaN marks a row without a label.
+    names, target_names : tuple of str
+        The columns of `X` (empty for texts) and of `y`.
+    ids, groups, weights : ndarray of shape (n,), optional
+        Each row's id, group and sample weight. A group is never split between training and testing.
+    is_test : bool ndarray of shape (n,), optional
+        Marks the test rows, if the data come with a test set.
+    side : ndarray of shape (d, c) or csr_array of shape (d, d), optional
+        The data set's own side-information, in the order of `names`: positions or a graph.
+    unlabelled : tuple of str
+        Documents without labels, whose words may be added to the vocabulary.
+    covariates : tuple of str
+        Columns that get no prior and no penalty.
+    has_gaps : bool
+        Whether these rows were taken from an array with NaN, so that a model of them must be able to impute.
+    settled : dict
+        Options that the reader worked out itself. Later files are read with the same ones.
+
+    Examples
+    --------
+    >>> data = Dataset(np.eye(3), np.array(["a", "b", "a"]), names=("TP53", "MYC", "EGFR"))
+    >>> len(data), data.take(np.array([1, 2])).y.tolist()
+    (3, ['b', 'a'])
+    """
+
     X: Rows
-    #: Labels as they were written, or numbers; (n,) or, for several targets, (n, m). None or NaN marks
-    #: a row without a label, and `y` itself is None where the file has no target column.
     y: np.ndarray | None = None
-    #: The columns of X; none for texts.
     names: tuple[str, ...] = ()
     target_names: tuple[str, ...] = ()
     ids: np.ndarray | None = None
     groups: np.ndarray | None = None
     weights: np.ndarray | None = None
-    #: True for the rows of a given test set; None where no test set was given.
     is_test: np.ndarray | None = None
-    #: The data set's own side-information, aligned with `names`: positions (d x c) or a graph (d x d).
     side: Matrix | None = None
-    #: Documents without labels, which may widen a text vocabulary.
     unlabelled: tuple[str, ...] = ()
-    #: Columns that no prior and no penalty touches.
     covariates: tuple[str, ...] = ()
-    #: Whether the array that these rows were taken from has NaN, which a model of any part must be ready for.
     has_gaps: bool = False
-    #: The options that the reader worked out for itself, which later files must be read with too.
     settled: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -49,11 +73,8 @@ class Dataset:
         return self.X.ndim == 1
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        """The rows at these positions, or under this mask."""
-        by_row = ("y", "ids", "groups", "weights", "is_test")
-        taken: dict[str, Any] = {
-            name: getattr(self, name)[rows] for name in by_row if getattr(self, name) is not None
-        }
+        """Return the rows at these positions, or where this mask is true."""
+        taken: Any = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}
         X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
         return dataclasses.replace(self, X=X, **taken)
 
@@ -64,7 +85,7 @@ def default_names(n_features: int) -> tuple[str, ...]:
 
 
 def concatenated(parts: "list[Dataset]") -> Dataset:
-    """The rows of all parts, in order. What not every part has is left out."""
+    """Join the rows of all parts, in order. A field is kept only if every part has it."""
 
     def joined(name: str) -> Any:
         values = [getattr(part, name) for part in parts]
@@ -78,6 +99,4 @@ def concatenated(parts: "list[Dataset]") -> Dataset:
 
     if len(parts) == 1:
         return parts[0]
-    return dataclasses.replace(
-        parts[0], **{n: joined(n) for n in ("X", "y", "ids", "groups", "weights", "is_test")}
-    )
+    return dataclasses.replace(parts[0], **{name: joined(name) for name in ("X", *_PER_ROW)})

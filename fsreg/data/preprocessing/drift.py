@@ -1,4 +1,4 @@
-"""Noticing that new rows are on another scale than the training rows, and bringing them back."""
+"""Noticing that new rows are on another scale than the training rows, and correcting that."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,34 +14,34 @@ from fsreg.errors import FsregError
 SHIFT = 0.5
 # or if its spread changed by this factor.
 STRETCH = 3.0
-# Fewer rows than this have no spread to speak of.
-COHORT = 20
+# With fewer rows than this, a spread is too noisy to compare.
+MIN_COHORT = 20
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Dense training columns in brief."""
+    """Summary statistics of the dense training columns, to compare new rows with."""
 
     count: np.ndarray
     mean: np.ndarray
     spread: np.ndarray
-    #: The distance between the quartiles: a spread that rare, large values do not move.
+    #: The interquartile range, which rare large values do not change. Saved models store it under this name.
     middle: np.ndarray
 
     @classmethod
     def fit(cls, X: Matrix) -> "Reference | None":
-        """None for sparse rows, most of whose features are too rare to have a scale."""
+        """Return None for sparse rows, since most of their features are too rare to have a scale."""
         if not isinstance(X, np.ndarray):
             return None
         moments = cohort_moments([X])
-        return cls(moments.count, moments.mean, moments.spread, _middle(X))
+        return cls(moments.count, moments.mean, moments.spread, _interquartile_range(X))
 
     def drifted(self, X: Matrix, names: Sequence[str]) -> list[str]:
-        """The features whose mean or spread in these rows is not what it was, the most changed first."""
+        """List the features whose mean or spread differs from training, the most changed first."""
         if not isinstance(X, np.ndarray) or not len(X):
             return []
         now = cohort_moments([X])
-        # The cohort's own spread is in the error, so that one outlier does not pass for a shift.
+        # The error includes the cohort's own spread, so that one outlier is not mistaken for a shift.
         error = np.sqrt(
             np.maximum(now.spread, self.spread) ** 2 / np.maximum(now.count, 1)
             + self.spread**2 / np.maximum(self.count, 1)
@@ -49,30 +49,31 @@ class Reference:
         chance = (np.sqrt(2 * np.log(len(names))) + 2) * error + 1e-6 * np.abs(self.mean) * (self.spread == 0)
         shift = np.abs(now.mean - self.mean)
         moved = shift > SHIFT * np.maximum(self.spread, now.spread) + chance
-        if min(len(X), self.count.max()) >= COHORT:
-            factor, middle = STRETCH * (1 + 8 / np.sqrt(min(len(X), self.count.max()))), _middle(X)
+        if min(len(X), self.count.max()) >= MIN_COHORT:
+            factor, middle = (
+                STRETCH * (1 + 8 / np.sqrt(min(len(X), self.count.max()))),
+                _interquartile_range(X),
+            )
             wider = (now.spread > STRETCH * self.spread) & (middle > factor * self.middle)
             narrower = (STRETCH * now.spread < self.spread) & (factor * middle < self.middle)
-            moved |= (wider | narrower) & (self.middle > 0) & (middle > 0) & (now.count >= COHORT)
+            moved |= (wider | narrower) & (self.middle > 0) & (middle > 0) & (now.count >= MIN_COHORT)
         moved &= (now.count > 0) & (self.count > 0)
-        # Among very few rows an odd value is usual, and only a change in most features tells.
-        if len(X) < COHORT // 4 and moved.mean() < 0.5:
+        # With very few rows, odd values are common. Only a change in most features is evidence of drift.
+        if len(X) < MIN_COHORT // 4 and moved.mean() < 0.5:
             return []
         size = shift / np.where(self.spread > 0, self.spread, 1.0)
         return [names[i] for i in sorted(np.flatnonzero(moved).tolist(), key=lambda i: -size[i])]
 
     def restandardised(self, X: Matrix, cohort: Moments | None = None) -> np.ndarray:
-        """The rows with each column given its training mean and spread.
+        """Shift and scale each column to its training mean and spread.
 
         Where `X` is one batch of a cohort, pass `cohort_moments` of all its batches.
         """
         if not isinstance(X, np.ndarray):
             raise FsregError("Only dense rows can be re-standardised.")
         cohort = cohort or cohort_moments([X])
-        if cohort.count.max() < COHORT // 4:
-            raise FsregError(
-                f"Re-standardising needs a cohort of at least {COHORT // 4} rows, and better many more."
-            )
+        if cohort.count.max() < MIN_COHORT // 4:
+            raise FsregError(f"Re-standardising needs a cohort of at least {MIN_COHORT // 4} rows.")
         return (X - cohort.mean) * (self.spread / np.where(cohort.spread > 0, cohort.spread, 1.0)) + self.mean
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -88,7 +89,7 @@ def cohort_moments(batches: Iterable[np.ndarray]) -> Moments:
     return Moments.of(X[rows] for X in batches for rows in row_blocks(X))
 
 
-def _middle(X: np.ndarray) -> np.ndarray:
+def _interquartile_range(X: np.ndarray) -> np.ndarray:
     # Sorting puts NaN last, and is far quicker on wide rows than nanquantile.
     ordered = np.sort(sample_rows(X, cells=1_000_000), axis=0)
     last, columns = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0), np.arange(X.shape[1])

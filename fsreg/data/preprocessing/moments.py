@@ -1,4 +1,7 @@
-"""Means and spreads of columns, in float64 and a block of rows at a time."""
+"""Means and spreads of columns, in float64 and a block of rows at a time.
+
+`StandardScaler.partial_fit` does the same, but prediction needs these too and must not wait for scikit-learn's import.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,14 +18,14 @@ def row_blocks(X: np.ndarray) -> Iterator[slice]:
 
 
 def sample_rows(X: np.ndarray, cells: int = 2_000_000, least: int = 200) -> np.ndarray:
-    """Evenly spaced rows in float64, which stand for all of a large matrix."""
+    """Take evenly spaced rows in float64, as a sample of a large matrix."""
     rows = min(max(cells // max(X.shape[1], 1), least), 5000)
     return X[:: max(len(X) // rows, 1)].astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Of the cells that are not NaN. A column without any has mean and spread 0."""
+    """Each column's count, mean and standard deviation, ignoring NaN. An empty column has 0 for all three."""
 
     count: np.ndarray
     mean: np.ndarray

@@ -17,8 +17,8 @@ from fsreg.data.preprocessing.variants import variants
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO
 
-# Folding makes float32 subtract numbers this many times larger than their difference: 4 of its 24 bits.
-MOST_FOLDED_OFFSET = 16
+# After `fold_into`, float32 subtracts numbers up to this many times their difference, and loses 4 of its 24 bits.
+MAX_FOLDED_OFFSET = 16
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Preprocessing:
     def fit(
         cls, X: Matrix, config: PreprocessConfig, free: np.ndarray | None = None, impute: bool = False
     ) -> "Preprocessing":
-        """Log and the spectral steps leave the `free` columns alone. `impute` is `Featuriser.imputes`."""
+        """Fit the steps. Log and the spectral steps skip the `free` columns. `impute` prepares for later NaN."""
         if AUTO in (config.log, config.tfidf, config.scatter, config.derivative, config.window, config.scale):
             config = variants(config, X, False, free)[0]
         columns = np.arange(X.shape[1]) if free is None else np.flatnonzero(~free)
@@ -46,13 +46,11 @@ class Preprocessing:
             fitted = fitted._then(Msc(columns, fitted._moments(X).mean[columns]) if is_msc else Snv(columns))
         if config.derivative:
             _require_spectra(X, columns, "derivative", int(config.window))
-            fitted = fitted._then(
-                Derivative.savitzky_golay(columns, int(config.derivative), int(config.window))
-            )
+            derivative = Derivative.savitzky_golay(columns, int(config.derivative), int(config.window))
+            fitted = fitted._then(derivative)
         if config.scale != "none":
-            fitted = fitted._then(
-                _scale(fitted._moments(X), columns if config.scale == "shared" else columns[:0])
-            )
+            shared = columns if config.scale == "shared" else columns[:0]
+            fitted = fitted._then(_scale(fitted._moments(X), shared))
         return fitted
 
     @property
@@ -79,18 +77,17 @@ class Preprocessing:
     def _moments(self, X: Matrix) -> Moments:
         if isinstance(X, np.ndarray):
             return Moments.of(self._blocks(X))
-        # About 0, since centring would fill in the zeros.
+        # The spread is measured around 0, since centring would make the matrix dense.
         squares = np.bincount(X.indices, self._sparse(X).data ** 2, X.shape[1])
         return Moments(np.full(X.shape[1], X.shape[0]), np.zeros(X.shape[1]), np.sqrt(squares / X.shape[0]))
 
     def transform(self, X: Matrix) -> Matrix:
-        """Rows in float32. `X` is never changed, and is itself returned where nothing needs doing."""
+        """Return preprocessed rows in float32. `X` is never changed, but may itself be the result."""
         if not isinstance(X, np.ndarray):
             if not self.steps:
                 return X.astype(np.float32, copy=False)
-            return sparse.csr_array(
-                (self._sparse(X).data.astype(np.float32), X.indices.copy(), X.indptr.copy()), X.shape
-            )
+            values = self._sparse(X).data.astype(np.float32)
+            return sparse.csr_array((values, X.indices.copy(), X.indptr.copy()), X.shape)
         if not self.steps or (self.is_identity and not np.isnan(sum_of_squares(X))):
             return np.require(X, np.float32, ["C", "W"])
         result = np.empty(X.shape, np.float32)
@@ -106,7 +103,7 @@ class Preprocessing:
         if not isinstance(last, Scale):
             return self, weight, bias
         offsets = last.centre / last.scale
-        if np.abs(offsets).max() > MOST_FOLDED_OFFSET or np.abs(np.log10(last.scale)).max() > 15:
+        if np.abs(offsets).max() > MAX_FOLDED_OFFSET or np.abs(np.log10(last.scale)).max() > 15:
             return self, weight, bias
         folded = (weight / last.scale[:, None]).astype(weight.dtype)
         return Preprocessing(self.steps[:-1]), folded, (bias - offsets @ weight).astype(bias.dtype)
@@ -114,9 +111,8 @@ class Preprocessing:
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         names = [type(step).__name__.lower() for step in self.steps]
         steps = zip(names, self.steps, strict=True)
-        return {"steps": names}, {
-            f"{name}.{k}": array for name, step in steps for k, array in vars(step).items()
-        }
+        tensors = {f"{name}.{key}": array for name, step in steps for key, array in vars(step).items()}
+        return {"steps": names}, tensors
 
     @classmethod
     def from_state(cls, values: dict[str, Any], tensors: dict[str, np.ndarray]) -> "Preprocessing":
@@ -128,7 +124,7 @@ class Preprocessing:
 
 
 def _impute(X: np.ndarray, columns: np.ndarray, config: PreprocessConfig) -> Impute:
-    """Each column's mean; under a logarithm, the value whose logarithm is the mean."""
+    """Fill with each column's mean. Before a logarithm, fill with the value whose logarithm is the mean."""
     if not config.log:
         return Impute(Moments.of(X[rows] for rows in row_blocks(X)).mean)
     log = _log(X, columns)
@@ -138,7 +134,7 @@ def _impute(X: np.ndarray, columns: np.ndarray, config: PreprocessConfig) -> Imp
 
 
 def _log(X: Matrix, columns: np.ndarray) -> Log:
-    """The offset is about the least that the data can tell from zero: 1 for counts."""
+    """The offset is near the smallest positive value in the data, which is 1 for counts."""
     chosen = X if len(columns) == X.shape[1] else X[:, columns]
     values = chosen if isinstance(chosen, np.ndarray) else chosen.data
     _refuse_negative(values, "log")

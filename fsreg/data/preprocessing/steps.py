@@ -3,7 +3,6 @@
 A dense step takes a float64 array. `columns` holds the positions, in order, that a step works on.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,16 +62,15 @@ class TfIdf(Step):
 
 @dataclass(frozen=True)
 class Snv(Step):
-    """Each spectrum less its mean, divided by its standard deviation (over n) unless that is 0."""
+    """Subtract each spectrum's mean, and divide by its standard deviation (over n) unless that is 0."""
 
     columns: np.ndarray
 
     def dense(self, X: np.ndarray) -> None:
         at = selector(self.columns, X)
         spectra = X[:, at]
-        X[:, at] = (spectra - spectra.mean(axis=1, keepdims=True)) / _nonzero(
-            spectra.std(axis=1, keepdims=True)
-        )
+        spread = _nonzero(spectra.std(axis=1, keepdims=True))
+        X[:, at] = (spectra - spectra.mean(axis=1, keepdims=True)) / spread
 
 
 @dataclass(frozen=True)
@@ -99,15 +97,13 @@ class Derivative(Step):
 
     @classmethod
     def savitzky_golay(cls, columns: np.ndarray, order: int, window: int) -> "Derivative":
-        """The derivative of a parabola fitted around each column; near the ends, to the outermost window."""
+        """Store SciPy's filter as plain weights, so that prediction and the exports can apply it themselves."""
+        from scipy.signal import savgol_coeffs
+
         positions = np.arange(len(columns))
         starts = np.clip(positions - window // 2, 0, len(columns) - window)
-        coefficients = np.linalg.pinv(np.vander(np.arange(window), 3, increasing=True))
-        at = (positions - starts)[:, None]
-        terms = (
-            math.perm(power, order) * at ** (power - order) * coefficients[power] for power in range(order, 3)
-        )
-        return cls(columns, starts, np.sum(list(terms), axis=0))
+        weights = np.array([savgol_coeffs(window, 2, order, pos=at, use="dot") for at in range(window)])
+        return cls(columns, starts, weights[positions - starts])
 
     def dense(self, X: np.ndarray) -> None:
         at = selector(self.columns, X)
@@ -136,7 +132,7 @@ STEPS: dict[str, type[Step]] = {
 
 
 def selector(columns: np.ndarray, X: np.ndarray) -> np.ndarray | slice:
-    """A slice where every column is meant, which spares a copy."""
+    """Use a slice if all columns are selected, which avoids a copy."""
     return slice(None) if len(columns) == X.shape[1] else columns
 
 

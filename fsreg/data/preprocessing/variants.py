@@ -1,4 +1,4 @@
-"""The ways of preprocessing that are worth trying, judged from the training values alone."""
+"""Choosing which kinds of preprocessing are worth trying, from the training values without their labels."""
 
 import dataclasses
 from typing import Any
@@ -24,7 +24,7 @@ WIDE = 32
 def variants(
     config: PreprocessConfig, X: Matrix, is_text: bool, free: np.ndarray | None = None
 ) -> list[PreprocessConfig]:
-    """Configurations with every step settled, the best guess first. What the user set is the same in all."""
+    """List configurations with no `auto` left, the best guess first. All of them keep what the user set."""
     guess_for: Any = _for_dense if isinstance(X, np.ndarray) else _for_sparse
     if free is not None and free.any() and not free.all():
         X = X[:, np.flatnonzero(~free)]
@@ -32,18 +32,20 @@ def variants(
         guesses = [LOG | SHARED if guess == TFIDF else guess for guess in guess_for(X)]
     else:
         guesses = [TFIDF] if is_text else guess_for(X)
-    settled = [_settled(config, guess, X) for guess in guesses]
-    return [variant for i, variant in enumerate(settled) if variant not in settled[:i]]
+    complete = [_filled_in(config, guess, X) for guess in guesses]
+    return [variant for i, variant in enumerate(complete) if variant not in complete[:i]]
 
 
-def _settled(config: PreprocessConfig, guess: Guess, X: Matrix) -> PreprocessConfig:
+def _filled_in(config: PreprocessConfig, guess: Guess, X: Matrix) -> PreprocessConfig:
     plain = {"log": False, "tfidf": False, "scatter": "none", "derivative": 0, "window": _window(X.shape[1])}
     given = {option: value for option in (*plain, "scale") if (value := getattr(config, option)) != AUTO}
-    # A transformation that the user asked for takes the place of a guessed one of another family.
+    # A transformation that the user asked for replaces a guessed one of another family.
     families = ({"log"}, {"tfidf"}, {"scatter", "derivative"})
     asked = [family for family in families if any(given.get(o, plain[o]) != plain[o] for o in family)]
-    barred = {option for family in families if asked and family not in asked for option in family}
-    values: Guess = plain | {option: value for option, value in guess.items() if option not in barred} | given
+    excluded = {option for family in families if asked and family not in asked for option in family}
+    values: Guess = (
+        plain | {option: value for option, value in guess.items() if option not in excluded} | given
+    )
     if values["tfidf"] and "scale" not in given:
         values["scale"] = "none"
     values.setdefault("scale", "shared" if "tfidf" in guess else "standard")
@@ -64,7 +66,7 @@ def _for_sparse(X: sparse.csr_array) -> list[Guess]:
         np.bincount(X.indices, X.data.astype(np.float64) ** 2, X.shape[1]) / np.maximum(present, 1)
     )
     # Standardising blows up rare features, so it comes first only where the columns' units differ.
-    return [SHARED] if is_thin and _range_of(sizes) < 30 else [STANDARD, SHARED]
+    return [SHARED] if is_thin and _size_ratio(sizes) < 30 else [STANDARD, SHARED]
 
 
 def _for_dense(X: np.ndarray) -> list[Guess]:
@@ -92,16 +94,16 @@ def _for_dense(X: np.ndarray) -> list[Guess]:
             return [SHARED]
         if is_positive and _is_skewed(z[:, high > 1] if _are_counts(high) else z, sample):
             return [LOG | STANDARD, LOG | SHARED, STANDARD]
-    # Where the spreads are all but equal, the two scalings are the same.
-    return [STANDARD, SHARED] if 1.5 < _range_of(spread) < 10 else [STANDARD]
+    # Where the spreads are nearly equal, the two scalings are the same.
+    return [STANDARD, SHARED] if 1.5 < _size_ratio(spread) < 10 else [STANDARD]
 
 
 def _are_counts(values: np.ndarray) -> bool:
     return bool((values >= 0).all() and (values == np.round(values)).all())
 
 
-def _range_of(sizes: np.ndarray) -> float:
-    """How many times the largest exceeds a small one."""
+def _size_ratio(sizes: np.ndarray) -> float:
+    """Divide the largest size by a small one, the 10th percentile."""
     sizes = sizes[sizes > 0]
     return float(sizes.max() / np.quantile(sizes, 0.1)) if sizes.size else 1.0
 

@@ -1,4 +1,4 @@
-"""Telling a column of categories from a column of numbers that has a fault."""
+"""Telling a column of categories from a numeric column with a few bad cells."""
 
 import re
 from typing import Any, Literal
@@ -8,22 +8,22 @@ import numpy as np
 from fsreg.data.reading.cells import NOT_AVAILABLE, as_text, clean, numbers
 
 # More distinct values than this are names or free text, and would each become a feature.
-MOST_CATEGORIES = 1000
-# A number that is dressed up: 1,234.5, $5, 12 kg, 40%, (3), <0.1.
+MAX_CATEGORIES = 1000
+# A number with separators, a unit or other symbols: 1,234.5, $5, 12 kg, 40%, (3), <0.1.
 _AMOUNT = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*[^\d\s]{0,5}")
 _WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 _DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*")
 
 
 def category(value: Any) -> str | None:
-    """A cell as a category's name, the same from a file and from a data frame; None where it is empty."""
+    """Return the cell's category, spelt alike for files and data frames, or None for a missing value."""
     text = clean(as_text(value))
     # A column of codes that has gaps comes out of pandas as 1.0, 2.0.
     return None if text in NOT_AVAILABLE else text[:-2] if _WHOLE_WITH_POINT.fullmatch(text) else text
 
 
 def kind_of_column(cells: np.ndarray, decimal: str = ".") -> Literal["numbers", "categories", "names"]:
-    """`numbers` where most cells are meant as numbers, so that the others are faults to be reported."""
+    """Classify a column. It is `numbers` if most cells are meant as numbers; the caller reports the others."""
     values, is_word = numbers(cells, decimal)
     words = [clean(cell) for cell in cells[is_word]]
     distinct = set(words)
@@ -35,5 +35,5 @@ def kind_of_column(cells: np.ndarray, decimal: str = ".") -> Literal["numbers", 
     if 2 * plain_words <= filled:
         return "numbers"
     all_differ = len(distinct) == len(words) == len(cells) > 5
-    too_many = len(distinct) > min(MOST_CATEGORIES, max(len(words) / 2, 20))
+    too_many = len(distinct) > min(MAX_CATEGORIES, max(len(words) / 2, 20))
     return "names" if all_differ or too_many else "categories"

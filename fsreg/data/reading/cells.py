@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from fsreg.data.configs import listed
 from fsreg.errors import FsregError, suggest
 
 #: How programs write "no value".
 NOT_AVAILABLE = frozenset(
     {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "."}
 )
-#: Among numbers `None` is a gap too; among words it is often a category.
+#: In a numeric column `None` is a missing value too. In a column of words it is often a category.
 NOT_A_NUMBER = NOT_AVAILABLE | {"None", "none"}
 
 _WORDS = {"true": 1.0, "false": 0.0} | {word.lower(): np.nan for word in NOT_A_NUMBER}
@@ -25,19 +26,25 @@ _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # noqa: RUF001
 
 
 def clean(cell: str) -> str:
-    """A name without the differences that nobody can see."""
+    """Remove invisible differences from a name: outer spaces, and how accents are encoded."""
     return unicodedata.normalize("NFC", cell.strip())
 
 
 def as_text(value: Any) -> str:
-    """A typed cell, from a spreadsheet or a data frame, as a text file would hold it."""
+    """Write a value from a spreadsheet or a data frame as a text file would hold it."""
     if value is None or (isinstance(value, float) and value != value):
         return ""
     return str(value)
 
 
+def column_as_text(column: Any) -> np.ndarray:
+    """Apply `as_text` to a pandas Series or Index. Every kind of missing value becomes ""."""
+    pairs = zip(column.tolist(), column.isna(), strict=True)
+    return np.array(["" if is_missing else as_text(value) for value, is_missing in pairs], dtype=object)
+
+
 def number(cell: str, decimal: str = ".") -> float | None:
-    """The cell's value: NaN where it is empty, and None where it is no number.
+    """Parse a cell. The result is NaN for a missing value, and None for anything that is not a number.
 
     >>> number("1,5", ","), number("1,5"), number("TRUE"), number(" NA")
     (1.5, None, 1.0, nan)
@@ -52,7 +59,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
 
 
 def numbers(cells: np.ndarray, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
-    """`number` over an array: the values, and a mask of the cells that are no number."""
+    """Apply `number` to an array. Return the values, and a mask of the cells that are not numbers."""
     flat = cells.ravel().tolist()
     if decimal == "." and "_" not in "".join(flat):
         with contextlib.suppress(ValueError):
@@ -63,7 +70,7 @@ def numbers(cells: np.ndarray, decimal: str = ".") -> tuple[np.ndarray, np.ndarr
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The mark that these cells use. 1,234 alone proves nothing, except where semicolons separate cells.
+    """Guess the decimal mark. 1,234 could be a thousand, so it counts only if the separator is a semicolon.
 
     >>> decimal_mark(["0,5", "3"], "\\t"), decimal_mark(["1,234"], "\\t"), decimal_mark(["1,234"], ";")
     (',', '.', ',')
@@ -78,7 +85,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
-    """The column of this name or, failing that, the only one that differs in case or spaces."""
+    """Find the column of this name, or else the only one that differs from it in letter case or spaces."""
     if name in columns:
         return name
     alike = [column for column in columns if folded(column) == folded(name)]
@@ -95,12 +102,20 @@ def require_column(name: str, columns: Sequence[str], key: str, path: str) -> st
     return found
 
 
+def require_columns(config: Any, key: str, columns: Sequence[str]) -> list[str]:
+    """Find each column that the option `data.<key>` lists."""
+    return [
+        require_column(name, columns, f"data.{key}", config.file) for name in listed(getattr(config, key))
+    ]
+
+
 def folded(name: str) -> str:
+    """Normalise a name for comparisons that ignore letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def require_distinct(names: Sequence[str], what: str, place: str) -> None:
-    """Refuse repeated names: a suffix would depend on their order, and could swap their side-information."""
+    """Refuse repeated names. Numbering them would depend on their order, and could swap side-information."""
     if len(set(names)) == len(names):
         return
     repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -112,7 +127,7 @@ def shortened(cell: str) -> str:
 
 
 def examples(names: Iterable[Any], most: int = 5) -> str:
-    """A few names for a message.
+    """List the first few names, for a message.
 
     >>> examples("abc", most=2)
     "'a', 'b' and 1 more"

@@ -1,9 +1,8 @@
-"""Tables in formats that know their own cells: xlsx, Parquet and JSON."""
+"""Tables in structured formats: xlsx, Parquet and JSON."""
 
 import contextlib
 import itertools
 import json
-import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -12,8 +11,9 @@ import numpy as np
 
 from fsreg.data.reading.cells import as_text, clean, examples, find_column
 from fsreg.data.reading.files import open_bytes, open_text, optional_library
-from fsreg.data.reading.records import HEAD_ROWS, Block, Dialect, Grid, Record, Table, extent
-from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.data.reading.layout import Grid, used_width
+from fsreg.data.reading.records import HEAD_ROWS, Block, Dialect, Record, Table
+from fsreg.errors import FsregError, suggest, warn
 
 
 class Spreadsheet(Grid):
@@ -31,34 +31,32 @@ class Spreadsheet(Grid):
             if (found := find_column(name, list(tops))) is None:
                 raise FsregError(f"{self.path} has no sheet {name!r}. {suggest(name, tops)}")
             return found
-        named = [title for title, top in tops.items() if any(self.dialect.recognises(c) for _, c in top)]
-        tables = [title for title, top in tops.items() if sum(extent(c) > 1 for _, c in top) > 1]
-        fitting = [title for title in named if title in tables] or named or tables or list(tops)[:1]
-        if len(fitting) > 1:
-            message = f"{self.path} has the sheets {examples(fitting)}. The first is read (see data.sheet)."
-            warnings.warn(message, FsregWarning, stacklevel=2)
-        return fitting[0]
+        named = [title for title, top in tops.items() if any(self.dialect.count_expected(c) for _, c in top)]
+        tables = [title for title, top in tops.items() if sum(used_width(c) > 1 for _, c in top) > 1]
+        candidates = [title for title in named if title in tables] or named or tables or list(tops)[:1]
+        if len(candidates) > 1:
+            warn(f"{self.path} has the sheets {examples(candidates)}. The first is read (see data.sheet).")
+        return candidates[0]
 
     @contextlib.contextmanager
     def _book(self) -> Iterator[Any]:
         openpyxl = optional_library("openpyxl", "spreadsheets", self.path)
         with open_bytes(self.path) as stream:
             try:
-                with contextlib.closing(
-                    openpyxl.load_workbook(stream, read_only=True, data_only=True)
-                ) as book:
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+                with contextlib.closing(book):
                     yield book
             except (zipfile.BadZipFile, KeyError, SyntaxError):
                 raise FsregError(
-                    f"{self.path} is not a sound xlsx workbook. Save it again, or unpack a zip archive."
+                    f"{self.path} is not a valid xlsx workbook. Save it again, or unpack a zip archive."
                 ) from None
 
     def records(self) -> Iterator[Record]:
         with self._book() as book:
             for row, cells in itertools.islice(_rows(book[self.sheet]), self.start, None):
                 padded = cells + [""] * (len(self.header) - len(cells))
-                if (fitted := self.fitted(row, padded)) is not None:
-                    yield row, fitted
+                if (aligned := self.aligned(row, padded)) is not None:
+                    yield row, aligned
 
 
 def _rows(sheet: Any) -> Iterator[Record]:
@@ -68,7 +66,7 @@ def _rows(sheet: Any) -> Iterator[Record]:
     for row, values in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = [as_text(value) for value in values]
         # Formatting leaves empty rows below a table, so an empty row counts only above a filled one.
-        if extent(cells):
+        if used_width(cells):
             yield from ((empty, []) for empty in range(last + 1, row))
             yield row, cells
             last = row
@@ -80,11 +78,11 @@ class Parquet(Table):
         self.arrow = optional_library("pyarrow", "parquet", path)
         with self._file() as file:
             schema = file.schema_arrow
-        # pandas stores its index as a last column; as the first it is the id, as in a text file.
+        # pandas stores its index last. Move it to the front, where it serves as the id as in a text file.
         index = [n for n in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(n, str)]
         self.order = sorted(range(len(schema.names)), key=lambda i: schema.names[i] not in index)
         self.header = [clean(schema.names[i]) for i in self.order]
-        if len(index) == 1 and not dialect.recognises(index):
+        if len(index) == 1 and not dialect.count_expected(index):
             self.header[0] = ""
         self.decimal = dialect.decimal or "."
 
@@ -95,7 +93,7 @@ class Parquet(Table):
             try:
                 yield parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 16)
             except self.arrow.ArrowException as error:
-                raise FsregError(f"{self.path} is not a sound Parquet file ({error}).") from None
+                raise FsregError(f"{self.path} is not a valid Parquet file ({error}).") from None
 
     def records(self) -> Iterator[Record]:
         for block in self.blocks([], list(range(len(self.header))), HEAD_ROWS):
@@ -120,7 +118,7 @@ class Parquet(Table):
             values = column.to_numpy(zero_copy_only=False)
             if not np.isinf(values).any():
                 return values
-        return self.to_numbers(_texts(column)[:, None], rows, [name])[:, 0]
+        return self.column_to_numbers(_texts(column), rows, name)
 
 
 def _texts(column: Any) -> np.ndarray:
@@ -150,9 +148,7 @@ class JsonRecords(Table):
                     found = [(row, self._parsed(line, row))] if line.strip() else []
                 for at, record in found:
                     if not isinstance(record, dict):
-                        raise FsregError(
-                            f'{self.path}, {self.unit} {at} is not an object, as {{"text": ...}} is.'
-                        )
+                        raise FsregError(f"{self.path}, {self.unit} {at} is not an object in braces.")
                     yield at, record
 
     def _parsed(self, text: str, row: int | None) -> Any:
@@ -172,7 +168,7 @@ class JsonRecords(Table):
 def _json_cell(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    # A tweet cut inside an emoji leaves half a character, which no file could be written with.
+    # A tweet cut inside an emoji leaves half a character, which could not be written to any file.
     return as_text(value).encode(errors="replace").decode()
 
 

@@ -1,36 +1,29 @@
 """Opening users' files, whatever their compression and encoding."""
 
 import bz2
-import codecs
 import contextlib
 import functools
 import gzip
 import importlib
 import io
 import lzma
-import math
-import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, TextIO
 
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, warn
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
-# Code pages cannot be told apart on a few accented letters, so only the commonest is ever guessed.
-_GUESSED_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_WIDE_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_SAMPLE_BYTES = 1 << 16
 
 
 def existing(path: str | Path) -> Path:
-    """The path, with `~` expanded, of a file or folder that is there."""
+    """Return the path with `~` expanded, after checking that it is a file or a folder."""
     found = Path(path).expanduser()
     if not found.exists():
         raise FsregError(f"{path} does not exist. Check the path.")
@@ -41,7 +34,7 @@ def existing(path: str | Path) -> Path:
 
 
 def kind_of(path: str | Path) -> str:
-    """The suffix that tells a file's format.
+    """Return the suffix that names a file's format, without any suffix for compression.
 
     >>> kind_of("Rows.JSONL.gz")
     '.jsonl'
@@ -52,7 +45,7 @@ def kind_of(path: str | Path) -> str:
 
 @contextlib.contextmanager
 def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
-    """The file's content, decompressed. Damage that shows while it is read raises `FsregError`."""
+    """Open a file and decompress it if need be. Damage found while reading raises `FsregError`."""
     try:
         with existing(path).open("rb") as raw:
             start = raw.peek(8)
@@ -69,48 +62,62 @@ def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def open_text(path: str | Path, encoding: str | None = None, folder: Path | None = None) -> Iterator[TextIO]:
-    """The file as text, with every kind of line end as `\\n` and no byte-order mark.
+    """Open a text file for reading, whatever its compression, encoding and line ends.
 
-    The files of one `folder` share their warning.
+    Parameters
+    ----------
+    path : str or Path
+        The file. It may be compressed with gzip, bzip2 or xz.
+    encoding : str, optional
+        By default UTF-8, or what a byte-order mark says, or else Windows-1252 with a warning.
+    folder : Path, optional
+        Name this folder in that warning, so that its many files give only one.
+
+    Yields
+    ------
+    TextIO
+        The text, with `\\n` as every line end and no byte-order mark. A bad file raises `FsregError`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.NamedTemporaryFile() as file:
+    ...     _ = Path(file.name).write_bytes(gzip.compress("gène\\r\\n".encode("utf-16")))
+    ...     with open_text(file.name) as stream:
+    ...         stream.read()
+    'gène\\n'
     """
     if not encoding:
         file = existing(path).resolve()
         encoding = _encoding(file, (file.stat().st_mtime_ns, file.stat().st_size))
         if encoding == "cp1252":
-            message = (
+            warn(
                 f"{folder or path} holds text that is not UTF-8, and it is read as Windows-1252. If it is in "
                 "another code page, save it as UTF-8 or, for data.path, set data.encoding."
             )
-            warnings.warn(message, FsregWarning, stacklevel=1)
     with open_bytes(path) as stream:
         try:
-            yield io.TextIOWrapper(
-                stream, "utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-            )
+            text = io.TextIOWrapper(stream, encoding)
+            if text.read(1) != "\N{BYTE ORDER MARK}":
+                text.seek(0)
+            yield text
         except UnicodeError:
             raise FsregError(f"{path} is not {encoding} text throughout. Save it as UTF-8.") from None
 
 
 @functools.lru_cache(maxsize=32)
 def _encoding(path: Path, version: tuple[int, int]) -> str:
-    """Judged on the first stretch that is not ASCII, since nothing before it tells encodings apart."""
+    """Detect the encoding from the first lines that are not ASCII, so that a large file need not fit in memory."""
     with open_bytes(path) as stream:
-        blocks = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii()), None)
+        sample = next((part for part in iter(lambda: stream.read(1 << 16), b"") if not part.isascii()), None)
         if sample is None:
-            return "utf_8"
-        # No character may be cut in two. UTF-16 and UTF-32 are known by their mark, which is sample enough.
-        mark = next((mark for mark in _WIDE_MARKS if sample.startswith(mark)), None)
-        sample = mark or sample + stream.readline(1 << 24)
-    from charset_normalizer import from_bytes
+            return "utf-8"
+        sample += stream.readline(1 << 24)
+    from bs4.dammit import UnicodeDammit
 
-    matches = from_bytes(
-        sample, cp_isolation=_GUESSED_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    if not matches:
-        raise FsregError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    # Not `matches.best()`: on a short sample it can prefer a code page to valid UTF-8.
-    return min((match.encoding for match in matches), key=_GUESSED_ENCODINGS.index)
+    # Code pages cannot be told apart by a few accented letters, so only the commonest is tried.
+    found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"])
+    return found.detector.sniffed_encoding or ("cp1252" if found.original_encoding == "cp1252" else "utf-8")
 
 
 def optional_library(module: str, extra: str, path: str | Path) -> ModuleType:

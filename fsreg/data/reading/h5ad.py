@@ -5,13 +5,19 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from fsreg.data.configs import MOST_DENSE_CELLS, AnnDataConfig, listed
+from fsreg.data.configs import MAX_DENSE_CELLS, AnnDataConfig
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.featurisers import Featuriser
-from fsreg.data.reading.cells import as_text, clean, examples, require_column, require_distinct
+from fsreg.data.reading.cells import (
+    clean,
+    column_as_text,
+    examples,
+    require_column,
+    require_columns,
+    require_distinct,
+)
 from fsreg.data.reading.files import existing, optional_library
 from fsreg.data.reading.records import BLOCK_CELLS
 from fsreg.data.reading.roles import Roles, with_test_file
@@ -20,26 +26,18 @@ from fsreg.errors import FsregError, suggest
 
 def read(config: AnnDataConfig, seed: int = 0) -> Dataset:
     with _open(config, training=True) as file:
-        ignored, covariates = (
-            [
-                require_column(name, file.names, f"data.{key}", config.file)
-                for name in listed(getattr(config, key))
-            ]
-            for key in ("ignore", "covariates")
-        )
+        ignored, covariates = (require_columns(config, key, file.names) for key in ("ignore", "covariates"))
         names = tuple(name for name in file.names if name not in ignored)
         if not names:
             raise FsregError(f"{config.file} has no feature left. Check data.ignore and data.layer.")
         if lost := [name for name in covariates if name in ignored]:
             raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
         n_rows = len(file.obs)
-        if not file.is_sparse and n_rows * len(file.names) > MOST_DENSE_CELLS:
+        if not file.is_sparse and n_rows * len(file.names) > MAX_DENSE_CELLS:
             raise FsregError(
-                f"{config.file} has over {MOST_DENSE_CELLS:,} dense cells. Save it as a sparse matrix."
+                f"{config.file} has over {MAX_DENSE_CELLS:,} dense cells. Save it as a sparse matrix."
             )
-        data = dataclasses.replace(
-            file.rows(slice(0, n_rows), file.positions(names), names), covariates=tuple(covariates)
-        )
+        data = file.rows(slice(0, n_rows), file.positions(names), names)
 
     def read_test(test: AnnDataConfig) -> Iterator[Dataset]:
         for part in _batches(test, names, BLOCK_CELLS, complete=True):
@@ -48,7 +46,7 @@ def read(config: AnnDataConfig, seed: int = 0) -> Dataset:
                 X = X.toarray() if sparse.issparse(X) else sparse.csr_array(X)
             yield dataclasses.replace(part, X=X)
 
-    return with_test_file(data, config, read_test)
+    return with_test_file(dataclasses.replace(data, covariates=tuple(covariates)), config, read_test)
 
 
 def batches(config: AnnDataConfig, featuriser: Featuriser, rows: int) -> Iterator[Dataset]:
@@ -71,7 +69,7 @@ def _batches(config: AnnDataConfig, columns: Sequence[str], rows: int, complete:
 
 
 def _as_frame(data: Dataset) -> Dataset:
-    """With names on its columns, so that the featuriser can refuse or fill the absent ones."""
+    """Give the columns names, so that the featuriser can refuse or fill the missing ones."""
     import pandas as pd
 
     X: Any = data.X
@@ -91,11 +89,11 @@ def _open(config: AnnDataConfig, training: bool) -> Iterator["_File"]:
                 )
             yield _File(config, store, io, training)
     except OSError as error:
-        raise FsregError(f"{config.file} is not a sound .h5ad file ({error}).") from None
+        raise FsregError(f"{config.file} is not a valid .h5ad file ({error}).") from None
 
 
 class _File:
-    """Only the chosen matrix is read, and only the rows that are asked for."""
+    """An open .h5ad file. It reads only the chosen matrix, and only the requested rows."""
 
     def __init__(self, config: AnnDataConfig, store: Any, io: Any, training: bool) -> None:
         self.path = config.file
@@ -108,20 +106,22 @@ class _File:
         key = known[config.layer]
         self.is_sparse = hasattr(store[key], "keys")
         self.matrix = store[key]
-        # Stored by column, any few rows would cost a pass over the whole matrix.
+        # If the matrix is stored by column, each batch would cost a full pass, so it is read once.
         by_column = self.matrix.attrs.get("encoding-type") == "csc_matrix"
         self.whole = sparse.csr_array(_checked(io.read_elem(self.matrix))) if by_column else None
         var = io.read_elem(store["raw/var" if key == "raw/X" else "var"])
-        self.names = [clean(text) for text in _texts(var.index)]
+        self.names = [clean(text) for text in column_as_text(var.index)]
         if config.names:
             # Entrez ids are stored as 7157.0 where a gene has none. Such a gene keeps its name in the index.
             column = var[require_column(config.names, list(var), "data.names", self.path)].convert_dtypes()
-            self.names = [clean(text) or name for text, name in zip(_texts(column), self.names, strict=True)]
+            self.names = [
+                clean(text) or name for text, name in zip(column_as_text(column), self.names, strict=True)
+            ]
         self.obs = io.read_elem(store["obs"])
         self.roles = Roles(config, ["", *self.obs.columns], training)
 
     def positions(self, names: tuple[str, ...]) -> list[int] | None:
-        """Where these features are; None if they are all, in order."""
+        """Return the columns of these features, or None if they are all the columns in order."""
         wanted = set(names)
         require_distinct([name for name in self.names if name in wanted], "feature named", self.path)
         index = {name: i for i, name in enumerate(self.names)}
@@ -132,7 +132,7 @@ class _File:
             return self.whole[rows]
         if not self.is_sparse:
             return self.matrix[rows]
-        # anndata's own slicing leans on SciPy's internals, and fails with some of its versions.
+        # anndata's own slicing relies on SciPy's internals, and fails with some of its versions.
         ends = self.matrix["indptr"][rows.start : rows.stop + 1]
         values, indices = (self.matrix[part][ends[0] : ends[-1]] for part in ("data", "indices"))
         return _checked(sparse.csr_array((values, indices, ends - ends[0]), (len(ends) - 1, len(self.names))))
@@ -140,7 +140,7 @@ class _File:
     def rows(self, rows: slice, positions: list[int] | None, names: tuple[str, ...]) -> Dataset:
         X = self._values(rows) if positions is None else self._values(rows)[:, positions]
         obs = self.obs.iloc[rows]
-        cells = {name: _texts(obs[name] if name else obs.index) for name in self.roles.columns}
+        cells = {name: column_as_text(obs[name] if name else obs.index) for name in self.roles.columns}
         data = self.roles.annotate(
             X, cells, lambda i, name: f"{self.path}, obs {obs.index[i]!r}, column {name!r}"
         )
@@ -148,7 +148,7 @@ class _File:
 
 
 def _checked(matrix: Any) -> Any:
-    """An index out of range would otherwise be followed into other memory."""
+    """Check a sparse matrix, since SciPy would read outside its memory for an index out of range."""
     try:
         matrix.check_format(full_check=True)
     except ValueError as error:
@@ -157,13 +157,6 @@ def _checked(matrix: Any) -> Any:
 
 
 def _holds(store: Any, key: str) -> bool:
-    """A missing `raw` is stored as a null, not left out."""
+    """Whether the file has this matrix. A missing `raw` is stored as a null, not left out."""
     top = key.partition("/")[0]
     return top in store and (top == key or hasattr(store[top], "keys")) and key in store
-
-
-def _texts(column: Any) -> np.ndarray:
-    return np.array(
-        ["" if gap else as_text(v) for v, gap in zip(column.tolist(), column.isna(), strict=True)],
-        dtype=object,
-    )

@@ -1,35 +1,32 @@
 """`data=libsvm`: lines of a label, then `index:value` pairs.
 
-scikit-learn's reader refuses unsorted indices, rewrites the label +1 and names no line, so it is only this
-one's check.
+scikit-learn's reader refuses unsorted indices, rewrites the label +1 and gives no line number in its errors.
+The tests use it to check this one.
 """
 
 import dataclasses
 import re
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.configs import MOST_FEATURES, LibsvmConfig
+from fsreg.data.configs import MAX_FEATURES, LibsvmConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.cells import shortened
 from fsreg.data.reading.files import open_text
 from fsreg.data.reading.records import BLOCK_CHARACTERS
 from fsreg.data.reading.roles import with_test_file
 from fsreg.data.targets.labels import read_labels
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, warn
 
 _PAIR = r"[0-9]++:[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 _LINE = re.compile(rf"(?:([^\s:,]++)(?:\s++|$))?+(?:qid:\S++\s*+)?+((?:{_PAIR}(?:[ \t]++|$))*+)")
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Rows as they were written, before the base is known."""
+class _Rows(NamedTuple):
+    """Rows with their indices as written, before it is known whether they count from 0 or 1."""
 
     lines: np.ndarray
     labels: np.ndarray
@@ -45,9 +42,7 @@ def read(config: LibsvmConfig, seed: int = 0) -> Dataset:
     parts = list(_parse(config.file, 1 << 16))
     if not any(len(part.indices) for part in parts):
         raise FsregError(f"{config.file} has no rows of data.")
-    rows = _Rows(
-        *(np.concatenate([getattr(part, f.name) for part in parts]) for f in dataclasses.fields(_Rows))
-    )
+    rows = _Rows(*map(np.concatenate, zip(*parts, strict=True)))
     parts.clear()
     base = int(rows.indices.min() > 0) if config.base is None else config.base
     needed = int(rows.indices.max()) + 1 - base
@@ -63,7 +58,7 @@ def read(config: LibsvmConfig, seed: int = 0) -> Dataset:
         settled={"base": base, "n_features": width},
     )
     X: Any = data.X
-    # Well-filled rows are no larger dense, and can then be centred like the same rows from a table.
+    # If a third of the cells are filled, a dense matrix is no larger, and can be centred like a table.
     is_filled = 3 * X.nnz >= X.shape[0] * width
     data = with_test_file(data, config, batches)
     X = data.X
@@ -82,9 +77,7 @@ def batches(config: LibsvmConfig, featuriser: Any = None, rows: int = 1 << 16) -
         yield _dataset(part, config, base, width)
     if beyond:
         message = f"{config.file} has {beyond:,} values past the last training index, {base + width - 1}."
-        warnings.warn(
-            f"{message} They are left out; check that it counts from {base}.", FsregWarning, stacklevel=2
-        )
+        warn(f"{message} They are left out; check that it counts from {base}.")
 
 
 def _parse(path: str, rows: int) -> Iterator[_Rows]:
@@ -95,9 +88,11 @@ def _parse(path: str, rows: int) -> Iterator[_Rows]:
             if not (text := line.partition("#")[0].strip()):
                 continue
             if not (match := _LINE.fullmatch(text)):
-                faulty = [token for token in text.split()[1:] if not re.fullmatch(rf"{_PAIR}|qid:\S+", token)]
+                invalid = [
+                    token for token in text.split()[1:] if not re.fullmatch(rf"{_PAIR}|qid:\S+", token)
+                ]
                 raise FsregError(
-                    f"{path}, line {at}: {shortened((faulty or [text])[0])!r} is not LIBSVM. Write one "
+                    f"{path}, line {at}: {shortened((invalid or [text])[0])!r} is not LIBSVM. Write one "
                     "label, then index:value pairs of finite numbers, as in `+1 3:0.5 7:2`."
                 )
             found.append((at, match[1] or "", match[2]))
@@ -115,14 +110,14 @@ def _numbers(path: str, found: list[tuple[int, str, str]]) -> _Rows:
     flat = np.fromstring(text, sep=" ") if text else np.empty(0)
     lengths = np.array([part.count(":") for part in pairs])
     rows = _Rows(np.array(lines), np.array(labels, dtype=object), lengths, flat[::2], flat[1::2].copy())
-    for entry in np.flatnonzero(rows.indices > MOST_FEATURES)[:1]:
+    for entry in np.flatnonzero(rows.indices > MAX_FEATURES)[:1]:
         raise FsregError(
             f"{path}, line {rows.line_of(entry)}: the index {rows.indices[entry]:.0f} is past the limit of "
-            f"{MOST_FEATURES:,} features. Number the features consecutively."
+            f"{MAX_FEATURES:,} features. Number the features consecutively."
         )
     for entry in np.flatnonzero(np.isinf(rows.values))[:1]:
         raise FsregError(f"{path}, line {rows.line_of(entry)} has a value that is too large. Fix it.")
-    return dataclasses.replace(rows, indices=rows.indices.astype(np.int32))
+    return rows._replace(indices=rows.indices.astype(np.int32))
 
 
 def _dataset(rows: _Rows, config: LibsvmConfig, base: int, width: int) -> Dataset:
@@ -138,9 +133,7 @@ def _dataset(rows: _Rows, config: LibsvmConfig, base: int, width: int) -> Datase
     X.sum_duplicates()
     for row in np.flatnonzero(np.diff(X.indptr) != rows.lengths)[:1]:
         raise FsregError(f"{path}, line {rows.lines[row]} has the same index twice. Keep one.")
-    y = (
-        read_labels(rows.labels, config, lambda i: f"{path}, line {rows.lines[i]}")
-        if any(rows.labels)
-        else None
-    )
+    y = None
+    if any(rows.labels):
+        y = read_labels(rows.labels, config, lambda i: f"{path}, line {rows.lines[i]}")
     return Dataset(X if shape[1] == width else X[:, :width], y, target_names=("label",))

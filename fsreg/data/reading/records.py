@@ -2,26 +2,22 @@
 
 import functools
 import itertools
-import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from fsreg.data.reading.cells import clean, decimal_mark, folded, number, numbers, shortened
+from fsreg.data.configs import MAX_DENSE_CELLS
+from fsreg.data.reading.cells import decimal_mark, folded, number, numbers, shortened
 from fsreg.errors import FsregError
-
-logger = logging.getLogger(__name__)
 
 #: A row's number in its file, counted from 1, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
 
-# The rows from which a table's layout and the types of its columns are judged.
+# A table's layout and the types of its columns are guessed from this many rows.
 HEAD_ROWS = 60
-MOST_TITLE_ROWS = 30
 BLOCK_CELLS = 1_000_000
 BLOCK_CHARACTERS = 16_000_000
 
@@ -35,24 +31,24 @@ class Dialect:
     encoding: str | None = None
     sheet: str | None = None
     header: bool = True
-    #: Whether a row of separators alone counts, as an empty document does.
+    #: Whether to keep a row that has only separators. In text data, such a row is an empty document.
     empty_rows: bool = False
-    #: Names that the header may hold, which tell it from title rows.
+    #: Column names that the caller expects. They help to tell the header from title rows.
     expected: tuple[str, ...] = ()
 
     @functools.cached_property
     def _folded(self) -> frozenset[str]:
         return frozenset(folded(name) for name in self.expected if name)
 
-    def recognises(self, cells: Sequence[str]) -> int:
-        """How many expected names are among the cells; of a very wide row, among those near its ends."""
+    def count_expected(self, cells: Sequence[str]) -> int:
+        """Count the expected names among the cells. In a very wide row, only both ends are searched."""
         looked_at = cells if len(cells) <= 400 else [*cells[:200], *cells[-200:]]
         return len(self._folded.intersection(map(folded, looked_at))) if self.expected and self.header else 0
 
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive rows: their numbers in the file, the numeric columns, and the literal ones."""
+    """Consecutive rows: their numbers in the file, their numeric columns, and their columns kept as text."""
 
     rows: np.ndarray
     numbers: np.ndarray
@@ -60,21 +56,21 @@ class Block:
 
 
 class Table:
-    """A format supplies `header` and `records`, and may have a faster `blocks`."""
+    """Base class of the formats. A subclass sets `header`, implements `records`, and may speed up `blocks`."""
 
     #: An unnamed column is "".
     header: list[str]
     separator = ""
     #: What messages call a record.
     unit = "row"
-    #: A row that had all its separators and no values, and was passed over.
+    #: The first row that was skipped because it had separators but no values.
     skipped_row: int | None = None
 
     def __init__(self, path: str, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
 
     def records(self) -> Iterator[Record]:
-        """The rows under the header, each as wide as it."""
+        """Yield the rows below the header, with one cell for each column."""
         raise NotImplementedError
 
     @functools.cached_property
@@ -91,7 +87,7 @@ class Table:
         return max(1, min(rows or BLOCK_CELLS, BLOCK_CELLS // len(self.header)))
 
     def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
-        """The columns at these positions, at most `rows` rows at a time. Empty numeric cells are NaN."""
+        """Yield the columns at these positions, at most `rows` rows at a time. Empty numeric cells are NaN."""
         records, size = self.records(), self.block_rows(rows)
         while batch := list(itertools.islice(records, size)):
             yield self.block(batch, numeric, literal)
@@ -102,17 +98,42 @@ class Table:
         names = [self.header[i] for i in numeric]
         return Block(rows, self.to_numbers(cells[:, numeric], rows, names), cells[:, literal])
 
+    def read_all(self, numeric: list[int], literal: list[int]) -> Block:
+        """Read all rows as one block. Numbers are float32 if that is exact, as it is for pixels and counts."""
+        blocks, size = [], 0
+        for block in self.blocks(numeric, literal):
+            with np.errstate(over="ignore"):
+                narrow = block.numbers.astype(np.float32)
+            is_exact = np.array_equal(narrow, block.numbers, equal_nan=True)
+            blocks.append(Block(block.rows, narrow if is_exact else block.numbers, block.cells))
+            if (size := size + narrow.size) > MAX_DENSE_CELLS:
+                raise FsregError(f"{self.path} has over {MAX_DENSE_CELLS:,} cells. Use fewer rows.")
+        if not blocks:
+            raise FsregError(f"{self.path} has no rows of data.")
+        rows, cells = np.concatenate([b.rows for b in blocks]), np.concatenate([b.cells for b in blocks])
+        values = np.empty((len(rows), len(numeric)), np.result_type(*{b.numbers.dtype for b in blocks}))
+        end = len(rows)
+        # Each block is freed as soon as it is copied, so the table is never in memory twice.
+        while blocks:
+            part = blocks.pop().numbers
+            values[end - len(part) : end] = part
+            end -= len(part)
+        return Block(rows, values, cells)
+
     def to_numbers(self, cells: np.ndarray, rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
         values, words = numbers(cells, self.decimal)
         for i, j in np.argwhere(words | np.isinf(values))[:1]:
             raise self.not_a_number(rows[i], names[j], cells[i, j])
         return values
 
+    def column_to_numbers(self, cells: np.ndarray, rows: np.ndarray, name: str) -> np.ndarray:
+        return self.to_numbers(cells[:, None], rows, [name])[:, 0]
+
     def place(self, row: int, column: str) -> str:
         return f"{self.path}, {self.unit} {row}, column {column!r}"
 
     def places(self, rows: np.ndarray) -> Callable[[int, str], str]:
-        """`place` by position among these rows."""
+        """Return a version of `place` that takes a position in `rows`."""
         return lambda i, column: self.place(rows[i], column)
 
     def not_a_number(self, row: int, column: str, cell: str) -> FsregError:
@@ -128,107 +149,11 @@ class Table:
         return FsregError(f"{self.place(row, column)}: {shortened(cell)!r} {fix}.")
 
 
-class Grid(Table):
-    """A table as people lay it out: maybe under a title, with empty rows and trailing separators."""
-
-    #: The number of the last row before the data.
-    start: int
-
-    def find_header(self, top: list[Record]) -> None:
-        top = [(row, cells) for row, cells in top if extent(cells)]
-        if not top:
-            raise FsregError(f"{self.path} is empty.")
-        at = header_position([cells for _, cells in top], self.dialect)
-        row, cells = top[at]
-        if at:
-            logger.info("%s: what stands above %s %s is taken as a title.", self.path, self.unit, row)
-        below = [cells for _, cells in top[at + 1 :]]
-        if not self.dialect.header:
-            width = max(extent(cells) for cells in (cells, *below))
-            self.start, self.header = row - 1, [f"x{i}" for i in range(width)]
-            return
-        self.start, self.header = row, [clean(cell) for cell in cells[: extent(cells)]]
-        if _has_row_names(cells, below):
-            self.header.insert(0, "")
-
-    def fitted(self, row: int, cells: list[str]) -> list[str] | None:
-        """The cells under the header's columns, or None for an empty row."""
-        width = len(self.header)
-        if len(cells) == width and cells[0].strip():
-            return cells
-        used = extent(cells)
-        if not used:
-            # In a file of one column an empty line is an empty document, and has its prediction.
-            if width == 1 or (self.dialect.empty_rows and len(cells) >= width):
-                return [""] * width
-            if len(cells) >= width:
-                self.skipped_row = self.skipped_row or row
-            return None
-        if used > width or len(cells) < width:
-            raise FsregError(
-                f"{self.path}, {self.unit} {row} has {used if used > width else len(cells)} cells, but the "
-                f"table has {width} columns. Fix it, and quote any cell that holds the separator."
-            )
-        return cells[:width]
-
-
-def extent(cells: Sequence[str]) -> int:
-    """The number of cells up to the last that is not empty."""
-    used = len(cells)
-    while used and not cells[used - 1].strip():
-        used -= 1
-    return used
-
-
-def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """The commonest number of cells (of those that tie, the greatest), and how many rows have it."""
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])
-
-
-def header_position(rows: list[list[str]], dialect: Dialect) -> int:
-    """The row that names the most expected columns or, failing that, the first too full to be a title."""
-    extents = sorted(extent(cells) for cells in rows)
-    width = extents[len(extents) * 3 // 4]
-
-    def filled(cells: list[str]) -> int:
-        # The first cell counts even if it is empty, as it is above an index.
-        return sum(bool(cell.strip()) for cell in cells[1:]) + 1
-
-    named = [dialect.recognises(cells) for cells in rows[:MOST_TITLE_ROWS]]
-    named = [
-        count if count and 2 * filled(cells) >= width else 0
-        for count, cells in zip(named, rows, strict=False)
-    ]
-    if any(named):
-        return named.index(max(named))
-    for at, cells in enumerate(rows):
-        if cells[0].startswith("#") and extent(cells) < width:
-            continue
-        if dialect.header and len(cells) > 1 and _has_row_names(cells, rows[at + 1 :]):
-            if not _is_title(cells, rows[at + 1 :]):
-                return at
-        elif dialect.header:
-            if extent(cells) >= width and 2 * filled(cells) > width:
-                return at
-        # Without a header, a row that is one cell short is more likely faulty than a title, and is reported.
-        elif len(cells) >= width - 1 and (filled(cells) > 1 or width == 1):
-            return at
-    return 0
-
-
-def _is_title(cells: list[str], below: list[list[str]]) -> bool:
-    """A row one cell short is a title if it reads as a sentence, or if the next row looks like the header."""
-    has_numbers = [any(number(cell) is not None for cell in row[1:20] if cell) for row in below[:2]]
-    return any(cell.startswith(" ") for cell in cells) or has_numbers == [False, True]
-
-
-def _has_row_names(header: list[str], below: list[list[str]]) -> bool:
-    """R's `write.table` gives the column of row names no cell in the header."""
-    width = len(header) + 1
-    return (
-        bool(below)
-        and 2 * sum(len(cells) == width for cells in below) > len(below)
-        and len(below[0]) == width
-        and 2 * sum(extent(cells) == width for cells in below) >= len(below)
-        and len({cells[0] for cells in below}) == len(below)
-    )
+def take_lines(lines: Iterator[str], count: int) -> list[str]:
+    """Take the next `count` lines, or fewer if they are so long that they would use much memory."""
+    taken, size = [], 0
+    for line in itertools.islice(lines, count):
+        taken.append(line)
+        if (size := size + len(line)) > BLOCK_CHARACTERS:
+            break
+    return taken

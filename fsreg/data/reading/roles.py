@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -22,18 +21,18 @@ from fsreg.data.reading.cells import (
 from fsreg.data.reading.records import Dialect, Table
 from fsreg.data.reading.tables import open_table
 from fsreg.data.targets.labels import is_missing, read_labels, with_positive
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
 
 TARGET_NAMES = ("label", "target", "class", "y")
-# What pandas and R call an index, at once or after one more trip through a file.
+# What pandas and R call an index, directly or after it was read and saved again.
 INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 _IS_TEST = dict.fromkeys(("train", "training", "val", "valid", "validation", "dev"), False)
 _IS_TEST |= dict.fromkeys(("test", "testing"), True)
 _MARKS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "point": "."}
 
-#: Names the cell at a position among the rows, in a column.
+#: Given a row's position and a column's name, describes that cell for a message.
 Place = Callable[[int, str], str]
 
 
@@ -45,7 +44,7 @@ def expected_names(config: ColumnsConfig, more: Iterable[str] = ()) -> tuple[str
 def open_as_configured(
     config: TabularConfig, more_names: Iterable[str] = (), empty_rows: bool = False
 ) -> Table:
-    """The table at `config.path`, in the dialect that the options state."""
+    """Open the table at `config.path` with the separator, encoding and other options that the user set."""
     separator, decimal = (mark and _MARKS.get(mark, mark) for mark in (config.separator, config.decimal))
     expected = expected_names(config, more_names)
     dialect = Dialect(separator, decimal, config.encoding, config.sheet, config.header, empty_rows, expected)
@@ -57,29 +56,28 @@ def guess_column(names: Sequence[str], columns: Sequence[str]) -> str | None:
 
 
 class Roles:
-    """Which column plays which part. For prediction no part is required, and only target and id are read."""
+    """Finds the column for each role. For prediction no role is required, and only target and id are read."""
 
     def __init__(self, config: ColumnsConfig, header: Sequence[str], training: bool) -> None:
         self.config, self.header, self.training = config, header, training
-        self.second = _SecondFile(config) if config.labels_path else None
+        self.label_file = _LabelFile(config) if config.labels_path else None
+        self.label_header = self.label_file.header if self.label_file else header
+        self.label_path = config.labels_path or config.file
         self.targets = self._targets()
         parts = ("group", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
         self.id = self._id()
-        if self.second and training and (copies := [name for name in self.columns if name != self.id]):
+        if self.label_file and training and (copies := [name for name in self.columns if name != self.id]):
             logger.info("In %s, these columns are not features: %s.", config.file, examples(copies))
 
     def _find(self, name: str) -> str | None:
-        found = find_column(name, self.second.header) if self.second else None
+        found = find_column(name, self.label_header)
         return find_column(name, self.header) if found is None else found
 
     def _column(self, name: str, part: str) -> str:
         if (found := self._find(name)) is not None:
             return found
-        header, path = (
-            (self.second.header, self.second.path) if self.second else (self.header, self.config.file)
-        )
-        return require_column(name, header, f"data.{part}", path)
+        return require_column(name, self.label_header, f"data.{part}", self.label_path)
 
     def _targets(self) -> list[str]:
         names = listed(self.config.target)
@@ -88,14 +86,13 @@ class Roles:
         if names:
             found = [column for name in names if (column := self._find(name)) is not None]
             return found if len(found) == len(names) else []
-        header = self.second.header if self.second else self.header
+        header, path = self.label_header, self.label_path
         guesses = [column for name in TARGET_NAMES if (column := find_column(name, header)) is not None]
-        if self.second and len(header) == 2:
-            guesses = [name for name in header if name != self.second.id]
+        if self.label_file and len(header) == 2:
+            guesses = [name for name in header if name != self.label_file.id]
         if len(guesses) > 1 and guesses[-1].lower() == "y":
             guesses.pop()  # beside a label, y is a coordinate
         if self.training and len(guesses) != 1:
-            path = self.second.path if self.second else self.config.file
             shown = examples(guesses or filter(None, header), 12)
             raise FsregError(f"Which column of {path} is to be predicted? Set data.target to one of {shown}.")
         if self.training:
@@ -106,34 +103,36 @@ class Roles:
         name = self.config.id
         if name and (found := find_column(name, self.header)) is not None:
             return found
-        is_in_second = self.second is not None and find_column(name or "", self.second.header) is not None
-        if name and self.training and not is_in_second:
+        is_in_label_file = (
+            self.label_file is not None and find_column(name or "", self.label_file.header) is not None
+        )
+        if name and self.training and not is_in_label_file:
             return require_column(name, self.header, "data.id", self.config.file)
-        guesses = [self.second.id, "id"] if self.second else ["id"]
+        guesses = [self.label_file.id, "id"] if self.label_file else ["id"]
         found = guess_column(guesses, [column for column in self.header if column not in self.targets])
         return self.header[0] if found is None and self.header[0] in INDEX_NAMES else found
 
     @property
     def columns(self) -> list[str]:
-        """Those of the data's own columns that have a part."""
-        # A copy of the second file's target, in whatever letter case, must not become a feature.
+        """The columns of the data file that have a role."""
+        # A copy of the label file's target, in whatever letter case, must not become a feature.
         named = [*(find_column(name, self.header) for name in (*self.targets, *self.parts.values())), self.id]
         return [name for name in dict.fromkeys(named) if name is not None]
 
     @property
-    def spare(self) -> list[str]:
-        """The second file's columns that have no part and no namesake in the data, and so can be covariates."""
-        if not self.second:
+    def label_file_columns(self) -> list[str]:
+        """The label file's columns that can be covariates: they have no role and are not in the data file."""
+        if not self.label_file:
             return []
-        taken = {*self.header, *self.targets, *self.parts.values(), self.second.id, *INDEX_NAMES}
-        return [name for name in self.second.header if name not in taken]
+        taken = {*self.header, *self.targets, *self.parts.values(), self.label_file.id, *INDEX_NAMES}
+        return [name for name in self.label_file.header if name not in taken]
 
     def annotate(self, X: Rows, cells: Mapping[str, np.ndarray], place: Place, decimal: str = ".") -> Dataset:
-        """The data set of these rows, given the cells of `columns`."""
+        """Build the data set of the rows `X`, given their cells in each of `columns`."""
         ids = None if self.id is None else np.array([clean(cell) for cell in cells[self.id]], dtype=object)
         sources = {name: (cells[name], place, decimal) for name in cells}
-        if self.second:
-            sources |= self.second.join(ids, self.config.file, report=self.training)
+        if self.label_file:
+            sources |= self.label_file.join(ids, self.config.file, report=self.training)
         several = len(self.targets) > 1
         labels = [
             read_labels(column, self.config, lambda i, at=at, name=name: at(i, name), mark, several)  # type: ignore[misc]
@@ -153,9 +152,9 @@ class Roles:
         for part, name in self.parts.items():
             column, at, mark = sources[name]
             field, reader = readers[part]
-            values, faulty, wanted = reader(np.array([clean(cell) for cell in column], dtype=object), mark)
-            # A row without a label is never used, so what else it lacks does not matter.
-            for i in np.flatnonzero(faulty & ~is_missing(y) if y is not None else faulty)[:1]:
+            values, invalid, wanted = reader(np.array([clean(cell) for cell in column], dtype=object), mark)
+            # A row without a label is never used, so its other cells may be invalid.
+            for i in np.flatnonzero(invalid & ~is_missing(y) if y is not None else invalid)[:1]:
                 raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which data.{part} needs.")
             data = dataclasses.replace(data, **{field: values})
         return with_positive(data, self.config, self.training)
@@ -173,13 +172,13 @@ def _weights(cells: np.ndarray, decimal: str) -> tuple[Any, np.ndarray, str]:
 def _is_test(cells: np.ndarray, decimal: str) -> tuple[Any, np.ndarray, str]:
     meaning = {cell: _IS_TEST.get(folded(cell)) for cell in set(cells)}
     is_test = np.array([meaning[cell] is True for cell in cells], dtype=bool)
-    faulty = np.array([meaning[cell] is None for cell in cells], dtype=bool) & cells.astype(bool).any()
-    if not is_test.any() and not faulty.any():
+    invalid = np.array([meaning[cell] is None for cell in cells], dtype=bool) & cells.astype(bool).any()
+    if not is_test.any() and not invalid.any():
         logger.info("The column of data.split marks no test rows, so rows will be held out instead.")
-    return is_test if is_test.any() else None, faulty, "train or test"
+    return is_test if is_test.any() else None, invalid, "train or test"
 
 
-class _SecondFile:
+class _LabelFile:
     """A table of labels, with a row for each id."""
 
     def __init__(self, config: ColumnsConfig) -> None:
@@ -191,7 +190,7 @@ class _SecondFile:
         ids = [clean(cells[self.header.index(self.id)]) for _, cells in records]
         require_distinct(ids, "row with the id", self.path)
         self.position = {name: i for i, name in enumerate(ids)}
-        # The last row stands for every id that the file lacks.
+        # An extra empty row, at position -1, stands for every id that the file lacks.
         self.rows = np.array([row for row, _ in records] + [0])
         self.cells = np.array([cells for _, cells in records] + [[""] * len(self.header)], dtype=object)
 
@@ -214,27 +213,28 @@ class _SecondFile:
 
     def _report(self, ids: np.ndarray, at: np.ndarray, path: str) -> None:
         present = set(ids)
-        spare = [name for name in self.position if name not in present]
+        unused = [name for name in self.position if name not in present]
         if (at < 0).all():
             raise FsregError(
-                f"No id of {path} ({examples(ids, 3)}) is in {self.path} ({examples(spare, 3)}). "
+                f"No id of {path} ({examples(ids, 3)}) is in {self.path} ({examples(unused, 3)}). "
                 "Check data.id, and data.features_in_rows."
             )
-        for here, there, names in ((path, self.path, list(ids[at < 0])), (self.path, path, spare)):
+        for here, there, names in ((path, self.path, list(ids[at < 0])), (self.path, path, unused)):
             if names:
-                message = f"{len(names):,} ids of {here} are not in {there}: {examples(names)}."
-                warnings.warn(message, FsregWarning, stacklevel=2)
+                warn(f"{len(names):,} ids of {here} are not in {there}: {examples(names)}.")
 
 
 def with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
-    """The training rows, then those of `data.test_path`, which `read` takes as it would for prediction."""
+    """Append the rows of `data.test_path`, if it is set. `read` reads that file as for prediction."""
     if not len(data):
         raise FsregError(f"{config.file} has no rows of data.")
     if data.is_test is not None and data.is_test.all():
         raise FsregError(f"The column of data.split in {config.file} marks no row as train.")
     if not config.test_path:
         return data
-    kept = {name: getattr(config, name) for name in config.forgotten if name not in ("test_path", "sheet")}
+    kept = {
+        name: getattr(config, name) for name in config.training_only if name not in ("test_path", "sheet")
+    }
     later: Any = config.for_prediction(data)
     parts = list(read(dataclasses.replace(later, path=config.test_path, **kept)))
     if not parts:
@@ -244,7 +244,7 @@ def with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iter
         raise FsregError(
             f"{config.test_path} has no labels ({examples(data.target_names)}), which a test set needs."
         )
-    # Groups and weights shape training alone, and dropping them for want of the test rows' would change it.
+    # Test rows need no groups or weights, but without placeholders `concatenated` would drop the training ones.
     test = dataclasses.replace(
         test,
         groups=None if data.groups is None else np.full(len(test), ""),

@@ -11,13 +11,13 @@ from fsreg.errors import FsregError
 
 
 def config_for(featuriser: Featuriser, data: Dataset) -> DataConfig:
-    """How a model that was given `data` in memory reads files."""
+    """Return the options with which a model that was trained on in-memory `data` reads files."""
     kind = TextConfig if featuriser.is_text else TableConfig
     return kind(target=list(data.target_names) or None).for_prediction(data)
 
 
 def read_batches(config: DataConfig, featuriser: Featuriser, rows: int = 8192) -> Iterator[Dataset]:
-    """The rows of `config.path`, in order and at most `rows` at a time, ready for `featuriser.transform`."""
+    """Yield the rows of `config.path`, in order and at most `rows` at a time, for `featuriser.transform`."""
     if not isinstance(config, FileConfig):
         raise FsregError(f"data={config.name} has no file to predict from. Set data=table data.path=FILE.")
     if isinstance(config, TextConfig) != featuriser.is_text:
@@ -34,6 +34,6 @@ def read_batches(config: DataConfig, featuriser: Featuriser, rows: int = 8192) -
 
 
 def read_whole(config: DataConfig, featuriser: Featuriser) -> Dataset:
-    """All the batches at once. The file needs none of the columns that only training reads."""
+    """Read a whole file as for prediction. It need not have the columns that only training uses."""
     data = concatenated(list(read_batches(config, featuriser)))
     return dataclasses.replace(data, covariates=tuple(listed(getattr(config, "covariates", None))))

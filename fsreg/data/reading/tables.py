@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _BY_CONTENT: dict[bytes, type[Table]] = {b"PK\x03\x04": Spreadsheet, b"PAR1": Parquet, b'{"': JsonRecords}
 _BY_SUFFIX: dict[str, type[Table]] = dict.fromkeys((".jsonl", ".ndjson", ".json"), JsonRecords)
-_TURNED_HEAD = 11
-_UNREAD = {
+_HEAD_SAMPLES = 11
+_UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
     b"\x89HDF": "an HDF5 file. For .h5ad, set data=anndata",
     b"\x93NUMPY": "a NumPy array, which has no names. Save it as CSV or Parquet",
@@ -31,7 +31,7 @@ _UNREAD = {
 def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
     with open_bytes(path) as stream:
         start = stream.read(8)
-    for magic, what in _UNREAD.items():
+    for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise FsregError(f"{path} is {what}.")
     by_suffix = _BY_SUFFIX.get(kind_of(path), Delimited)
@@ -40,7 +40,7 @@ def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
 
 
 def read_cells(path: str | Path, header: bool = True, expected: Sequence[str] = ()) -> "pd.DataFrame":
-    """Every cell as literal text without outer spaces, indexed by its line or row in the file.
+    """Read every cell as text without outer spaces, indexed by its line or row in the file.
 
     An unnamed column is called "", and without a header the columns are 0, 1 and so on. `expected` names
     columns that tell the header from title rows. `attrs["decimal"]` is the file's decimal mark.
@@ -60,31 +60,28 @@ def read_cells(path: str | Path, header: bool = True, expected: Sequence[str] = 
 
 
 class Transposed(Table):
-    """A table with a row for each feature, turned so that the samples' names are an unnamed first column."""
+    """A table with a row for each feature, transposed. The sample names become an unnamed first column."""
 
     def __init__(self, source: Table) -> None:
         super().__init__(source.path, source.dialect)
         self.source, self.decimal = source, source.decimal
         self.lines: dict[str, int] = {}
-        self.header, top = [""], [source.header[1:_TURNED_HEAD]]
+        self.header, top = [""], [source.header[1:_HEAD_SAMPLES]]
         for row, cells in source.records():
             self.header.append(clean(cells[0]))
             self.lines[self.header[-1]] = row
-            top.append(cells[1:_TURNED_HEAD])
+            top.append(cells[1:_HEAD_SAMPLES])
         self.head = np.array(top, dtype=object).T
 
     def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
         samples = np.arange(1, len(self.source.header))
         values = np.empty((len(samples), len(numeric)))
-        kept, wanted, slot = (
-            {0: self.source.header[1:]},
-            set(literal),
-            {at: j for j, at in enumerate(numeric)},
-        )
+        kept, wanted = {0: self.source.header[1:]}, set(literal)
+        slot = {at: j for j, at in enumerate(numeric)}
         for at, (_, cells) in enumerate(self.source.records(), 1):
             if at in slot:
-                column = np.array(cells[1:], dtype=object)[:, None]
-                values[:, slot[at]] = self.to_numbers(column, samples, [self.header[at]])[:, 0]
+                column = np.array(cells[1:], dtype=object)
+                values[:, slot[at]] = self.column_to_numbers(column, samples, self.header[at])
             elif at in wanted:
                 kept[at] = cells[1:]
         words = np.array([kept[at] for at in literal], dtype=object).reshape(len(literal), len(samples)).T

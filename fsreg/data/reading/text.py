@@ -37,7 +37,7 @@ def batches(config: TextConfig, featuriser: Any = None, rows: int = _BATCH) -> I
     if path.is_dir():
         files = _files(path)
         yield from (_documents(config, path, files[i : i + rows]) for i in range(0, len(files), rows))
-    elif _is_bare_lines(config):
+    elif _is_plain_lines(config):
         with open_text(path, config.encoding) as stream:
             while lines := list(itertools.islice(stream, rows)):
                 yield Dataset(_texts(line.removesuffix("\n") for line in lines))
@@ -51,30 +51,29 @@ def _texts(texts: Iterable[str]) -> np.ndarray:
     return np.fromiter(texts, dtype=object)
 
 
-def _is_bare_lines(config: TextConfig) -> bool:
-    """A .txt file with a document on each line, and no header."""
+def _is_plain_lines(config: TextConfig) -> bool:
+    """Detect a .txt file with one document on each line and no header."""
     if kind_of(config.file) not in (".txt", "") or config.separator or not config.header:
         return False
     with open_text(config.file, config.encoding) as stream:
         top = "".join(itertools.islice(stream, 5))
     cells = [cell.strip(' "') for cell in re.split(r"[,;|\t\n]", top)]
     is_table = "\t" in top.partition("\n")[0] or top.startswith('{"')
-    return not is_table and not set(map(folded, cells)) & set(
-        map(folded, listed(config.text) or TEXT_NAMES[:1])
-    )
+    column_names = set(map(folded, listed(config.text) or TEXT_NAMES[:1]))
+    return not is_table and column_names.isdisjoint(map(folded, cells))
 
 
 def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
     table = open_as_configured(config, listed(config.text) or TEXT_NAMES, empty_rows=not training)
     roles = Roles(config, table.header, training)
-    spoken_for = {*roles.columns, *listed(config.ignore), *INDEX_NAMES, config.split}
-    rest = [name for name in table.header if name not in spoken_for]
+    reserved = {*roles.columns, *listed(config.ignore), *INDEX_NAMES, config.split}
+    rest = [name for name in table.header if name not in reserved]
     text = [require_column(name, table.header, "data.text", table.path) for name in listed(config.text)]
     if not text:
         guess = guess_column(TEXT_NAMES, rest) or (rest[0] if len(rest) == 1 and roles.targets else None)
         if guess is None:
             raise FsregError(
-                f"Where are the documents of {table.path}? Set data.text to one of {examples(table.header)}."
+                f"Which column of {table.path} has the documents? Set data.text to one of {examples(table.header)}."
             )
         text = [guess]
     if both := [name for name in text if name in roles.targets]:
@@ -86,12 +85,7 @@ def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
 
 def _read_table(config: TextConfig) -> Dataset:
     table, roles, text = _open(config, training=True)
-    blocks = list(table.blocks([], [table.header.index(name) for name in (*text, *roles.columns)]))
-    if not blocks:
-        raise FsregError(f"{table.path} has no rows of data.")
-    whole = Block(
-        *(np.concatenate([getattr(b, part) for b in blocks]) for part in ("rows", "numbers", "cells"))
-    )
+    whole = table.read_all([], [table.header.index(name) for name in (*text, *roles.columns)])
     data = _annotated(table, roles, text, whole)
     return dataclasses.replace(data, settled=data.settled | {"text": text if len(text) > 1 else text[0]})
 
@@ -103,12 +97,14 @@ def _annotated(table: Table, roles: Roles, text: list[str], block: Block) -> Dat
 
 
 def _files(folder: Path) -> list[Path]:
-    """The documents under a folder, relative to it, without the files that systems leave behind."""
-    # rglob alone would pass over a class whose folder is a link.
+    """List the documents under a folder, relative to it. Hidden and system files are skipped."""
+    # rglob alone would skip a class whose folder is a link.
     entries = [entry for top in folder.iterdir() for entry in (top.rglob("*") if top.is_dir() else [top])]
     found = (entry.relative_to(folder) for entry in entries if entry.is_file())
-    litter = {"Thumbs.db", "desktop.ini", "__MACOSX"}
-    return sorted(file for file in found if not any(part[0] == "." or part in litter for part in file.parts))
+    system_files = {"Thumbs.db", "desktop.ini", "__MACOSX"}
+    return sorted(
+        file for file in found if not any(part[0] == "." or part in system_files for part in file.parts)
+    )
 
 
 def _read_folder(config: TextConfig, folder: Path) -> Dataset:
@@ -133,6 +129,5 @@ def _documents(config: TextConfig, folder: Path, files: list[Path], training: bo
     classes = [file.parts[0] if len(file.parts) > 1 else "" for file in files]
     y = read_labels(classes, config, lambda i: str(folder / classes[i])) if any(classes) else None
     ids = _texts(file.as_posix() for file in files)
-    return with_positive(
-        Dataset(_texts(map(content, files)), y, target_names=("label",), ids=ids), config, training
-    )
+    data = Dataset(_texts(map(content, files)), y, target_names=("label",), ids=ids)
+    return with_positive(data, config, training)

@@ -68,7 +68,7 @@ def test_faults_name_the_file_and_the_cause(write, tmp_path):
         "does not exist": tmp_path / "absent.csv",
         "is a folder": tmp_path,
         "cut short": write(gzip.compress(random.Random(0).randbytes(5000).hex().encode())[:-900], "cut"),
-        "not utf_8 text throughout": write("é\n".encode() * 70_000 + b"\xe9\n", "mixed"),
+        "not utf-8 text throughout": write("é\n".encode() * 70_000 + b"\xe9\n", "mixed"),
     }
     for cause, path in faults.items():
         with pytest.raises(FsregError, match=cause) as error:

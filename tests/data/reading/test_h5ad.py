@@ -28,9 +28,7 @@ def save(tmp_path):
         cells[:, list(columns)].copy().write_h5ad(tmp_path / name)
         return str(tmp_path / name)
 
-    # anndata 0.12 cannot write pandas' own string type.
-    with pd.option_context("future.infer_string", False):
-        yield save
+    return save
 
 
 def dense(matrix):
@@ -68,7 +66,7 @@ def test_mistakes_give_their_fix(save, write):
         "more than one feature named 'a'": {"path": save(raw=False), "names": "family"},
         "no feature left": {"path": save(raw=False), "ignore": ["e1", "e2", "e3"]},
         "covariates names 'e1'": {"path": save(raw=False), "ignore": "e1", "covariates": "e1"},
-        "not a sound .h5ad": {"path": write("a,b\n")},
+        "not a valid .h5ad": {"path": write("a,b\n")},
     }
     for message, options in faults.items():
         with pytest.raises(FsregError, match=message):

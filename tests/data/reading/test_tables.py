@@ -63,14 +63,14 @@ def outcome(path, dialect, numeric, literal):
     except FsregError as error:
         return str(error)
     return [
-        (row, repr(x.tolist()), list(c))
+        (row, [f"{value:.9g}" for value in x], list(c))
         for b in blocks
         for row, x, c in zip(b.rows, b.numbers, b.cells, strict=True)
     ]
 
 
 def test_the_fast_path_equals_the_slow_one(write, monkeypatch):
-    rng, fast, taken = random.Random(0), delimited.parse_lines, []
+    rng, fast, taken = random.Random(0), delimited.Delimited._parse_quickly, []
     odd = ["", " ", " 2", "2 ", "1 2", "NA", "None", "True", "x", "-", '"3"', '"a', "inf", "1e999"]
     odd += ["1e3", "1e", "1d2", "0x1", "1_0", "+.5", "1,5", "1.5", "1.234"]
     for case in range(200):
@@ -90,11 +90,18 @@ def test_the_fast_path_equals_the_slow_one(write, monkeypatch):
             columns[:2],
             columns[2 : rng.randint(2, 4)],
         )
-        monkeypatch.setattr(delimited, "parse_lines", lambda *a: taken.append(fast(*a)) or taken[-1])
+        monkeypatch.setattr(
+            delimited.Delimited, "_parse_quickly", lambda *a: taken.append(fast(*a)) or taken[-1]
+        )
         quick = outcome(*arguments)
-        monkeypatch.setattr(delimited, "parse_lines", lambda *a: None)
+        monkeypatch.setattr(delimited.Delimited, "_parse_quickly", lambda *a: None)
         assert quick == outcome(*arguments)
     assert sum(block is not None for block in taken) > 150
+
+
+def test_a_small_number_written_out_in_full_keeps_its_digits(write):
+    (block,) = open_table(write("a,b\n0.000000000000000000012345,1\n")).blocks([0, 1], [])
+    assert block.numbers.tolist() == [[1.2345e-20, 1]]
 
 
 def test_numbers_equal_those_of_pandas(write):

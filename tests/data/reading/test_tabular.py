@@ -7,7 +7,7 @@ import pytest
 from fsreg.data.configs import DigitsConfig, PreprocessConfig, TableConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing.featurisers import fit_featuriser
-from fsreg.data.reading import tabular
+from fsreg.data.reading import records
 from fsreg.data.reading.stream import config_for, read_batches
 from fsreg.data.targets.splits import labelled
 from fsreg.errors import FsregError, FsregWarning
@@ -261,7 +261,7 @@ def test_a_mistake_gives_its_fix(write, content, options, message):
 
 
 def test_a_table_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(tabular, "MOST_DENSE_CELLS", 5)
+    monkeypatch.setattr(records, "MAX_DENSE_CELLS", 5)
     with pytest.raises(FsregError, match="over 5 cells"):
         TableConfig(path=write(CLEAN)).build(0)
 

@@ -11,14 +11,13 @@ from fsreg.data.preprocessing.featurisers.words import TextFeaturiser, fit_words
 
 
 def fit_featuriser(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str] = ()) -> Featuriser:
-    """`data` holds training rows only. `extra_words` may widen a vocabulary, the most useful first."""
+    """Fit on training rows only. `extra_words` may be added to a vocabulary; list the most useful first."""
     return fit_words(data, config, extra_words) if data.is_text else fit_columns(data)
 
 
 def featuriser_from_dict(values: dict[str, Any]) -> Featuriser:
     if values["kind"] == "text":
-        return TextFeaturiser(
-            tuple(values["words"]), values["token_pattern"], values["lower_case"], values["prefix"]
-        )
+        words = tuple(values["words"])
+        return TextFeaturiser(words, values["token_pattern"], values["lower_case"], values["prefix"])
     categories = {column: tuple(levels) for column, levels in values["categories"].items()}
     return ColumnFeaturiser(tuple(values["columns"]), categories, values["imputes"], values["is_sparse"])

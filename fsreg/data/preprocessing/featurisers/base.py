@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fsreg.data.dataset import Matrix
-from fsreg.data.reading.cells import as_text
 
 
 class Featuriser:
     is_text: ClassVar[bool] = False
-    #: The columns that it reads; none for texts.
+    #: The input columns. Empty for texts.
     columns: tuple[str, ...]
     #: Whether empty cells may occur, so that preprocessing must be ready to fill them.
     imputes: bool
@@ -21,19 +20,13 @@ class Featuriser:
         raise NotImplementedError
 
     def transform(self, rows: Any, allow_missing: bool = False) -> Matrix:
-        """One column for each of `names`. With `allow_missing`, absent columns count as empty cells."""
+        """Return one column for each of `names`. With `allow_missing`, absent columns count as empty cells."""
         raise NotImplementedError
 
     def mask(self, columns: Iterable[str]) -> np.ndarray:
-        """True for the features that come from these columns."""
+        """Mark the features that come from these columns."""
         wanted = set(columns)
         return np.array([name in wanted for name in self.names], dtype=bool)
 
     def to_dict(self) -> dict[str, Any]:
         raise NotImplementedError
-
-
-def cells_of(series: Any) -> np.ndarray:
-    return np.array(
-        [as_text(value) for value in series.astype(object).where(series.notna(), None)], dtype=object
-    )

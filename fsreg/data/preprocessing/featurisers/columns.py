@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,19 +9,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.configs import MOST_DENSE_CELLS
+from fsreg.data.configs import MAX_DENSE_CELLS
 from fsreg.data.dataset import Dataset, Matrix, default_names
-from fsreg.data.preprocessing.featurisers.base import Featuriser, cells_of
+from fsreg.data.preprocessing.featurisers.base import Featuriser
 from fsreg.data.reading.categories import category, kind_of_column
-from fsreg.data.reading.cells import clean, examples, folded, numbers, require_distinct
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.data.reading.cells import clean, column_as_text, examples, folded, numbers, require_distinct
+from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class ColumnFeaturiser(Featuriser):
-    """Numbers as they are, and a feature `column=value` for each category; dense or sparse as in training."""
+    """Keeps numbers, and makes a feature `column=value` for each category. Rows are dense or sparse as in training."""
 
     columns: tuple[str, ...]
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -36,11 +35,8 @@ class ColumnFeaturiser(Featuriser):
         return tuple(name for column in self.columns for name in self._names_of(column))
 
     def _names_of(self, column: str) -> list[str]:
-        return (
-            [f"{column}={level}" for level in self.categories[column]]
-            if column in self.categories
-            else [column]
-        )
+        levels = self.categories.get(column)
+        return [column] if levels is None else [f"{column}={level}" for level in levels]
 
     def mask(self, columns: Iterable[str]) -> np.ndarray:
         return super().mask(name for column in columns for name in self._names_of(column))
@@ -108,34 +104,31 @@ class ColumnFeaturiser(Featuriser):
             lack = (
                 f"The data lack {len(absent):,} of the model's {len(wanted):,} columns: {examples(absent)}."
             )
-            spare = {folded(name): name for name in given if name not in wanted}
-            if alike := [spare[folded(name)] for name in absent if folded(name) in spare]:
+            unused = {folded(name): name for name in given if name not in wanted}
+            if alike := [unused[folded(name)] for name in absent if folded(name) in unused]:
                 lack += f" They have {examples(alike)}, but letter case counts."
             can_fill = (self.imputes or self.is_sparse) and len(absent) < len(wanted)
             if not (allow_missing and can_fill):
                 raise FsregError(f"{lack} Add them{', or allow missing columns' if can_fill else ''}.")
-            warnings.warn(f"{lack} They count as empty.", FsregWarning, stacklevel=2)
+            warn(f"{lack} They count as empty.")
         return [index.get(name) for name in self.columns]
 
     def _require_finite(self, X: Matrix) -> None:
         values = X.data if isinstance(X, sparse.csr_array) else X
         if sum_of_squares(values) < 1e76:
             return
-        # Beyond float32, which models compute in, a value is as good as infinite.
-        faulty = np.abs(values) > np.finfo(np.float32).max
-        faulty = faulty if self.imputes else faulty | np.isnan(values)
-        if not faulty.any():
+        # Models compute in float32, so a larger value would become infinite.
+        invalid = np.abs(values) > np.finfo(np.float32).max
+        invalid = invalid if self.imputes else invalid | np.isnan(values)
+        if not invalid.any():
             return
-        first = int(faulty.argmax())
+        first = int(invalid.argmax())
         if isinstance(X, sparse.csr_array):
             row, column = np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first]
         else:
             row, column = divmod(first, X.shape[1])
-        fault = (
-            "NaN, which this model cannot fill in"
-            if np.isnan(values.flat[first])
-            else "infinite or too large"
-        )
+        is_nan = np.isnan(values.flat[first])
+        fault = "NaN, which this model cannot fill in" if is_nan else "infinite or too large"
         raise FsregError(f"Row {row + 1}, column {self.names[column]!r} is {fault}. Give it a finite value.")
 
     def to_dict(self) -> dict[str, Any]:
@@ -145,16 +138,16 @@ class ColumnFeaturiser(Featuriser):
 
 
 def sum_of_squares(values: np.ndarray) -> float:
-    """NaN or infinite if any value is: the quickest such test, with no temporary array."""
+    """The result is NaN or infinite if any value is. That is the quickest such test, and needs no copy."""
     flat = values.ravel(order="K")
     with np.errstate(over="ignore", invalid="ignore"):
         return float(flat @ flat)
 
 
 def _require_room(n_rows: int, n_features: int) -> None:
-    if n_rows * n_features > MOST_DENSE_CELLS:
+    if n_rows * n_features > MAX_DENSE_CELLS:
         raise FsregError(
-            f"{n_rows:,} rows of {n_features:,} dense features are more than {MOST_DENSE_CELLS:,} cells. "
+            f"{n_rows:,} rows of {n_features:,} dense features are more than {MAX_DENSE_CELLS:,} cells. "
             "Take fewer rows at a time, or leave out columns with many categories."
         )
 
@@ -181,7 +174,7 @@ def _numeric(frame: Any) -> np.ndarray:
 
 
 def _parsed(series: Any, column: str) -> np.ndarray:
-    cells = cells_of(series)
+    cells = column_as_text(series)
     values, words = numbers(cells)
     for row in np.flatnonzero(words)[:1]:
         raise FsregError(
@@ -196,8 +189,7 @@ def _one_hot(series: Any, levels: tuple[str, ...], column: str) -> np.ndarray:
     codes, distinct = series.factorize()
     index, found = {level: i for i, level in enumerate(levels)}, [category(v) for v in distinct.tolist()]
     if new := [name for name in found if name is not None and name not in index]:
-        message = f"The column {column!r} has new categories, which count as empty: {examples(new)}."
-        warnings.warn(message, FsregWarning, stacklevel=2)
+        warn(f"The column {column!r} has new categories, which count as empty: {examples(new)}.")
     at = np.array([*(index.get(name or "", -1) for name in found), -1])[codes]
     return np.where(at[:, None] < 0, np.nan, at[:, None] == np.arange(len(levels)))
 
@@ -216,15 +208,15 @@ def fit_columns(data: Dataset) -> ColumnFeaturiser:
         import pandas as pd
 
         frame = X if is_frame else pd.DataFrame(X)
-        worded = {
+        non_numeric = {
             columns[i]: frame.iloc[:, i] for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"
         }
-        categories = {name: levels for name in worded if (levels := _levels(worded[name], name)) is not None}
-        featuriser, gaps = (
-            ColumnFeaturiser(columns, categories, imputes=True),
-            int(frame.isna().to_numpy().sum()),
-        )
-        require_distinct(featuriser.names, "feature named", "With its categories spelt out, the data")
+        categories = {
+            name: levels for name in non_numeric if (levels := _levels(non_numeric[name], name)) is not None
+        }
+        featuriser = ColumnFeaturiser(columns, categories, imputes=True)
+        gaps = int(frame.isna().to_numpy().sum())
+        require_distinct(featuriser.names, "feature named", "After one-hot encoding, the data")
         if categories:
             logger.info("Categories, with a feature for each value: %s.", examples(categories))
     if gaps:
@@ -233,8 +225,8 @@ def fit_columns(data: Dataset) -> ColumnFeaturiser:
 
 
 def _levels(series: Any, column: str) -> tuple[str, ...] | None:
-    """The sorted categories of a column, or None if it holds numbers."""
-    kind = "categories" if series.dtype == "category" else kind_of_column(cells_of(series))
+    """Return the sorted categories of a column, or None if it holds numbers."""
+    kind = "categories" if series.dtype == "category" else kind_of_column(column_as_text(series))
     if kind == "names" or series.dtype.kind in "mMc":
         raise FsregError(
             f"The column {column!r} holds neither real numbers nor a few categories. Drop it, convert it, "

@@ -16,14 +16,14 @@ from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset, Matrix
-from fsreg.data.preprocessing.featurisers.base import Featuriser, cells_of
-from fsreg.data.reading.cells import as_text
+from fsreg.data.preprocessing.featurisers.base import Featuriser
+from fsreg.data.reading.cells import as_text, column_as_text
 from fsreg.data.reading.files import open_text
 from fsreg.errors import FsregError
 
 logger = logging.getLogger(__name__)
 
-USUAL_PREFIX = 5
+DEFAULT_PREFIX = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class TextFeaturiser(Featuriser):
     words: tuple[str, ...]
     token_pattern: str
     lower_case: bool
-    #: Above 0, an unknown word counts as the word that begins most like it, if in at least so many characters.
+    #: If above 0, an unknown word counts as a known word that shares at least this many first characters.
     prefix: int = 0
     columns: tuple[str, ...] = ()
     imputes: bool = False
@@ -53,8 +53,10 @@ class TextFeaturiser(Featuriser):
         return sorted(self.words)
 
     def index_of(self, token: str) -> int | None:
-        """The token's column. Of its two neighbours in sorted order, the one with the longer common prefix stands in
-        for an unknown token; then the shorter, then the first.
+        """Return the token's column, or None.
+
+        An unknown token gets the column of one of its two neighbours in sorted order: the one with the longer
+        common prefix, then the shorter one, then the first.
 
         >>> words = TextFeaturiser(("playing", "player", "plain"), "", True, prefix=5)
         >>> [words.index_of(token) for token in ("plain", "players", "plays")]
@@ -109,7 +111,7 @@ def _documents(rows: Any) -> list[str]:
         raise FsregError(
             f"A text model takes one column of documents, not shape {rows.shape}. Select that column."
         )
-    documents = cells_of(rows).tolist() if hasattr(rows, "iloc") else list(rows)
+    documents = column_as_text(rows).tolist() if hasattr(rows, "iloc") else list(rows)
     for i, document in enumerate(documents):
         if not isinstance(document, str):
             if as_text(document):
@@ -122,26 +124,28 @@ def _documents(rows: Any) -> list[str]:
 
 def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str]) -> TextFeaturiser:
     tokeniser = TextFeaturiser((), config.token_pattern, config.lower_case)
-    barred = {""}
+    excluded = {""}
     if config.stop_words:
         with open_text(config.stop_words) as stream:
-            barred.update(tokeniser.normalised(stream.read()).split())
+            excluded.update(tokeniser.normalised(stream.read()).split())
     counts = tokeniser.count(data.X)
-    seen = sorted(word for word, count in counts.items() if count >= config.min_count and word not in barred)
+    seen = sorted(
+        word for word, count in counts.items() if count >= config.min_count and word not in excluded
+    )
     if not seen:
         raise FsregError(
             "The training documents have no words left. Check data.text and preprocess.min_count."
         )
-    barred.update(seen)
+    excluded.update(seen)
     room = max(config.max_words - len(seen), 0)
     unlabelled = (word for word, n in tokeniser.count(data.unlabelled).most_common() if n >= config.min_count)
-    # A word that is not one token as it stands could never be counted.
+    # A word that the tokeniser would split or change could never be counted.
     extra = (word for word in extra_words if word not in counts and tokeniser.tokens(word) == [word])
-    offered = dict.fromkeys(word for word in itertools.chain(unlabelled, extra) if word not in barred)
+    offered = dict.fromkeys(word for word in itertools.chain(unlabelled, extra) if word not in excluded)
     more = list(offered)[:room]
     logger.info("The vocabulary has %s training words and %s others.", f"{len(seen):,}", f"{len(more):,}")
     prefix = config.prefix
     if isinstance(prefix, str):
-        # A word that was dropped on purpose must not come back as another.
-        prefix = USUAL_PREFIX if more and config.min_count == 1 and not config.stop_words else 0
+        # A word that was dropped on purpose must not be counted as a similar word.
+        prefix = DEFAULT_PREFIX if more and config.min_count == 1 and not config.stop_words else 0
     return TextFeaturiser((*seen, *more), config.token_pattern, config.lower_case, prefix)
