@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import logging
@@ -61,6 +62,25 @@ def _chunks(value: Any) -> Iterator[Any]:
         yield f"{value!r},".encode()
 
 
+def file_digest(path: Path) -> str | None:
+    """Hash a file, or a folder without its hidden files. Return None if it cannot be read."""
+    try:
+        if path.is_dir():
+            inside = [(entry.name, file_digest(entry)) for entry in sorted(path.glob("[!.]*"))]
+            return hashlib.sha256(json.dumps(inside).encode()).hexdigest()
+        status = path.stat()
+        version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _hash_file(path.absolute(), version) if path.is_file() else None
+    except (OSError, ValueError):
+        return None
+
+
+@functools.lru_cache(maxsize=256)
+def _hash_file(path: Path, version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class Entry(NamedTuple):
     arrays: dict[str, np.ndarray]
     #: Anything that JSON can hold.
@@ -84,7 +104,7 @@ class ArrayStore:
         try:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 keys = [] if notes_only else [key for key in archive.files if key != _NOTES]
-                entry = Entry({key: archive[key] for key in keys}, json.loads(archive[_NOTES]))
+                entry = Entry({key: archive[key] for key in keys}, json.loads(bytes(archive[_NOTES])))
         except FileNotFoundError:
             return None
         except Exception as error:  # zipfile, tokenize and NumPy each have their own errors for damage.

@@ -1,4 +1,4 @@
-"""From the words that people type to overrides that Hydra reads as they were meant."""
+"""Turn the command line into Hydra overrides, adding the quotes and prefixes that Hydra needs."""
 
 import os
 import re
@@ -39,7 +39,7 @@ _LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 
 
 def parse(words: Sequence[str], verbs: list[str]) -> tuple[str, list[str]]:
-    """The verb, and the flags and overrides for Hydra."""
+    """Return the verb, and the flags and overrides for Hydra."""
     verb, flags, overrides = None, list[str](), list[str]()
     for before, word in zip(["", *words], words, strict=False):
         if word.startswith("-") or before in VALUE_FLAGS or (before in INFO_FLAGS and word in INFO_VALUES):
@@ -66,7 +66,7 @@ def parse(words: Sequence[str], verbs: list[str]) -> tuple[str, list[str]]:
 
 
 def rewritten(override: str, is_sweep: bool = False) -> str:
-    """One override for Hydra. Keys are forced in, since the verbs refuse unknown ones with a better message.
+    """Rewrite one override. Keys get `++`, since the verbs refuse unknown ones with a better message than Hydra.
 
     >>> rewritten("data.target=2024"), rewritten("data.ignore=[a (b),null]"), rewritten("model.depth=2")
     ("++data.target='2024'", "++data.ignore=['a (b)','null']", '++model.depth=2')
@@ -92,16 +92,16 @@ def rewritten(override: str, is_sweep: bool = False) -> str:
     if is_path or types:
         may_be_list = bool(types & {Any, list[str]})
         value = _literal(value, is_path, is_sweep and key != "out", may_be_list)
-        # One name stands for a list of one.
+        # A single name means a list of that one name.
         value = f"[{value}]" if types == {list[str]} and not value.startswith("[") and not is_sweep else value
     elif key == "class_weight" and value.startswith("{") and not is_sweep:
-        # Hydra's grammar has no quoted keys, and so no way to write most labels. `mapping` reads this text.
+        # Hydra's grammar has no quoted keys, which most labels need. Pass it as text, for `mapping` to parse.
         value = _quoted(value, is_path=False)
     return f"++{key}={value}"
 
 
 def mapping(text: str) -> dict[str, float]:
-    """The weights in `class_weight={...}`.
+    """Parse the weights in `class_weight={...}`.
 
     >>> mapping("{bénin: 1, 'a, b':2.5}")
     {'bénin': 1.0, 'a, b': 2.5}
@@ -150,7 +150,7 @@ def _literal(value: str, is_path: bool, is_sweep: bool, may_be_list: bool) -> st
         lists = re.split(r"\],\[", value[1:-1]) if is_sweep else [value[1:-1]]
         items = ([_quoted(item.strip(), is_path) for item in _LIST_ITEM.findall(text)] for text in lists)
         return ",".join(f"[{','.join(quoted)}]" for quoted in items)
-    # The name of a file that exists may hold commas, as a sweep's own folders do.
+    # An existing path is one value even if it has commas, as the folders of a sweep do.
     is_one = not is_sweep or not value or (is_path and os.path.lexists(value))
     return ",".join(_quoted(item, is_path) for item in ([value] if is_one else _LIST_ITEM.findall(value)))
 
@@ -164,7 +164,7 @@ def _quoted(text: str, is_path: bool) -> str:
     if is_path and text:
         # Absolute, so that a run's record names the same files from any folder.
         text = str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111 (Path's raises on a name like ~$a.xlsx)
-    # OmegaConf has no escape for its mark of a missing value, and outer spaces in a name do not matter.
+    # OmegaConf reads ??? as a missing value and has no escape for it. A space is harmless: names are stripped.
     text = "??? " if text == "???" else text
     # OmegaConf would take ${...} for an interpolation, and backslashes before it for escapes.
     return QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", text), Quote.single).with_quotes()

@@ -1,4 +1,4 @@
-"""Where a run's folds and candidates are worked on: here, on joblib's processes, or on a Dask cluster."""
+"""Where folds and candidates are fitted: in this process, in joblib's workers, or on a Dask cluster."""
 
 import contextlib
 import dataclasses
@@ -19,14 +19,14 @@ LOGS = "lightning_logs"
 
 @dataclass
 class Engine(Options):
-    """The keys of the verbs that train which change nothing in the result."""
+    """The keys of a training verb that do not affect its result."""
 
     overwrite: bool = False
     n_jobs: int | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        self.require("n_jobs", not self.scheduler or self.n_jobs is None, "left out beside scheduler=")
+        self.require("n_jobs", not self.scheduler or self.n_jobs is None, "left out when scheduler= is given")
 
     @classmethod
     def taken_from(cls, config: dict[str, Any]) -> Self:
@@ -34,7 +34,7 @@ class Engine(Options):
 
     @contextlib.contextmanager
     def monitor(self, work: Path, settings: Settings) -> Iterator[Monitor]:
-        """`work` is the folder that `claimed` gives."""
+        """Yield a monitor that resumes from `work`, the folder that `claimed` yields."""
         logs = work.with_name(LOGS)
         if self.overwrite and logs_of(settings):
             shutil.rmtree(logs, ignore_errors=True)
@@ -46,7 +46,7 @@ class Engine(Options):
 
 
 def logs_of(settings: Settings) -> tuple[str, ...]:
-    """What a logger adds to the products in the run's folder."""
+    """Return the name of the folder that a logger adds to the run's folder, if there is one."""
     return (LOGS,) if settings.trainer.get("logger") and not settings.trainer.get("default_root_dir") else ()
 
 

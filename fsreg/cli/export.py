@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fsreg.atomic import atomic_path
 from fsreg.cli.folders import claimed
 from fsreg.cli.runs import RunOptions
 from fsreg.errors import FsregError
@@ -37,9 +38,9 @@ def run(config: dict[str, Any], out: Path) -> None:
         files = {"model.onnx": to_onnx(model)}
     else:
         raise FsregError("format=onnx needs the package onnx. Install it: pip install 'fsreg[onnx]'.")
-    with claimed(out, list(files), options.overwrite) as work:
+    with claimed(out, list(files), options.overwrite):
         for name, content in files.items():
-            (work / name).write_bytes(content)
-            (work / name).replace(out / name)
+            with atomic_path(out / name) as draft:
+                draft.write_bytes(content)
     terminal.console.print(" ".join(what_to_supply(model)))
     terminal.console.print(f"Wrote {' and '.join(files)} in {out}")

@@ -1,4 +1,4 @@
-"""Where a run's results go, and the guard that keeps it from replacing another's."""
+"""Choose a run's folder, lock it, and protect the results that are already in it."""
 
 import contextlib
 import datetime
@@ -11,14 +11,14 @@ from pathlib import Path
 from fsreg.errors import FsregError
 
 OUTPUTS = Path("outputs")
-# A folder of this name is present from a run's start until it has finished, with whatever lets it resume.
+# This subfolder exists until the run has finished, and holds what the run needs to resume.
 UNFINISHED = ".unfinished"
-# In it: the lock; a mark that the run found none of its products there; and copies of those that it may replace.
+# In it: the lock, a marker that any results present are this run's own, and backups of overwritten results.
 LOCK, OWN, PREVIOUS = "lock", "own", "previous"
-# Among the copies: the names of the products that were not there.
+# Among the backups, this file lists the results that did not exist before.
 ABSENT = ".absent"
 LONGEST_NAME = 150
-# Keys that say where a run is made, and change nothing in its results.
+# Keys that say where a run takes place, and do not affect its results.
 INCIDENTAL = ("out", "overwrite", "n_jobs", "scheduler", "launcher", "sweeper")
 
 
@@ -27,7 +27,7 @@ class Occupied(FsregError):
 
 
 def default_folder(words: Sequence[str]) -> Path:
-    """A new folder under `outputs`, or the one in which the same command was interrupted."""
+    """Return a new folder under `outputs`, or the one in which the same command was interrupted."""
     command = _digest(repr(sorted(words)))
     for lock in sorted(OUTPUTS.glob(f"*_{command}/**/{UNFINISHED}-*/{LOCK}"), reverse=True):
         from filelock import FileLock, Timeout
@@ -39,7 +39,7 @@ def default_folder(words: Sequence[str]) -> Path:
 
 
 def settings_in(overrides: Sequence[str]) -> dict[str, str]:
-    """The keys and values as they were typed."""
+    """Return the keys and values as they were typed."""
     pairs = (re.sub(r"^\++|(?<!\\)'", "", override).partition("=")[::2] for override in overrides)
     return {key: value for key, value in pairs if key not in INCIDENTAL}
 
@@ -63,9 +63,10 @@ def _digest(text: str) -> str:
 
 @contextlib.contextmanager
 def claimed(out: Path, products: Sequence[str], overwrite: bool) -> Iterator[Path]:
-    """Hold the folder for one run that writes `products`, the last of them last. Yields the folder to resume from.
+    """Lock `out` for one run, and yield the subfolder in which the run keeps its unfinished work.
 
-    If the run fails, whatever it was allowed to overwrite is put back.
+    `products` are the files and folders that the run writes. The last one must be written last, since it marks
+    the run as finished. If the run fails, any results that it overwrote are restored.
     """
     from filelock import FileLock, Timeout
 
@@ -78,23 +79,23 @@ def claimed(out: Path, products: Sequence[str], overwrite: bool) -> Iterator[Pat
         lock.acquire()
     except Timeout:
         raise FsregError(f"Another run is writing to {out}. Wait for it, or choose another out=.") from None
-    is_spent = False
+    can_clean_up = False
     try:
         _prepare(out, work, products, overwrite)
         yield work
         _discard(work / PREVIOUS, work)
-        is_spent = True
+        can_clean_up = True
     except BaseException as error:
         _restore(out, work)
         if isinstance(error, KeyboardInterrupt):
-            error.add_note(f"Give the same command again to go on with {out}")
+            error.add_note(f"Give the same command again to resume {out}")
         else:
             has_begun = (work / OWN).exists() and any((out / product).exists() for product in products)
-            is_spent = not has_begun and {path.name for path in work.iterdir()} <= {LOCK, OWN}
+            can_clean_up = not has_begun and {path.name for path in work.iterdir()} <= {LOCK, OWN}
         raise
     finally:
         lock.release()
-        if is_spent:
+        if can_clean_up:
             shutil.rmtree(work, ignore_errors=True)
             if is_new and not any(out.iterdir()):
                 out.rmdir()
@@ -106,7 +107,7 @@ def _prepare(out: Path, work: Path, products: Sequence[str], overwrite: bool) ->
         for draft in out.glob(f".{product}.draft-*"):
             _remove(draft)
     found = [product for product in products if (out / product).exists()]
-    # What an interrupted run left is its own to replace, unless it had got as far as finishing.
+    # A resumed run may replace the files that it wrote before, unless it had already finished.
     if not found or ((work / OWN).exists() and products[-1] not in found):
         (work / OWN).touch()
         return
@@ -123,7 +124,7 @@ def _prepare(out: Path, work: Path, products: Sequence[str], overwrite: bool) ->
 
 
 def _restore(out: Path, work: Path) -> None:
-    """By renaming alone, which works on a full disk and can be taken up again after a kill."""
+    """Put the backups back. It only renames, so it works on a full disk and can be repeated after a kill."""
     previous = work / PREVIOUS
     _remove(work / "copies")
     if not previous.exists():

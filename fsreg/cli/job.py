@@ -1,4 +1,4 @@
-"""One run of a sweep, in whichever process the launcher gives it."""
+"""One run of a sweep. The launcher may start it in another process, or on another machine."""
 
 import contextlib
 import copy
@@ -14,22 +14,22 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from fsreg.cli import messages, receipts
+from fsreg.cli import messages
 from fsreg.cli.folders import Occupied, job_name, settings_in
 from fsreg.cli.journal import Journal
 from fsreg.errors import FsregError, FsregWarning, first_line
 
-#: A verb: from its keys and its folder to its figures for the table.
+#: Takes a verb's keys and its folder, and returns its figures for the sweep's table.
 Verb = Callable[[dict[str, Any], Path], dict[str, Any] | None]
 
-# The one figure that a sweeper is given. No choice is ever made by a test figure.
+# The only figure that a sweeper sees, so that no choice is made on test rows.
 SCORE = "validation_loss"
 SCORED_VERBS = ("train", "distil")
-CUT_OFF = "Its process was stopped from outside, as for lack of memory or time. Give the same command again."
+KILLED = "Its process was killed, perhaps for lack of memory or time. Give the same command again."
 
 
 def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float | None:
-    """Run one job unless it has finished before, and return its score. A failure scores worst, and stops nothing."""
+    """Run one job unless it finished earlier, and return its score. A failed job scores infinity."""
     hydra = HydraConfig.get()
     if is_optimiser(hydra.sweeper) and hydra.job.name not in SCORED_VERBS:
         refusal = FsregError(f"{hydra.job.name} has no validation score for Optuna. Sweep over a grid.")
@@ -38,13 +38,13 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float |
     out, name = Path(hydra.sweep.dir or "."), job_name(hydra.overrides.task)
     journal = Journal(out, token)
     entry: dict[str, Any] = {"name": name, "folder": name, "keys": settings_in(hydra.overrides.task)}
-    entry |= {"figures": {}, "error": CUT_OFF, "traceback": "", "unheard": []}
-    with journal.turn_of(name):
+    entry |= {"figures": {}, "error": KILLED, "traceback": "", "stderr": []}
+    with journal.lock_for(name):
         journal.write(hydra.job.num, entry)
-        with _said_in_one_piece(hydra.launcher._target_, entry["unheard"]), messages.notes_shown():
+        with _output_captured(hydra.launcher._target_, entry["stderr"]), messages.notes_shown():
             print(f"\n== {name} ==")
             try:
-                entry |= _finished(verb, values(), out / name) | {"error": ""}
+                entry |= _run_or_skip(verb, values(), out / name) | {"error": ""}
             except Exception as error:
                 if interrupt := messages.interrupt_behind(error):
                     raise interrupt from None
@@ -56,33 +56,37 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float |
     return math.inf if entry["error"] else entry["figures"].get(SCORE)
 
 
-def _finished(verb: Verb, values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _run_or_skip(verb: Verb, values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    from fsreg.cli import receipts
+
     hydra = HydraConfig.get()
     if not values.pop("out", None):
         raise FsregError("out must name a folder.")
     fingerprint = receipts.fingerprint(hydra.job.name, values)
-    aside = folder.with_name(f"{folder.name}~{fingerprint[:8]}")
-    for place in () if values.get("overwrite") is True else (folder, aside):
-        if (figures := receipts.read(place, fingerprint)) is not None:
+    second = folder.with_name(f"{folder.name}~{fingerprint[:8]}")
+    for target in () if values.get("overwrite") is True else (folder, second):
+        if (figures := receipts.read(target, fingerprint)) is not None:
             print("This run is finished already, with the same settings and inputs.")
             break
     else:
         try:
-            place, figures = folder, verb(copy.deepcopy(values), folder) or {}
+            target, figures = folder, verb(copy.deepcopy(values), folder) or {}
         except Occupied:
-            message = f"{folder} holds results of other settings or inputs, so this run goes to {aside.name}."
+            message = (
+                f"{folder} holds results of other settings or inputs, so this run goes to {second.name}."
+            )
             warnings.warn(message, FsregWarning, stacklevel=1)
-            place, figures = aside, verb(values, aside) or {}
-        if place.is_dir():
-            receipts.write(place, fingerprint, figures)
+            target, figures = second, verb(values, second) or {}
+        if target.is_dir():
+            receipts.write(target, fingerprint, figures)
     if is_optimiser(hydra.sweeper) and SCORE not in figures:
         raise FsregError("No rows were held out, so Optuna has no score. Leave early_stopping=true.")
-    return {"folder": place.name, "figures": figures}
+    return {"folder": target.name, "figures": figures}
 
 
 @contextlib.contextmanager
-def _said_in_one_piece(launcher: str, unheard: list[str]) -> Iterator[None]:
-    """joblib's workers share the terminal, and submitit's write to files that nobody is watching."""
+def _output_captured(launcher: str, stderr: list[str]) -> Iterator[None]:
+    """Collect the job's warnings for the launching process, and print a joblib worker's output in one piece."""
     if launcher.endswith(".BasicLauncher"):
         yield
         return
@@ -92,7 +96,7 @@ def _said_in_one_piece(launcher: str, unheard: list[str]) -> Iterator[None]:
             yield
     finally:
         print(out.getvalue() if out else "", end="", flush=True)
-        unheard += err.getvalue().splitlines()
+        stderr += err.getvalue().splitlines()
 
 
 def is_optimiser(sweeper: DictConfig) -> bool:

@@ -1,4 +1,4 @@
-"""The folder in which each job of a sweep, wherever it runs, leaves an entry for the launching process."""
+"""The folder in which each job of a sweep records its outcome for the launching process."""
 
 import contextlib
 import json
@@ -8,21 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from fsreg.cli.folders import LOCK, UNFINISHED
+from fsreg.reports.files import write_json
 
 JOURNAL = f"{UNFINISHED}-sweep"
 
 
 class Journal:
-    """`token` keeps it apart from the journal of another sweep in the same folder."""
+    """The journal of one sweep. `token` separates it from other sweeps in the same folder."""
 
     def __init__(self, out: Path, token: str) -> None:
         self.folder = out / f"{JOURNAL}-{token}"
 
     def running(self) -> AbstractContextManager[object]:
-        """With this lock free and still there, the same command finds an interrupted sweep under outputs/."""
+        """Return the lock that is held while the sweep runs."""
         return self._lock(LOCK)
 
-    def turn_of(self, name: str) -> AbstractContextManager[object]:
+    def lock_for(self, name: str) -> AbstractContextManager[object]:
         return self._lock(f"{name}.{LOCK}")
 
     def _lock(self, name: str) -> AbstractContextManager[object]:
@@ -32,15 +33,13 @@ class Journal:
         return FileLock(self.folder / name)
 
     def write(self, number: int, entry: dict[str, Any]) -> None:
-        from fsreg.reports.files import write_json
-
         write_json(self.folder / f"{number}.json", entry)
 
     def entries(self) -> list[dict[str, Any]]:
         entries = dict[str, Any]()
         for file in sorted(self.folder.glob("*.json"), key=lambda file: int(file.stem)):
             # Wait for a job that has outlived its launcher.
-            with self.turn_of(json.loads(file.read_bytes())["name"]):
+            with self.lock_for(json.loads(file.read_bytes())["name"]):
                 entry = json.loads(file.read_bytes())
             # A sweeper may propose the same run twice.
             entries.setdefault(entry["name"], entry)

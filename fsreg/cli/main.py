@@ -50,8 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def task(config: DictConfig, token: str) -> float | None:
-    """One job. In a sweep it returns its validation loss, which is what a sweeper minimises."""
-    # Or the process, a launcher's too, would end with a long search for garbage among PyTorch's objects.
+    """Run one job. In a sweep, return its validation loss, which a sweeper minimises."""
+    # Without this, Python would spend a long time at exit collecting PyTorch's objects.
     atexit.register(gc.freeze)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         return job.run(_run, lambda: _values(config), token)
@@ -82,7 +82,7 @@ def _run(values: dict[str, Any], out: Path) -> dict[str, Any] | None:
 
 @contextmanager
 def _interrupted_by_sigterm() -> Iterator[None]:
-    """A scheduler's request to stop is taken as Ctrl-C is."""
+    """Treat SIGTERM like Ctrl-C, so that the run cleans up and can resume."""
 
     def stop(*_: object) -> None:
         raise messages.Terminated

@@ -1,4 +1,4 @@
-"""What the command line says along the way, and when something goes wrong."""
+"""Print notes and warnings, and turn errors into one-line messages."""
 
 import contextlib
 import errno
@@ -28,7 +28,7 @@ class Terminated(KeyboardInterrupt):
 
 
 class _Notes(logging.Handler):
-    """Prints each note once. It looks `sys.stdout` up each time, since a progress bar stands in for it."""
+    """Prints each note once. It looks up `sys.stdout` each time, because the progress bar replaces it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ def notes_shown() -> Iterator[None]:
 
 
 def explanation(error: BaseException) -> str | None:
-    """One message for a user's mistake or a fault of the machine; None for a bug, which keeps its traceback."""
+    """Describe a user's mistake or a system error. Return None for a bug, which keeps its traceback."""
     line = first_line(error)
     match error:
         case FsregError():
@@ -106,14 +106,14 @@ def explanation(error: BaseException) -> str | None:
 
 
 def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    """Compiled code and half-finished imports hand an interrupt on as the cause of another error."""
+    """Find an interrupt among an error's causes. Compiled code and imports can wrap it in another error."""
     while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__cause__ or error.__context__
     return error
 
 
 def exit_code(error: BaseException) -> int:
-    """Say what ended the program."""
+    """Print why the program ended, and return its exit status."""
     if interrupt := interrupt_behind(error):
         print("Interrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         return 128 + (signal.SIGTERM if isinstance(interrupt, Terminated) else signal.SIGINT)

@@ -12,7 +12,7 @@ from fsreg.search.monitor import Monitor
 
 @contextlib.contextmanager
 def monitored(folder: Path | None) -> Iterator[Monitor]:
-    """A monitor that draws one bar, and lets the work resume from `folder`."""
+    """Yield a monitor that draws one bar, and lets the work resume from `folder`."""
     columns = (
         BarColumn(24),
         TaskProgressColumn(),
@@ -23,7 +23,7 @@ def monitored(folder: Path | None) -> Iterator[Monitor]:
     task = progress.add_task("", total=1)
 
     def report(doing: str, done: float) -> None:
-        # Only now, so that a mistake in the settings or the files is not preceded by an empty bar.
+        # Started at the first report, so that no empty bar appears before an error in the settings or files.
         progress.start()
         progress.update(task, description=doing, completed=done)
 

@@ -1,4 +1,4 @@
-"""For the verbs that start from a finished run: its model, and rows to go with it."""
+"""Options shared by the verbs that start from a finished run."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ class RunOptions(Options):
 
 
 def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataConfig:
-    """A run's own way of reading, changed by the `data` keys on the command line."""
+    """Return the run's saved `data` options, updated with those on the command line."""
     given = given or {}
     name = given.get("name", saved and saved.name)
     if name is None:
@@ -29,7 +29,7 @@ def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataC
     kept = saved.to_dict() if saved else {}
     if kept.get("name") != name:
         kept = {key: kept[key] for key in ("label_type", "no_label") if key in kept and key in defaults}
-    # Naming a kind brings all its defaults along, and those are no changes unless they were typed too.
+    # `data=KIND` brings all the defaults of that kind. They replace saved options only if the user typed them.
     words = HydraConfig.get().overrides.task if HydraConfig.initialized() else []
     typed = {word.lstrip("+").partition("=")[0] for word in words}
     changes = {

@@ -1,6 +1,6 @@
-"""`-m`, in the launching process: once its jobs have run, their journal becomes the sweep's table.
+"""The launching process of a sweep. After the jobs have run, it turns their journal into a table.
 
-Hydra would report one failure of many, and under a launcher without the job's own frames.
+Hydra alone would report only the first failure, and under a launcher its traceback lacks the job's frames.
 """
 
 import contextlib
@@ -29,7 +29,7 @@ class Sweep:
 
     @contextlib.contextmanager
     def reported(self) -> Iterator[None]:
-        """Around Hydra. If it runs a sweep, end with the table, and raise if any run has failed."""
+        """Wrap the call to Hydra. If it runs a sweep, show the table at the end, and raise if a run failed."""
         reset = _current.set(self)
         try:
             with self.held:
@@ -43,7 +43,7 @@ class Sweep:
                 self._report()
         except KeyboardInterrupt as interrupt:
             if self.out:
-                interrupt.__notes__ = [f"Give the same command again to go on with {self.out}"]
+                interrupt.__notes__ = [f"Give the same command again to resume {self.out}"]
             raise
         finally:
             _current.reset(reset)
@@ -53,7 +53,7 @@ class Sweep:
         self.out = out
 
     def _report(self) -> bool:
-        """Whether any run had begun."""
+        """Write and show the table. Return False if no run had started."""
         if self.out is None:
             return False
         entries = Journal(self.out, self.token).entries()
@@ -64,8 +64,8 @@ class Sweep:
         from fsreg.reports.sweep import Entry, report
 
         runs = [Entry(**{key: entry[key] for key in Entry._fields}) for entry in entries]
-        # What was said where the terminal could not hear it.
-        for line in dict.fromkeys(line for entry in entries for line in entry["unheard"]):
+        # The warnings of jobs that ran in other processes.
+        for line in dict.fromkeys(line for entry in entries for line in entry["stderr"]):
             print(line, file=sys.stderr)
         report(runs, self.out)
         failures: dict[str, list[str]] = {}
@@ -82,7 +82,7 @@ _current: ContextVar[Sweep] = ContextVar("sweep")
 
 
 class Start(Callback):
-    """Hydra's hook, through which the launching process learns that it runs a sweep, and where."""
+    """A Hydra callback that tells the launching process that a sweep starts, and in which folder."""
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         sweeper = config.hydra.sweeper
@@ -99,6 +99,6 @@ class Start(Callback):
             import optuna
 
             optuna.logging.set_verbosity(optuna.logging.WARNING)
-        # Hydra is about to make the same folder, and it says why it cannot.
+        # If the folder cannot be made, Hydra fails on it next, and reports why.
         with contextlib.suppress(OSError):
             _current.get().begin(Path(config.hydra.sweep.dir or "."))

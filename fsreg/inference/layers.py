@@ -19,8 +19,8 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda a: a,
 }
 # In float32 a row's seventh digit depends on its place in the batch, which scikit-learn's contract forbids.
-# Up to this many products float64 costs next to nothing; beyond it, speed counts for more.
-MOST_DOUBLE_PRODUCTS = 1_000_000
+# So batches of up to this many multiplications use float64. For larger ones, speed matters more.
+MAX_FLOAT64_PRODUCTS = 1_000_000
 
 
 class LinearPredictor:
@@ -28,7 +28,7 @@ class LinearPredictor:
         self.weight, self.bias = weights["input.weight"], weights["input.bias"]
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        is_cheap = X.shape[0] * self.weight.size <= MOST_DOUBLE_PRODUCTS
+        is_cheap = X.shape[0] * self.weight.size <= MAX_FLOAT64_PRODUCTS
         return (X.astype(np.float64) if is_cheap else X) @ self.weight + self.bias
 
 

@@ -20,15 +20,15 @@ from fsreg.data.target import Target
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel
 
-# Raised by any change after which an older fsreg would predict wrongly from a new file.
+# Increase this after any change that would make an older fsreg predict wrongly from a new file.
 FORMAT_VERSION = 1
 FOLDER, DESCRIPTION, TENSORS = "model", "model.json", "tensors.safetensors"
-# Where the old model waits between the two renames that replace it.
+# A folder cannot be replaced in one rename, as a file can. The old model has this name between the two.
 REPLACED = f".{FOLDER}.replaced"
 
 
 def save(model: SavedModel, run: str | os.PathLike[str], overwrite: bool = False) -> Path:
-    """Write the model into the folder `run`. It appears whole or not at all, and a failure keeps the old one."""
+    """Write the model into the folder `run`. If that fails, any model that was there is kept."""
     folder, replaced = Path(run, FOLDER), Path(run, REPLACED)
     if replaced.exists() and not folder.exists():
         replaced.rename(folder)
@@ -61,7 +61,32 @@ def save(model: SavedModel, run: str | os.PathLike[str], overwrite: bool = False
 
 
 def load(run: str | os.PathLike[str]) -> SavedModel:
-    """Open the model in a run's folder. It needs no training file, and runs only registered components."""
+    """Open a saved model. It needs none of the training files, and no pickle is loaded.
+
+    Parameters
+    ----------
+    run : str or path
+        The folder of a finished run, or the folder given to an estimator's `save`.
+
+    Returns
+    -------
+    SavedModel
+        Its `predict` and `predict_proba` take rows in the form that was used for training.
+
+    Raises
+    ------
+    FsregError
+        If the folder holds no model, or the model is damaged or needs a newer fsreg or a missing plugin.
+
+    Examples
+    --------
+    >>> import tempfile, fsreg
+    >>> X, y = [[x, x % 3] for x in range(20)], ["low"] * 10 + ["high"] * 10
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = fsreg.FSRegClassifier(model="linear", reg="l2").fit(X, y).save(folder)
+    ...     fsreg.load(folder).predict([[1, 1], [18, 0]]).tolist()
+    ['low', 'high']
+    """
     folder = _folder_in(Path(run))
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())
@@ -114,7 +139,7 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
     if model.reference:
         description["reference"], groups["reference"] = model.reference.to_state()
     description["features"] = model.featuriser.to_dict()
-    # safetensors writes an array's memory as it lies, so a transposed view would come back scrambled.
+    # safetensors writes an array's memory as it is laid out, so a transposed view would come back scrambled.
     flat = {
         f"{group}/{name}": np.asarray(array, order="C")
         for group in groups
@@ -128,7 +153,7 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
 
 
 def _component(kind: str, stored: dict[str, Any]) -> Any:
-    """A built-in option that this version lacks is dropped: one that prediction needs would have raised the format."""
+    """Rebuild a component. An unknown built-in option is dropped: prediction needs none within one format."""
     config = registry.registered(kind)[stored["name"]]
     unknown = stored.keys() - {"name", "plugin", *config.__dataclass_fields__}
     if unknown and config.is_plugin():

@@ -35,7 +35,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def as_cell(value: Any) -> Any:
-    """A value for a CSV file, which a spreadsheet will not run as a formula.
+    """Escape a value for a CSV file, so that a spreadsheet will not run it as a formula.
 
     >>> [as_cell(value) for value in ("=1+1", "-1", "+1", "@home", "tennis", -2)]
     ["'=1+1", '-1', '+1', "'@home", 'tennis', -2]

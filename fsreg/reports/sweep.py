@@ -1,4 +1,4 @@
-"""The end of a sweep: its runs, gathered over seeds, as a table in the terminal, two CSV files and a plot."""
+"""Summarise a sweep's runs over their seeds, as a table in the terminal, two CSV files and a plot."""
 
 import csv
 import math
@@ -26,9 +26,9 @@ HEADLINES = {
     "error": "error",
     "rmse": "RMSE",
 }
-# Keys that change what the validation loss is a loss of.
+# Validation losses cannot be compared between runs that differ in these keys.
 INCOMPARABLE = ("data", "corpus", "experiment", "task", "metric", "class_weight")
-MOST_LINES, MOST_PLOTTED_ROWS = 8, 40
+MAX_LINES, MAX_PLOTTED_ROWS = 8, 40
 
 
 class Entry(NamedTuple):
@@ -36,13 +36,13 @@ class Entry(NamedTuple):
     #: The overrides, as they were typed.
     keys: dict[str, str]
     figures: dict[str, Any]
-    #: Empty for a run that ended well.
+    #: Empty for a run that succeeded.
     error: str
 
 
 @dataclass(frozen=True)
 class Setting:
-    """The runs that differ in their seed alone."""
+    """The runs that differ only in their seed."""
 
     values: tuple[str, ...]
     runs: list[Entry]
@@ -68,7 +68,7 @@ class Setting:
 
 
 def figures_of(result: dict[str, Any]) -> dict[str, Any]:
-    """A trained or pruned model's figures for the table, from its `result.json`."""
+    """Take a trained or pruned model's figures for the table, from its `result.json`."""
     parts = {part: result["metrics"].get(part, {}) for part in ("validation", "test")}
     figures = {f"{part}_{name}": value for part, its in parts.items() for name, value in its.items()}
     return figures | {name: result[name] for name in ("nodes", "bytes") if name in result}
@@ -118,7 +118,7 @@ def _write_settings(path: Path, settings: list[Setting], keys: list[str], names:
 
 
 def _labels(settings: list[Setting]) -> list[list[str]]:
-    """Each setting's values without a folder that all share, and without the digits of a random draw."""
+    """Shorten each setting's values: drop a folder that all share, and round long numbers."""
     columns = []
     for values in zip(*(setting.values for setting in settings), strict=True):
         column = list(values)
@@ -152,9 +152,9 @@ def _show(settings: list[Setting], labels: list[list[str]], keys: list[str], nam
     def count(setting: Setting) -> str:
         return f"{len(setting.runs)}" + f" ({len(setting.failed)} failed)" * bool(setting.failed)
 
-    rivals = [setting for setting in settings if setting.found(SCORE) and not setting.failed]
-    comparable = len(rivals) > 1 and not any(key.partition(".")[0] in INCOMPARABLE for key in keys)
-    best = min(rivals, key=lambda setting: setting.mean(SCORE) or 0) if comparable else None
+    scored = [setting for setting in settings if setting.found(SCORE) and not setting.failed]
+    comparable = len(scored) > 1 and not any(key.partition(".")[0] in INCOMPARABLE for key in keys)
+    best = min(scored, key=lambda setting: setting.mean(SCORE) or 0) if comparable else None
     shown = [name for name in HEADLINES if name in names]
     rows = (
         ["*" * (setting is best), *label, count(setting), *(cell(setting, name) for name in shown)]
@@ -171,7 +171,7 @@ def _show(settings: list[Setting], labels: list[list[str]], keys: list[str], nam
 def _plot(
     path: Path, settings: list[Setting], labels: list[list[str]], keys: list[str], names: list[str]
 ) -> None:
-    """Curves along a numeric key where the other keys leave few of them, and otherwise a row for each setting."""
+    """Plot curves along a numeric key if there would be few curves. Otherwise plot a row for each setting."""
     from fsreg.reports import sweep_plots
 
     def described(label: Sequence[str], without: int = -1) -> str:
@@ -187,14 +187,14 @@ def _plot(
             [_number(setting.values[k]) for setting in settings],
             [described(its, k) for its in labels],
         )
-        if None not in xs and len(set(xs)) > 2 and len(set(lines)) <= MOST_LINES:
+        if None not in xs and len(set(xs)) > 2 and len(set(lines)) <= MAX_LINES:
             places = dict(enumerate(zip(lines, xs, strict=True)))
             sweep_plots.curves(path, panels(places), keys[k], described(keys, k))
             return
     order, title = list(range(len(settings))), described(keys)
-    if len(order) > MOST_PLOTTED_ROWS:
+    if len(order) > MAX_PLOTTED_ROWS:
         order.sort(key=lambda i: math.inf if (mean := settings[i].mean(names[0])) is None else mean)
-        title += f": the {MOST_PLOTTED_ROWS} of {len(order)} with the least {HEADLINES[names[0]]}"
+        title += f": the {MAX_PLOTTED_ROWS} of {len(order)} with the least {HEADLINES[names[0]]}"
     sweep_plots.rows(
-        path, panels({i: described(labels[i]) or "all runs" for i in order[:MOST_PLOTTED_ROWS]}), title
+        path, panels({i: described(labels[i]) or "all runs" for i in order[:MAX_PLOTTED_ROWS]}), title
     )

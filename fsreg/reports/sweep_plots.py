@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fsreg.reports.plots import BLUE, GREY, RED, WITH_PRIOR, WITHOUT_PRIOR, new_figure, short
 
-#: For each measure: where each setting stands, and the measure for each of its seeds.
+#: For each measure, a list of the settings: each one's position in the plot, and its value for each seed.
 Panels = Mapping[str, Sequence[tuple[Any, Sequence[float]]]]
 
 
@@ -32,7 +32,7 @@ def _save(figure: Figure, path: Path, panels: Panels) -> None:
 
 
 def rows(path: Path, panels: Panels, title: str) -> None:
-    """A row for each setting, which stands at its label."""
+    """Plot a row for each setting. A setting's position is its label."""
     labels = [label for label, _ in next(iter(panels.values()))]
     with new_figure(3 + 3.2 * len(panels), 1.3 + 0.28 * len(labels)) as figure:
         row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
@@ -57,7 +57,7 @@ def rows(path: Path, panels: Panels, title: str) -> None:
 
 
 def curves(path: Path, panels: Panels, key: str, legend: str) -> None:
-    """A curve along `key` for each label. A setting stands at its label and its value of the key."""
+    """Plot a curve along `key` for each label. A setting's position is its label and its value of `key`."""
     places = [place for place, _ in next(iter(panels.values()))]
     labels, xs = list(dict.fromkeys(label for label, _ in places)), sorted({x for _, x in places})
     with new_figure(4.5 * len(panels) + 1.5 * (len(labels) > 1), 3.5) as figure:

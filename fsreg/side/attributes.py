@@ -9,7 +9,6 @@ from fsreg.data.reading.cells import NOT_AVAILABLE, examples, folded
 from fsreg.errors import FsregError
 from fsreg.side.configs import AttributesConfig
 from fsreg.side.feature_table import FeatureTable, TableSource
-from fsreg.side.headings import mostly_words
 from fsreg.side.info import SideInfo
 from fsreg.side.matching import indicator, matched
 
@@ -21,7 +20,7 @@ class AttributeSource(TableSource[AttributesConfig]):
         ignored = {table.column(name, "side.ignore") for name in self.config.ignore}
         forced = {table.column(name, "side.categorical") for name in self.config.categorical}
         columns = sorted(table.columns.keys() - ignored)
-        categorical = [c for c in columns if c in forced or mostly_words(table.columns[c], table.decimal)]
+        categorical = [c for c in columns if c in forced or c in table.text_columns]
         numeric = [c for c in columns if c not in categorical]
         self.coverage.note(
             f"categories: {examples(categorical, 12) or 'none'}; numbers: {examples(numeric) or 'none'}."
@@ -35,7 +34,7 @@ class AttributeSource(TableSource[AttributesConfig]):
         vectors, has_numbers = _standardised(table, links, numeric)
         known = matched(sets) | has_numbers
         if not known.any():
-            raise FsregError(f"No column of {table.path} tells one feature from another.")
+            raise FsregError(f"No column of {table.path} differs between the features.")
         return SideInfo(
             known,
             vectors if vectors.shape[1] else None,
@@ -62,7 +61,7 @@ def _categories(
 
 
 def _spelt_alike(set_names: tuple[str, ...]) -> list[str]:
-    """They are not merged, since `Aa` and `AA` may well be two genotypes."""
+    """Names that differ only in case or spacing. They are not merged: `Aa` and `AA` may be two genotypes."""
     spellings = collections.defaultdict(list)
     for name in set_names:
         spellings[folded(name).rstrip(".")].append(name)
@@ -72,14 +71,14 @@ def _spelt_alike(set_names: tuple[str, ...]) -> list[str]:
 def _standardised(
     table: FeatureTable, links: sparse.csr_array, columns: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that vary, with the mean where a value is missing; and the features that have any."""
+    """Return the standardised columns, with 0 for a missing value, and a mask of the features with a value."""
     standardised, has_numbers = [np.empty((links.shape[0], 0))], np.zeros(links.shape[0], dtype=bool)
     for column in columns:
         values = table.numbers(column, "Fix the cell, or name the column in side.categorical or side.ignore")
         counts = links @ ~np.isnan(values)
         given = counts > 0
         values = (links @ np.nan_to_num(values)) / np.maximum(counts, 1)
-        # Sorted, so that the features' order does not reach the rounding.
+        # Sorted, so that rounding does not depend on the order of the features.
         present = np.sort(values[given])
         if len(present) and present[0] < present[-1]:
             standardised.append(given * (values - present.mean()) / present.std())

@@ -11,18 +11,17 @@ from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError
 from fsreg.side.configs import AxisConfig
 from fsreg.side.feature_table import TableSource
-from fsreg.side.headings import mostly_words
 from fsreg.side.info import SideInfo
 from fsreg.side.matching import matched, mean_rows
 
 # A hyphen after a letter or a digit joins words; elsewhere it is a sign.
 NUMBER = re.compile(r"(?:(?<![^\W_])[-+])?\d+(?:[.,]\d+)?(?:[eE][-+]?\d{1,2})?")
-# How many steps on each side show what a usual step is.
-AROUND = 3
+# The usual step at a position is the median of this many steps before it, or after it.
+WINDOW = 3
 
 
 def numbers_in(names: Sequence[str], number: re.Pattern[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The names of the commonest form, and the numbers in them that vary.
+    """Find the names that follow the most common pattern. Return their mask and the numbers that vary.
 
     >>> known, numbers = numbers_in(["fat", "850 cm-1", "852,5 cm-1", "omega3"], NUMBER)
     >>> known.tolist(), numbers.tolist()
@@ -39,7 +38,7 @@ def numbers_in(names: Sequence[str], number: re.Pattern[str]) -> tuple[np.ndarra
 
 
 def chain(positions: np.ndarray, gap: float) -> np.ndarray:
-    """The weight of the edge after each rising position but the last: 0 across a gap.
+    """Return the weights of the edges between neighbours in the sorted `positions`, with 0 across a gap.
 
     Weights are inverse distances, so that the penalty is the integral of the squared slope along the axis.
 
@@ -49,10 +48,10 @@ def chain(positions: np.ndarray, gap: float) -> np.ndarray:
     steps = np.diff(positions)
     if len(steps) == 1:
         return np.ones(1)
-    # Where the resolution changes, a step is usual by the steps on one of its sides.
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(steps, AROUND, constant_values=np.nan), AROUND)
+    # Where the resolution changes, a step only needs to resemble the steps on one side of it.
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(steps, WINDOW, constant_values=np.nan), WINDOW)
     medians = np.ma.median(np.ma.masked_invalid(windows), axis=1).filled(0)
-    usual = np.maximum(medians[: len(steps)], medians[AROUND + 1 :])
+    usual = np.maximum(medians[: len(steps)], medians[WINDOW + 1 :])
     joined = steps <= gap * usual * (1 + 1e-9)
     return joined * np.median(steps[joined]) / steps
 
@@ -88,7 +87,7 @@ class AxisSource(TableSource[AxisConfig]):
 
     def _from_table(self, names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         table = self.table(names)
-        numeric = [name for name, cells in table.columns.items() if not mostly_words(cells, table.decimal)]
+        numeric = [name for name in table.columns if name not in table.text_columns]
         values = table.numbers(table.one_column(self.config.column, numeric, "positions"))
         given = ~np.isnan(values)
         links = self.links(names)[:, given]

@@ -10,17 +10,40 @@ from fsreg.registry import AUTO, Combinable, register
 
 @dataclass
 class SideConfig(Combinable):
-    """`build(own)` gives a `Source`; `own` is the data set's own side-information, or None."""
+    """Base class for the options of a source of side-information.
+
+    Each field of a registered subclass becomes a key `side.FIELD`. `build(own)` returns the `Source`, where
+    `own` is the side-information that came with the data set, or None.
+
+    Parameters
+    ----------
+    weight : float or "auto", default="auto"
+        The source's weight when several sources are combined.
+
+    Attributes
+    ----------
+    from_rows : bool
+        Set it to True if the source reads the training rows. Each fold then calls the source again.
+    literal : tuple of str
+        The options that hold paths or column names. They stay text, even if they look like `2024` or `null`.
+    paths : tuple of str
+        The options that name files.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass  # A plugin writes @register("prefixes", "my_package:PrefixSource") instead.
+    ... class PrefixConfig(SideConfig):
+    ...     length: int = 3
+    >>> PrefixConfig(weight=2).length
+    3
+    """
 
     key: ClassVar[str] = "side"
-    #: True where the source depends on the training rows, so that each fold must ask it again.
     from_rows: ClassVar[bool] = False
-    #: The options that hold paths or column names, and are text whatever they look like.
     literal: ClassVar[tuple[str, ...]] = ()
-    #: The options that name files.
     paths: ClassVar[tuple[str, ...]] = ()
 
-    #: Its weight among several sources.
     weight: int | float | str = AUTO
 
     def __post_init__(self) -> None:
@@ -30,22 +53,39 @@ class SideConfig(Combinable):
 
 @dataclass
 class FileConfig(SideConfig):
-    """A source whose entries are matched to the features by name."""
+    """Base class for the options of a `NamedSource`. Plugins import it as `SideFileConfig`.
+
+    Parameters
+    ----------
+    path : str, optional
+        The file to read. The property `file` returns it, or raises `FsregError` if it was not given.
+    mapping : str, optional
+        A table that pairs the data's feature names with the names in `path`.
+    mapping_from, mapping_to : str, optional
+        That table's column of the data's names, and its column of the others. By default, the first two.
+    fold_case : bool, default=False
+        Match `Tp53` with `TP53`.
+    fold_punctuation : bool, default=False
+        Match `HLA.A` with `HLA-A`.
+    drop_versions : bool, default=False
+        Match `ENSG00000141510.18` with `ENSG00000141510`.
+
+    Examples
+    --------
+    >>> from fsreg.plugins import SideFileConfig
+    >>> SideFileConfig(path="genes.nwk", fold_case=True).file
+    'genes.nwk'
+    """
 
     literal: ClassVar[tuple[str, ...]] = ("path", "mapping", "mapping_from", "mapping_to")
     paths = ("path", "mapping")
 
     path: str | None = None
-    #: A table that pairs the data's names with the names in `path`.
     mapping: str | None = None
-    #: Its column of the data's names and its column of the others, where they are not the first two.
     mapping_from: str | None = None
     mapping_to: str | None = None
-    #: Match `Tp53` with `TP53`.
     fold_case: bool = False
-    #: Match `HLA.A` with `HLA-A`.
     fold_punctuation: bool = False
-    #: Match `ENSG00000141510.18` with `ENSG00000141510`.
     drop_versions: bool = False
 
     def __post_init__(self) -> None:
@@ -114,7 +154,7 @@ class GraphConfig(FileConfig):
 class SetsConfig(FileConfig):
     """Sets of features, such as pathways, from a GMT file."""
 
-    #: Whether each line's second field is a description, as in GMT. Needed only where that is in doubt.
+    #: Whether each line's second field is a description, as in GMT. Needed only if the file is ambiguous.
     descriptions: bool | None = None
     #: Sets with fewer or more members among the features are left out.
     min_size: int = 1
@@ -144,7 +184,7 @@ class AxisConfig(TableConfig):
 
     #: The table's column of positions, where it has several.
     column: str | None = None
-    #: A step this many times the steps around it is a cut region, which no edge crosses.
+    #: A step this many times as long as the steps around it is a gap, which no edge crosses.
     gap: float = 3.0
 
     def __post_init__(self) -> None:
@@ -170,7 +210,7 @@ class CorrelationConfig(SideConfig):
 
     from_rows = True
 
-    #: Exact up to this many rows; more are projected at random to this many.
+    #: Correlations are exact up to this many rows. Above it, they come from a random projection of this size.
     dimensions: int = 512
 
     def __post_init__(self) -> None:

@@ -18,9 +18,9 @@ class CorrelationSource(Source):
         self.coverage = Coverage("side=correlation")
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
-        """Centred columns of unit length, whose cosines are Pearson's correlations."""
-        spread = X.max(axis=0) != X.min(axis=0)
-        known = np.ravel(spread.toarray() if sparse.issparse(spread) else spread)
+        """Describe each feature by its centred column, so that cosines are Pearson's correlations."""
+        varies = X.max(axis=0) != X.min(axis=0)
+        known = np.ravel(varies.toarray() if sparse.issparse(varies) else varies)
         if not known.any():
             raise FsregError("side=correlation needs features that vary in the training rows, and none does.")
         vectors = self._centred_columns(X) * known[:, None]

@@ -1,17 +1,19 @@
-"""Telling the user how many features a source knows, and why it may know so few."""
+"""Tell the user how many features a source describes, and the likely cause when they are few."""
 
 import collections
+import dataclasses
 import logging
 import re
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.side.configs import FileConfig
-from fsreg.side.matching import FOLDS, Matcher
+from fsreg.side.matching import NORMALISERS, Matcher
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ DATE = re.compile(
     re.I,
 )
 READS_AS_DATE = re.compile(r"(?:MARCH?|SEPT?|DEC|OCT|NOV|APR|FEB)-?\d\d?", re.I)
-# The first that fits a name is its kind.
+# Kinds of feature name. A name belongs to the first kind whose pattern matches it.
 KINDS = {
     "Ensembl gene ids": re.compile(r"ENS[A-Z]*G\d{6,}(?:\.\d+)?"),
     "Ensembl transcript ids": re.compile(r"ENS[A-Z]*T\d{6,}(?:\.\d+)?"),
@@ -31,28 +33,28 @@ KINDS = {
     "column numbers": re.compile(r"[xXVf]\d+"),
     "symbols or words": re.compile(r".*", re.S),
 }
-FOLDED = {
+DIFFERENCES = {
     "drop_versions": "a suffix such as .1",
     "fold_punctuation": "punctuation",
     "fold_case": "letter case",
 }
-# A looser match is worth a warning where it would add this share of the features.
-WORTH_MENDING = 0.1
-# Coverage below this is doubtful. Most of a text's distinct words are rare, so to know a third is usual.
+# Warn if looser matching would add at least this share of the features.
+LARGE_GAIN = 0.1
+# Warn if coverage is lower than this. Most distinct words of a text are rare, so a third is usual there.
 LOW, LOW_FOR_WORDS = 0.5, 0.1
-# Enough of the source's unmatched names to find the cause in.
+# At most this many of the source's unmatched names are searched for a cause.
 SAMPLE = 50_000
 
 
 class Coverage:
-    """Says each thing once, though every fold asks the source again."""
+    """Logs a source's notes and warnings. Each appears once, although every fold calls the source."""
 
     def __init__(self, where: str, matcher: Matcher | None = None) -> None:
-        # Without a matcher the side-information is in memory, and no `side.` key can fix its names.
-        self.options = matcher is not None
+        # Side-information given in memory has no matcher, so advice about `side.` keys would not apply.
+        self.has_options = matcher is not None
         self.where, self.matcher = where, matcher or Matcher(FileConfig())
         self._said: set[str] = set()
-        #: For text, true for the training documents' words. No others count, since the source may have lent them.
+        #: For text, a mask of the training documents' words. Words that the source added do not count.
         self.own_words: np.ndarray | None = None
 
     def note(self, text: str, topic: str = "") -> None:
@@ -69,9 +71,9 @@ class Coverage:
         return new
 
     def summarise(self, known: np.ndarray) -> None:
-        self.note(self._summary(self._own(known)), "coverage")
+        self.note(self._summary(self._counted(known)), "coverage")
 
-    def _own(self, values: np.ndarray) -> np.ndarray:
+    def _counted(self, values: np.ndarray) -> np.ndarray:
         return values if self.own_words is None else values[self.own_words]
 
     @property
@@ -83,10 +85,10 @@ class Coverage:
         return f"side-information for {count:,} of {d:,} {self._noun} ({100 * count // max(d, 1)}%)."
 
     def report(self, names: Sequence[str], known: np.ndarray, labels: Sequence[str]) -> None:
-        """`labels` are the source's names or, for a huge file, the first of them."""
+        """Note the coverage, warn if it is low, and raise if it is zero. `labels` are the source's names."""
         if known.any() and "coverage" in self._said:
             return
-        names, known = self._own(np.array(names, dtype=object)).tolist(), self._own(known)
+        names, known = self._counted(np.array(names, dtype=object)).tolist(), self._counted(known)
         count, d = int(known.sum()), len(names)
         if count:
             self.note(self._summary(known), "coverage")
@@ -96,22 +98,22 @@ class Coverage:
         keys = self.matcher.keys(names)
         ours = [each[0] for each, found in zip(aliases, known, strict=True) if not found]
         theirs = [label for label in labels if self.matcher.key(label) not in keys]
-        gain, looser = self._fold(ours, theirs[:SAMPLE])
-        worth_mending = not count or gain >= max(WORTH_MENDING * d, count / 2)
-        cause = (looser if worth_mending else "") or _dates(ours, theirs)
-        unmatched = f"Unmatched in the data: {_some(ours)}; in the side-information: {_some(theirs)}."
+        gain, looser = self._looser_match(ours, theirs[:SAMPLE])
+        is_worth_fixing = not count or gain >= max(LARGE_GAIN * d, count / 2)
+        cause = (looser if is_worth_fixing else "") or _dates(ours, theirs)
+        unmatched = f"Unmatched in the data: {_examples(ours)}; in the side-information: {_examples(theirs)}."
         if not count:
-            cause = cause or self._kinds(ours, theirs)
+            cause = cause or self._advice(ours, theirs)
             raise FsregError(f"{self.where} describes none of the {d:,} {self._noun}. {unmatched} {cause}")
         low = LOW_FOR_WORDS if sum(name == name.lower() and name.isalpha() for name in names) > d / 2 else LOW
-        # A file that is about few features, and whose names nearly all match, is small and not wrong.
+        # If most of the file's names match, the file is just small, and nothing is wrong.
         if cause or (count < low * d and len(theirs) > len(labels) / 2):
-            self.warn(f"only {self._summary(known)} {unmatched} {cause or self._kinds(ours, theirs)}")
+            self.warn(f"only {self._summary(known)} {unmatched} {cause or self._advice(ours, theirs)}")
         elif looser:
             self.note(looser)
 
     def report_others(self, names: Sequence[str], known: np.ndarray, why: str) -> None:
-        """For a spectrum or an image, beside which any other column is suspect."""
+        """Warn of columns that are not part of a spectrum or an image, since they may be other targets."""
         self.summarise(known)
         if others := [name for name, found in zip(names, known, strict=True) if not found]:
             self.warn(
@@ -119,21 +121,16 @@ class Coverage:
                 "If they are other targets, leave them out with data.ignore."
             )
 
-    def _fold(self, ours: list[str], theirs: list[str]) -> tuple[int, str]:
-        """How many more names a looser match finds, and the fewest options that find about as many."""
+    def _looser_match(self, ours: list[str], theirs: list[str]) -> tuple[int, str]:
+        """Count the extra names that looser matching finds, and advise the fewest options that find most."""
 
         def gain(options: list[str]) -> int:
-            def key(name: str) -> str:
-                name = name.strip()
-                for option in FOLDS:
-                    if option in options or getattr(self.matcher.config, option):
-                        name = FOLDS[option](name)
-                return name
-
+            changes: dict[str, Any] = dict.fromkeys(options, True)
+            key = Matcher(dataclasses.replace(self.matcher.config, **changes)).key
             keys = set(map(key, theirs))
             return sum(key(name) in keys for name in ours)
 
-        options = [option for option in FOLDS if not getattr(self.matcher.config, option)]
+        options = [option for option in NORMALISERS if not getattr(self.matcher.config, option)]
         if not (most := gain(options)):
             return 0, ""
         for option in list(options):
@@ -141,13 +138,15 @@ class Coverage:
             if gain(fewer) > 0.9 * most:
                 options = fewer
         fix = (
-            "add " + " ".join(f"side.{option}=true" for option in options) if self.options else "rename them"
+            "add " + " ".join(f"side.{option}=true" for option in options)
+            if self.has_options
+            else "rename them"
         )
-        differences = " and ".join(FOLDED[option] for option in options)
+        differences = " and ".join(DIFFERENCES[option] for option in options)
         return most, f"{gain(options):,} more differ only in {differences}: {fix}."
 
-    def _kinds(self, ours: list[str], theirs: list[str]) -> str:
-        if not self.options:
+    def _advice(self, ours: list[str], theirs: list[str]) -> str:
+        if not self.has_options:
             fix = "Index it by the columns of X, or give an array in their order."
         elif self.matcher.config.mapping:
             fix = "Check side.mapping, side.mapping_from and side.mapping_to."
@@ -159,9 +158,9 @@ class Coverage:
 
 
 def _dates(ours: list[str], theirs: list[str]) -> str:
-    for spoilt, intact in ((ours, theirs), (theirs, ours)):
+    for damaged, intact in ((ours, theirs), (theirs, ours)):
         genes = list(filter(READS_AS_DATE.fullmatch, intact))
-        if genes and (dates := list(filter(DATE.fullmatch, spoilt))):
+        if genes and (dates := list(filter(DATE.fullmatch, damaged))):
             return (
                 f"A spreadsheet seems to have turned symbols such as {genes[0]!r} into dates such as "
                 f"{dates[0]!r}: restore them from the original file."
@@ -174,6 +173,6 @@ def _kind(names: list[str]) -> str:
     return collections.Counter(kinds).most_common(1)[0][0]
 
 
-def _some(names: list[str]) -> str:
+def _examples(names: list[str]) -> str:
     spread = names[len(names) // 6 :: max(len(names) // 3, 1)][:3]
     return ", ".join(repr(name[:40]) for name in spread) or "none"

@@ -1,4 +1,4 @@
-"""Reading a list of edges, with or without a header or weights."""
+"""Read a list of edges, with or without a header or weights."""
 
 import array
 import itertools
@@ -33,14 +33,14 @@ ENDS = [
     *BIOGRID,
 ]
 SCORES = ("combined_score", "weight", "score", "similarity", "strength", "confidence", "correlation")
-# The rows from which to judge which kind of name, of several, the features have.
+# If a file has several kinds of name, as BioGRID does, this many rows decide which kind the features have.
 SAMPLE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class EdgeList:
     nodes: list[str]
-    #: Edges x 2 positions in `nodes`.
+    #: Shape (edges, 2). Each end is an index into `nodes`.
     ends: np.ndarray
     weights: np.ndarray
     below_threshold: int
@@ -70,7 +70,9 @@ def read_edge_list(config: GraphConfig, is_feature: Callable[[str], bool]) -> Ed
             assert score is not None
             negative = weight is not None and weight < 0
             fault = (
-                "is negative: drop such edges with side.threshold=0" if negative else "is no weight: fix it"
+                "is negative: drop such edges with side.threshold=0"
+                if negative
+                else "is not a weight: fix it"
             )
             raise FsregError(
                 f"{table.path}, {table.unit} {row}: {shortened(cells[score])!r} {fault}, "
@@ -93,7 +95,7 @@ def _heading(cell: str) -> str:
 
 
 def _open(config: GraphConfig) -> Table:
-    """A first row that is not known for a header is read as an edge: at worst, one between unknown nodes."""
+    """Open the table. An unrecognised header is read as an edge, which is harmless: its nodes match nothing."""
     named = [name for name in (config.source, config.target, config.score) if name and name != "none"]
     table = open_table(config.file, Dialect(expected=(*named, *itertools.chain(*ENDS))))
     header, headings = table.header, set(map(_heading, table.header))
@@ -130,7 +132,7 @@ def _ends(config: GraphConfig, table: Table, is_feature: Callable[[str], bool]) 
 
 
 def _score(config: GraphConfig, table: Table, ends: tuple[int, int]) -> tuple[int | None, str | None]:
-    """The column of weights; or else, where the user may have meant one, that column's name."""
+    """Return the index of the weights' column. If there is none, also name a column that may hold them."""
     header, headings = table.header, list(map(_heading, table.header))
     # BioGRID's scores are few, and each publication has its own scale.
     if config.score == "none" or (not config.score and BIOGRID[0][0] in headings):
@@ -142,8 +144,8 @@ def _score(config: GraphConfig, table: Table, ends: tuple[int, int]) -> tuple[in
     if not table.dialect.header:
         if numeric == [2]:
             return 2, None
-        doubtful = [i for i in others if re.search(r"\d", "".join(table.head[:, i]))]
-        return None, f"column {doubtful[0] + 1}" if doubtful else None
+        with_digits = [i for i in others if re.search(r"\d", "".join(table.head[:, i]))]
+        return None, f"column {with_digits[0] + 1}" if with_digits else None
     if known := [headings.index(name) for name in SCORES if name in headings]:
         return known[0], None
     return None, examples(header[i] for i in numeric) or None

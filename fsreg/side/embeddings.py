@@ -1,14 +1,13 @@
 """An encoder's vectors, each computed once and then kept in memory and in the cache."""
 
 import functools
-import hashlib
 import logging
 from pathlib import Path
 
 import numpy as np
 
 from fsreg.side.pretrained import Pretrained
-from fsreg.store import digest, user_cache
+from fsreg.store import digest, file_digest, user_cache
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +33,7 @@ class Embeddings:
     @functools.cached_property
     def _prefix(self) -> str:
         """A model in a folder is identified by its content, and a model on the hub by its name."""
-        folder, contents = Path(self.model).expanduser(), []
-        for path in sorted(folder.rglob("*")):
-            inside = path.relative_to(folder)
-            if path.is_file() and not inside.parts[0].startswith("."):
-                with path.open("rb") as file:
-                    contents.append((inside.as_posix(), hashlib.file_digest(file, "sha256").hexdigest()))
-        return f"encoder-{digest(contents or self.model)}"
+        return f"encoder-{digest(file_digest(Path(self.model).expanduser()) or self.model)}"
 
     @functools.cached_property
     def words(self) -> list[str]:

@@ -7,7 +7,6 @@ import numpy as np
 from fsreg.side.configs import EncoderConfig
 from fsreg.side.embeddings import Embeddings
 from fsreg.side.feature_table import TableSource
-from fsreg.side.headings import mostly_words
 from fsreg.side.info import SideInfo
 from fsreg.side.matching import matched
 from fsreg.side.vectors import vector_info
@@ -21,8 +20,7 @@ class EncoderSource(TableSource[EncoderConfig]):
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
         if self.config.path:
             table = self.table(names)
-            prose = [name for name, cells in table.columns.items() if mostly_words(cells, table.decimal)]
-            texts = table.columns[table.one_column(self.config.column, prose, "descriptions")]
+            texts = table.columns[table.one_column(self.config.column, table.text_columns, "descriptions")]
             labels, links = table.labels, self.links(names)
         else:
             labels = sorted({alias for aliases in self.matcher.aliases(names) for alias in aliases})

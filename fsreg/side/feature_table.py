@@ -1,5 +1,6 @@
 """A table with one row for each feature: attributes, positions or descriptions."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,7 +13,7 @@ from fsreg.data.reading.records import Dialect
 from fsreg.data.reading.tables import open_table, read_cells
 from fsreg.errors import FsregError
 from fsreg.side.configs import TableConfig
-from fsreg.side.headings import counts_up, heads_names
+from fsreg.side.headings import counts_up, is_name_heading, mostly_words
 from fsreg.side.matching import Matcher
 from fsreg.side.named import NamedSource
 
@@ -22,18 +23,22 @@ Config = TypeVar("Config", bound=TableConfig)
 @dataclass(frozen=True)
 class FeatureTable:
     path: str
-    #: The names, sorted, so that the order of the file's rows reaches nothing.
+    #: The names. They are sorted, so that results do not depend on the order of the file's rows.
     labels: list[str]
     lines: np.ndarray
     #: The other columns, as text.
     columns: dict[str, np.ndarray]
     decimal: str
 
+    @functools.cached_property
+    def text_columns(self) -> list[str]:
+        return [name for name, cells in self.columns.items() if mostly_words(cells, self.decimal)]
+
     def column(self, name: str, key: str) -> str:
         return require_column(name, list(self.columns), key, self.path)
 
     def one_column(self, name: str | None, candidates: list[str], what: str) -> str:
-        """The column that `side.column` names, or else the only candidate."""
+        """Return the column that `side.column` names, or else the only candidate."""
         if name:
             return self.column(name, "side.column")
         if len(candidates) != 1:
@@ -43,22 +48,22 @@ class FeatureTable:
         return candidates[0]
 
     def numbers(self, column: str, fix: str = "Fix the cell") -> np.ndarray:
-        """NaN where a cell is empty."""
+        """Parse a column as numbers, with NaN for an empty cell."""
         values, words = numbers(self.columns[column], self.decimal)
         for row in np.flatnonzero(words | np.isinf(values))[:1]:
             cell = shortened(self.columns[column][row])
             raise FsregError(
-                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is no number. {fix}."
+                f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is not a number. {fix}."
             )
         return values
 
 
 def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[str]) -> FeatureTable:
-    """`names` are the features, by which a missing header and the column of names are recognised."""
+    """Read the table. The features' `names` show whether it has a header, and which column holds the names."""
     path, keys = config.file, matcher.keys(names)
     expected = (config.id,) if config.id else ()
     first = open_table(path, Dialect(expected=expected)).header[0]
-    has_header = bool(config.id) or heads_names(first) or matcher.key(first) not in keys
+    has_header = bool(config.id) or is_name_heading(first) or matcher.key(first) not in keys
     frame = read_cells(path, header=has_header, expected=expected)
     columns = {name if has_header else f"column {name + 1}": frame[name].to_numpy() for name in frame.columns}
     if len(columns) < 2 or frame.empty:
@@ -72,7 +77,7 @@ def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[st
     labels = columns.pop(id_column)
     columns.pop("", None)
 
-    # A row that is repeated whole says nothing new.
+    # Exact duplicates of a row are dropped.
     rows = {
         (label, *cells): row
         for row, (label, *cells) in enumerate(zip(labels, *columns.values(), strict=True))
@@ -85,7 +90,7 @@ def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[st
 
 
 class TableSource(NamedSource[Config]):
-    """A source that reads such a table, once."""
+    """A source that reads a `FeatureTable` once and keeps it."""
 
     _table: FeatureTable | None = None
 
@@ -95,7 +100,7 @@ class TableSource(NamedSource[Config]):
         return self._table
 
     def links(self, names: Sequence[str]) -> sparse.csr_array:
-        """features x the table's rows."""
+        """Return the matches between the features and the table's rows."""
         labels = self.table(names).labels
         links = self.matcher.links(names, labels, exact_first=True)
         require_distinct([labels[row] for row in np.unique(links.indices)], "row named", self.config.file)

@@ -26,14 +26,14 @@ _BY_SUFFIX: dict[str, type[FileConfig]] = {
 
 
 def source_of(side: Any) -> Source:
-    """The source for a d x c array, a data frame indexed by feature name, or a d x d sparse graph."""
+    """Make a source from a d x c array, a data frame indexed by feature name, or a d x d sparse graph."""
     if sparse.issparse(side):
         return InOrder(_graph_info(side))
     return ByName(side) if hasattr(side, "iloc") else InOrder(_vectors_info(side))
 
 
 def config_for_file(path: str | os.PathLike[str]) -> SideConfig:
-    """The source that reads this file, where its suffix or its first lines leave no doubt."""
+    """Choose a source from the file's suffix or its first lines. Raise if they are ambiguous."""
     path = os.fspath(path)
     if config := _BY_SUFFIX.get(kind_of(path)):
         return config(path=path)
@@ -62,7 +62,7 @@ def own_source(config: SideConfig, own: Matrix | None) -> Source:
 
 
 class InOrder(Source):
-    """One row for each feature, in the data's order."""
+    """Side-information with one row for each feature, in the order of the data's columns."""
 
     def __init__(self, info: SideInfo) -> None:
         self.info = info
@@ -104,7 +104,7 @@ def _numbers(side: Any) -> np.ndarray:
             )
     except (TypeError, ValueError) as error:
         raise FsregError(
-            f"side must hold numbers alone ({error}). Put names in a data frame's index."
+            f"side must hold only numbers ({error}). Put names in a data frame's index."
         ) from None
     if vectors.ndim not in (1, 2) or not vectors.size:
         raise FsregError(
@@ -127,7 +127,7 @@ def _vectors_info(side: Any, metric: str = "auto") -> SideInfo:
 
 
 def _graph_info(side: Any) -> SideInfo:
-    """An edge that is given in one direction, or twice, has the greater weight in both."""
+    """Make the graph symmetric: each edge gets the greater of its weights in the two directions."""
     if side.ndim != 2 or side.shape[0] != side.shape[1]:
         raise FsregError(f"A sparse side is a d x d graph, not {side.shape}. Give vectors as a dense array.")
     graph = sparse.csr_array(side, dtype=np.float32, copy=True)

@@ -25,7 +25,7 @@ class GraphSource(NamedSource[GraphConfig]):
             self._edges = read_edge_list(self.config, lambda node: self.matcher.key(node) in keys)
         edges, nodes = self._edges, self._edges.nodes
         links = self.matcher.links(names, nodes)
-        # All but two, which may be a header.
+        # Drop STRING's taxon prefix if every node has one, except for two that may be the header.
         if not links.nnz and sum(not TAXON.match(node) for node in nodes) <= 2:
             nodes = [node.partition(".")[2] if TAXON.match(node) else node for node in nodes]
             links = self.matcher.links(names, nodes)
@@ -34,12 +34,12 @@ class GraphSource(NamedSource[GraphConfig]):
         if edges.unused:
             self.coverage.warn(
                 f"every edge has the weight 1, and {edges.unused} is not used. "
-                "Name the column of weights with side.score, or say side.score=none."
+                "Name the column of weights with side.score, or add side.score=none."
             )
         return SideInfo(known, graph=self._graph(edges, links))
 
     def _graph(self, edges: EdgeList, links: sparse.csr_array) -> sparse.csr_array:
-        """Of several edges between two features the heaviest counts, whatever their order or direction."""
+        """Build the graph. If several edges join two features, in either direction, the heaviest is kept."""
         d, features = links.shape[0], links.T.tocsr()
         is_known = matched(features)
         inside = is_known[edges.ends].all(axis=1)

@@ -21,7 +21,7 @@ class GridSource(Source):
         self.coverage = Coverage("side=grid")
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
-        """Names such as `pixel_3_5` are positions, and `pixel29` is a place in the flattened image."""
+        """A name such as `pixel_3_5` gives coordinates, and `pixel29` gives an index into the flattened image."""
         known, numbers = numbers_in(names, INTEGER)
         if 2 * known.sum() <= len(names) or math.prod(self.config.shape) == len(names) > known.sum():
             known, numbers = np.ones(len(names), dtype=bool), np.arange(len(names))[:, None]
@@ -34,15 +34,17 @@ class GridSource(Source):
         self.coverage.report_others(names, known, "are not on the grid")
         return SideInfo(known, positions, "euclidean", names=tuple(names), source=self.config.name)
 
-    def _unflatten(self, places: np.ndarray) -> np.ndarray:
-        if not self.config.shape and np.ptp(places) + 1 != len(places):
+    def _unflatten(self, indices: np.ndarray) -> np.ndarray:
+        if not self.config.shape and np.ptp(indices) + 1 != len(indices):
             raise FsregError("side=grid finds gaps in the pixels' numbers. Set side.shape=[ROWS,COLUMNS].")
-        shape = self.config.shape or [math.isqrt(len(places))] * 2
-        if math.prod(shape) != len(places):
+        shape = self.config.shape or [math.isqrt(len(indices))] * 2
+        if math.prod(shape) != len(indices):
             fault = (
-                f"side.shape={shape} holds {math.prod(shape):,}" if self.config.shape else "that is no square"
+                f"side.shape={shape} holds {math.prod(shape):,}"
+                if self.config.shape
+                else "that is not a square number"
             )
             raise FsregError(
-                f"side=grid has {len(places):,} pixels, but {fault}. Set side.shape=[ROWS,COLUMNS]."
+                f"side=grid has {len(indices):,} pixels, but {fault}. Set side.shape=[ROWS,COLUMNS]."
             )
-        return np.column_stack(np.unravel_index(places.argsort(kind="stable").argsort(), shape))
+        return np.column_stack(np.unravel_index(indices.argsort(kind="stable").argsort(), shape))

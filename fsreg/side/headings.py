@@ -1,4 +1,4 @@
-"""Telling a table's header, and a column of row numbers, from its content."""
+"""Recognise a table's header, its row numbers and its text columns."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ _DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*%?")
 _NAMES = {"", "feature", "features", "name", "id", "word", "token", "term", "gene", "symbol", "variable"}
 
 
-def heads_names(cell: str) -> bool:
-    """Whether this is what people call a column of names."""
+def is_name_heading(cell: str) -> bool:
+    """Whether this is a usual heading for a column of names."""
     return folded(cell) in _NAMES
 
 
@@ -22,8 +22,8 @@ def counts_up(cells: Sequence[str]) -> bool:
 
 
 def mostly_words(cells: Sequence[str] | np.ndarray, decimal: str) -> bool:
-    """A number in a form that is not read, such as 1,200.5, is a faulty number and no category."""
+    """Whether most cells are text. A number that cannot be parsed, such as 1,200.5, still counts as a number."""
     flat = np.array(cells, dtype=object)
     values, words = numbers(flat, decimal)
-    faulty = sum(bool(_DIGITS.fullmatch(cell)) for cell in flat[words])
-    return bool(words.sum() - faulty > np.isfinite(values).sum() + faulty)
+    unparsed = sum(bool(_DIGITS.fullmatch(cell)) for cell in flat[words])
+    return bool(words.sum() - unparsed > np.isfinite(values).sum() + unparsed)

@@ -11,11 +11,11 @@ from fsreg.side.headings import counts_up
 
 
 def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], str]) -> dict[str, list[str]]:
-    """The other names of each key. `features` are the keys of the data's names."""
+    """Map each feature's key to its names in the side-information. `features` are the data's keys."""
     path, named = str(config.mapping), [name for name in (config.mapping_from, config.mapping_to) if name]
-    # A header that nothing gives away is read as one more pair, which matches nothing.
+    # An unrecognised header is read as one more pair. That is harmless, since it matches nothing.
     table = read_cells(path, header=bool(named) or not open_table(path).header[0], expected=named)
-    # An unnamed column that counts is the row index of pandas or R.
+    # An unnamed column of 0, 1, 2... is the row index that pandas or R wrote.
     columns = [name for name in table.columns if name != "" or not counts_up(table[name].tolist())]
     if len(columns) < 2:
         raise FsregError(f"{path} needs two columns for side.mapping: the data's names, and the other names.")
@@ -32,7 +32,7 @@ def read_mapping(config: FileConfig, features: set[str], key: Callable[[str], st
             raise FsregError(
                 f"No column of {path} holds the data's feature names, so it cannot be side.mapping."
             )
-        # The first column is the usual place, so another must be clearly better.
+        # The names are usually in the first column, so another column must match clearly more of them.
         if hits[ours] <= 2 * next(iter(hits.values())) and ours != next(iter(hits)):
             raise FsregError(
                 f"Several columns of {path} hold feature names. Name one with side.mapping_from."

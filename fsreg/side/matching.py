@@ -1,4 +1,4 @@
-"""Matching the features' names with the labels in a file of side-information."""
+"""Match the features' names with the labels in a file of side-information."""
 
 import collections
 import functools
@@ -12,8 +12,8 @@ from fsreg.data.reading.cells import clean, require_distinct
 from fsreg.side.configs import FileConfig
 from fsreg.side.mapping import read_mapping
 
-# Each option that loosens the match, in the order in which they apply.
-FOLDS: dict[str, Callable[[str], str]] = {
+# The options that make matching looser, in the order in which they are applied.
+NORMALISERS: dict[str, Callable[[str], str]] = {
     "drop_versions": functools.partial(re.compile(r"(?<=\w)\.\d+$").sub, ""),
     "fold_punctuation": functools.partial(re.compile(r"[\W_]+").sub, "_"),
     "fold_case": str.casefold,
@@ -23,26 +23,28 @@ FOLDS: dict[str, Callable[[str], str]] = {
 def indicator(
     rows: Sequence[int] | np.ndarray, columns: Sequence[int] | np.ndarray, shape: tuple[int, int]
 ) -> sparse.csr_array:
-    """1 at each (row, column), however often it is listed."""
+    """Return a matrix with 1 at each (row, column), even if the pair is listed several times."""
     at = np.asarray(rows, dtype=np.int32), np.asarray(columns, dtype=np.int32)
     return sparse.csr_array((np.ones(len(rows), dtype=np.float32), at), shape=shape).sign()
 
 
 class Matcher:
+    """Compares names under a source's options, such as `mapping` and `fold_case`."""
+
     def __init__(self, config: FileConfig) -> None:
         self.config = config
-        self._folds = [fold for option, fold in FOLDS.items() if getattr(config, option)]
+        self._normalisers = [step for option, step in NORMALISERS.items() if getattr(config, option)]
         self._mapping: dict[str, list[str]] | None = None
 
     def key(self, name: str) -> str:
-        """What must be equal for two names to match."""
+        """Normalise a name. Two names match if their keys are equal."""
         name = clean(name)
-        for fold in self._folds:
-            name = fold(name)
+        for normalise in self._normalisers:
+            name = normalise(name)
         return name
 
     def aliases(self, names: Sequence[str]) -> list[list[str]]:
-        """What each feature is called in the file: what the mapping says, or else its own name."""
+        """Return each feature's names in the file: those that the mapping gives, or else its own."""
         if not self.config.mapping:
             return [[name] for name in names]
         if self._mapping is None:
@@ -50,13 +52,13 @@ class Matcher:
         return [self._mapping.get(self.key(name), [name]) for name in names]
 
     def keys(self, names: Sequence[str]) -> set[str]:
-        """The keys of the labels that would match one of these features."""
+        """Return the keys of the labels that would match one of these features."""
         return {self.key(alias) for aliases in self.aliases(names) for alias in aliases}
 
     def links(
         self, names: Sequence[str], labels: Sequence[str], exact_first: bool = False
     ) -> sparse.csr_array:
-        """names x labels, 1 where they match. With `exact_first`, an exact match is the only one."""
+        """Return a names x labels matrix of matches. With `exact_first`, an exact match excludes looser ones."""
         require_distinct(names, "feature named", "The data")
         by_key = collections.defaultdict(list)
         for column, label in enumerate(labels):
@@ -73,11 +75,12 @@ class Matcher:
 
 
 def matched(links: sparse.csr_array) -> np.ndarray:
+    """Return a mask of the rows that have an entry."""
     return np.diff(links.indptr) > 0
 
 
 def mean_rows(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """For each feature, the mean of the rows that it matches; zeros where there is none."""
+    """Average the rows of `values` that each feature matches. A feature with no match gets zeros."""
     means = (links @ values).astype(values.dtype, copy=False)
     means /= np.maximum(np.diff(links.indptr), 1)[:, None]
     return means

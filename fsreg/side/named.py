@@ -1,4 +1,4 @@
-"""What the sources that match by name have in common."""
+"""The base class of the sources that match their entries to the features by name."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -16,7 +16,30 @@ Config = TypeVar("Config", bound=FileConfig)
 
 
 class NamedSource(Source, Generic[Config]):
-    """A subclass implements `look_up`, and keeps what it has read for the next names."""
+    """Base class for a source whose entries are matched to the features by name.
+
+    Implement `look_up`, and call `match` in it to honour options such as `side.mapping`. With text, each fold
+    has its own vocabulary and calls `look_up` again, so keep what you have read.
+
+    Parameters
+    ----------
+    config : SideFileConfig
+        The source's options, kept as `self.config`.
+    own : array or sparse matrix, optional
+        The side-information that came with the data set. It is not used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fsreg.plugins import NamedSource, SideFileConfig, SideInfo
+    >>> class Lengths(NamedSource):
+    ...     def look_up(self, names):
+    ...         links = self.match(names, ["tp53", "egfr"])
+    ...         return SideInfo(links.sum(axis=1) > 0, links @ np.float32([[393], [1210]]), "euclidean")
+    >>> source = Lengths(SideFileConfig(path="lengths.tsv", fold_case=True))
+    >>> source.look_up(("EGFR", "MYC", "TP53")).known.tolist()
+    [True, False, True]
+    """
 
     def __init__(self, config: Config, own: Matrix | None = None) -> None:
         self.config = config
@@ -31,11 +54,15 @@ class NamedSource(Source, Generic[Config]):
         return self._last
 
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
-        """What the file says about these features."""
+        """Return what the source knows about these features, with one row for each name."""
         raise NotImplementedError
 
     def match(self, names: Sequence[str], labels: Sequence[str]) -> sparse.csr_array:
-        """names x labels, 1 where they match under the options. It reports the coverage, and refuses none."""
+        """Match the features' `names` with the source's `labels`, and report how many were found.
+
+        Returns a sparse matrix of shape (len(names), len(labels)) with 1 for each match. Raises `FsregError`
+        if nothing matches.
+        """
         links = self.matcher.links(names, labels, exact_first=True)
         self.coverage.report(names, matched(links), labels)
         return links

@@ -1,4 +1,4 @@
-"""A sentence-transformers model, behind the two things that fsreg asks of it."""
+"""A sentence-transformers model, which embeds texts and lists the words of its vocabulary."""
 
 import contextlib
 from collections.abc import Iterator
@@ -25,14 +25,13 @@ class Pretrained:
             with _no_progress_bars(), torch.random.fork_rng(devices=[]):
                 self.model: Any = SentenceTransformer(model, trust_remote_code=False)
         except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
-            reason = first_line(error)
             raise FsregError(
-                f"side.model={model} could not be loaded: {reason} "
+                f"side.model={model} could not be loaded: {first_line(error)} "
                 "Name a model on the Hugging Face hub, or a folder."
             ) from None
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        """Texts with equally many tokens share a batch, so that no time goes on padding."""
+        """Embed the texts. Those with the same number of tokens share a batch, so none needs padding."""
         lengths = np.array([len(ids) for ids in self._token_ids(texts, truncation=True)])
         parts = []
         for length in np.unique(lengths):
@@ -44,7 +43,7 @@ class Pretrained:
         return vectors
 
     def words(self) -> list[str]:
-        """The tokens that are whole words, in the vocabulary's order, which is about that of frequency."""
+        """Return the tokens that are whole words, in the vocabulary's order: roughly, the most common first."""
         tokenizer = self.model.tokenizer
         spelt = {i: tokenizer.decode([i]).strip() for i in sorted(tokenizer.get_vocab().values())}
         spelt = {i: word for i, word in spelt.items() if len(word) > 1 and word.isalpha()}

@@ -15,7 +15,7 @@ from fsreg.side.named import NamedSource
 
 
 def read_gmt(path: str) -> dict[str, list[str]]:
-    """The fields after each set's name, the description first, in the order of the names."""
+    """Map each set's name to its other fields: the description, then the members. The names are sorted."""
     sets: dict[str, list[str]] = {}
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
@@ -71,7 +71,7 @@ class SetSource(NamedSource[SetsConfig]):
         return SideInfo(matched(members), sets=members, set_names=tuple(set_names[i] for i in kept))
 
     def _check_descriptions(self, keys: set[str]) -> None:
-        """In a file without descriptions, each set would silently lose its first member."""
+        """Raise if the descriptions look like features, since each set would silently lose its first member."""
         seconds = [fields[0] for name, fields in self.sets.items() if fields[0] != name]
         members = [member for fields in self.sets.values() for member in fields[1:] if member]
         found = [second for second in seconds if self.matcher.key(second) in keys and second.lower() != "na"]

@@ -1,4 +1,4 @@
-"""Taking a few words from a vector file of any size, many times over."""
+"""Look up words in a vector file that may be too large for memory."""
 
 import array
 import collections
@@ -14,7 +14,7 @@ from fsreg.side.vector_table import VectorTable
 from fsreg.side.word2vec import Layout, layout_of
 
 TABLES = (".csv", ".xlsx", ".parquet")
-# The commonest words come first, and later folds are likeliest to ask for them.
+# The start of the file stays in memory: it holds the most common words, which later folds may ask for.
 HEAD_BYTES = 48 << 20
 HEAD_WORDS = 200_000
 
@@ -24,7 +24,7 @@ def _hash(key: str) -> int:
 
 
 def _decoded(token: bytes) -> str:
-    """Empty for a bad token, such as one cut inside a character."""
+    """Return "" for a token that is not UTF-8, such as one that was cut inside a character."""
     try:
         return token.decode()
     except UnicodeDecodeError:
@@ -32,7 +32,7 @@ def _decoded(token: bytes) -> str:
 
 
 class VectorFile:
-    """One pass keeps the wanted vectors and the head of the file, and notes where each other word lies."""
+    """Scans the file once. It keeps the wanted vectors and the first ones, and the offsets of the others."""
 
     def __init__(self, path: str, key: Callable[[str], str], id_column: str | None = None) -> None:
         layout = None if id_column or kind_of(path) in TABLES else layout_of(path)
@@ -41,29 +41,31 @@ class VectorFile:
         #: The first words, as examples for messages.
         self.head: list[str] = []
         self.bad_tokens = 0
-        # For each record: the hash of its key, its place, its length, and where its token ends in `_tokens`.
+        # For each record: the hash of its key, its offset, its length, and where its token ends in `_tokens`.
         self._index: np.ndarray | None = None
         self._tokens = bytearray()
         self._kept: dict[int, bytes] = {}
+        self._first_words: dict[int, collections.Counter[str]] = {}
 
     def words(self, limit: int) -> list[str]:
-        """The first words, less any that is ambiguous because it comes twice."""
-        tokens = (_decoded(token) for token, _, _ in self.reader.records())
-        counts = collections.Counter(itertools.islice(filter(None, tokens), limit))
-        return [word for word, count in counts.items() if count == 1]
+        """Return the first words of the file, leaving out any that appears twice."""
+        if limit not in self._first_words:
+            tokens = (_decoded(token) for token, _, _ in self.reader.records())
+            self._first_words[limit] = collections.Counter(itertools.islice(filter(None, tokens), limit))
+        return [word for word, count in self._first_words[limit].items() if count == 1]
 
     def fetch(self, keys: set[str]) -> tuple[list[str], np.ndarray]:
-        """The words that have one of these keys, sorted, and their vectors."""
+        """Return the words that have one of these keys, sorted, and their vectors."""
         if self._index is None:
             self._index = self._scan(keys)
-        hashes, places, lengths, ends = self._index.T
+        hashes, offsets, lengths, ends = self._index.T
         words = {}
         for row in np.flatnonzero(np.isin(hashes, [_hash(key) for key in keys])).tolist():
             word = self._tokens[ends[row - 1] if row else 0 : ends[row]].decode()
             if self.key(word) in keys:
                 words[row] = word
         if missing := [row for row in words if row not in self._kept]:
-            contents = self.reader.contents([(int(places[row]), int(lengths[row])) for row in missing])
+            contents = self.reader.contents([(int(offsets[row]), int(lengths[row])) for row in missing])
             self._kept.update(zip(missing, contents, strict=True))
 
         position = {word: at for at, word in enumerate(sorted(set(words.values())))}
@@ -79,7 +81,7 @@ class VectorFile:
     def _scan(self, keys: set[str]) -> np.ndarray:
         index, room = array.array("q"), HEAD_BYTES
         self.head, self.bad_tokens, self._tokens, self._kept = [], 0, bytearray(), {}
-        for token, place, content in self.reader.records():
+        for token, offset, content in self.reader.records():
             if not (word := _decoded(token)):
                 self.bad_tokens += 1
                 continue
@@ -90,5 +92,5 @@ class VectorFile:
             if key in keys or (room > 0 and row < HEAD_WORDS):
                 self._kept[row] = content
             self._tokens += token
-            index.extend((_hash(key), place, len(content), len(self._tokens)))
+            index.extend((_hash(key), offset, len(content), len(self._tokens)))
         return np.frombuffer(index, dtype=np.int64).reshape(-1, 4)

@@ -1,4 +1,4 @@
-"""Vectors in a table of any format, as a stream: a column of names, and columns of numbers."""
+"""Stream vectors from a table of any format that has a column of names and columns of numbers."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from fsreg.data.reading.cells import numbers, require_column, shortened
 from fsreg.data.reading.records import Dialect
 from fsreg.data.reading.tables import open_table
 from fsreg.errors import FsregError
-from fsreg.side.headings import counts_up, heads_names, mostly_words
+from fsreg.side.headings import counts_up, is_name_heading, mostly_words
 from fsreg.side.word2vec import MAX_VALUE, Record
 
 
@@ -17,7 +17,7 @@ class VectorTable:
         self.path = path
         table = open_table(path, Dialect(expected=(id_column,) if id_column else ()))
         name, *rest = table.header
-        numbered = counts_up(rest) and (heads_names(name) or len(rest) > 3)
+        numbered = counts_up(rest) and (is_name_heading(name) or len(rest) > 3)
         if not (id_column or not name or numbered or mostly_words(rest, table.decimal)):
             table = open_table(path, Dialect(header=False))
         if len(table.header) < 2 or not len(table.head):
@@ -30,7 +30,7 @@ class VectorTable:
         if id_column:
             self.id = table.header.index(require_column(id_column, table.header, "side.id", path))
         else:
-            self.id = words[0] if words else int(not name and heads_names(table.header[1]))
+            self.id = words[0] if words else int(not name and is_name_heading(table.header[1]))
         self.columns = [i for i in columns if i != self.id and (i > 0 or name)]
         if others := [table.header[i] for i in words if i in self.columns]:
             raise FsregError(
@@ -48,7 +48,7 @@ class VectorTable:
         return [content for _, row, content in self.records() if row in rows]
 
     def vector(self, token: str, content: bytes) -> np.ndarray:
-        """A row without any number is a feature that nothing is known of."""
+        """Parse one row. A row of empty cells gives NaN, which marks the feature as unknown."""
         cells = content.decode().split("\0")
         values, words = numbers(np.array(cells, dtype=object), self.table.decimal)
         if words.any() or not np.isnan(values).all():

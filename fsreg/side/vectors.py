@@ -13,8 +13,8 @@ from fsreg.side.vector_file import VectorFile
 
 
 def vector_info(links: sparse.csr_array, vectors: np.ndarray, metric: str = "auto") -> SideInfo:
-    """Each feature's vector, given the rows that it matches. A row of NaN says nothing."""
-    # Angles say little in few dimensions, and so few numbers are nearly always a position.
+    """Give each feature the mean of the vectors that it matches. Vectors with NaN are ignored."""
+    # Up to three numbers are nearly always a position, for which distance means more than angle.
     by_distance = metric == "euclidean" or (metric == "auto" and vectors.shape[1] <= 3)
     usable = ~np.isnan(vectors).any(axis=1)
     if not by_distance:
@@ -29,10 +29,6 @@ class VectorSource(NamedSource[VectorsConfig]):
     def file(self) -> VectorFile:
         return VectorFile(self.config.file, self.matcher.key, self.config.id)
 
-    @functools.cached_property
-    def _heads(self) -> dict[int, list[str]]:
-        return {}
-
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
         labels, vectors = self.file.fetch(self.matcher.keys(names))
         info = vector_info(self.matcher.links(names, labels, exact_first=True), vectors, self.config.metric)
@@ -43,8 +39,4 @@ class VectorSource(NamedSource[VectorsConfig]):
 
     def words(self, limit: int) -> list[str]:
         # With a mapping, the file's names are not the data's words.
-        if self.config.mapping:
-            return []
-        if limit not in self._heads:
-            self._heads[limit] = self.file.words(limit)
-        return list(self._heads[limit])
+        return [] if self.config.mapping else self.file.words(limit)

@@ -1,4 +1,4 @@
-"""Word2vec's text and binary formats, and GloVe's and fastText's variants of the text, as a stream."""
+"""Stream word2vec's text and binary formats, and the text formats of GloVe and fastText."""
 
 import re
 import statistics
@@ -12,19 +12,19 @@ from fsreg.data.reading.files import open_bytes
 from fsreg.errors import FsregError
 from fsreg.side.headings import counts_up
 
-#: A token, its vector's place in the file, and the vector, not yet parsed.
+#: A token, its vector's offset in the file, and the vector's unparsed bytes.
 Record: TypeAlias = tuple[bytes, int, bytes]
 
 MAX_WIDTH = 65_536
 MAX_WORDS = 1_000_000_000
 MAX_TOKEN = 10_000
-# Larger values are no embedding's, and their squares overflow float32.
+# No embedding has larger values, and sums of their squares could overflow float32.
 MAX_VALUE = 1e15
 CHUNK = 4 << 20
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z))?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
-# What else goes by the name of a vector file, by its first bytes.
+# Files that users may take for vector files, by their first bytes.
 _OTHERS = {
     rb"\x80[\x02-\x05]": "a pickle, such as gensim's own format, which fsreg never loads. "
     "Write it again with gensim's save_word2vec_format",
@@ -57,7 +57,7 @@ class Layout:
             )
 
     def contents(self, places: list[tuple[int, int]]) -> list[bytes]:
-        """The vectors at these rising (offset, length) places."""
+        """Read the vectors at these (offset, length) pairs, which must be sorted."""
         found = []
         with open_bytes(self.path) as file:
             for offset, length in places:
@@ -76,7 +76,9 @@ class Layout:
             cause = (
                 " A binary file cannot hold tokens with spaces: use the text format." if self.binary else ""
             )
-            raise FsregError(f"{self.path}: the vector of {token!r} has missing or absurd values.{cause}")
+            raise FsregError(
+                f"{self.path}: the vector of {token!r} has missing or implausibly large values.{cause}"
+            )
         return values
 
     def _binary(self, file: IO[bytes]) -> Iterator[Record]:
@@ -116,7 +118,7 @@ class Layout:
 
 
 def layout_of(path: str) -> Layout | None:
-    """The file's layout, by its content, or None where it may be a table."""
+    """Work out the layout from the file's first bytes. Return None if the file may be a table."""
     with open_bytes(path) as file:
         head = file.read(CHUNK)
     for magic, what in _OTHERS.items():
@@ -143,7 +145,7 @@ def layout_of(path: str) -> Layout | None:
     # Lines that end in a carriage return alone are left to the reader of tables.
     if not widths or b"\r" in lines[0].strip() or not widths[0] or not (width := statistics.mode(widths)):
         return None
-    # Quotes, commas and numbered columns are how tables are written.
+    # Quotes, commas and numbered columns are signs of a table.
     first = lines[0].decode(errors="replace")
     if re.match(r'"[^"]+"\s|\S+[,;]\s+\S', first) or first[0].isspace() or counts_up(first.split()[-width:]):
         return None

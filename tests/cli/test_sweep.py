@@ -116,7 +116,7 @@ def test_an_interrupted_sweep_finds_its_folder_again(fsreg, quick, monkeypatch, 
     (out,) = Path("outputs").iterdir()
     assert (said.code, said.err) == (
         130,
-        f"Interrupted. Give the same command again to go on with {out.absolute()}\n",
+        f"Interrupted. Give the same command again to resume {out.absolute()}\n",
     )
     assert fsreg("-m", *quick, "seed=0,1").code == 0
     assert len(fits) == len(rows(out / "sweep-runs.csv")) == 2
@@ -231,4 +231,4 @@ def test_a_run_whose_process_is_killed_is_listed(fsreg, monkeypatch):
     said = fsreg("export", "run=x", "launcher=joblib", "hydra.launcher.n_jobs=2", "out=sweep")
     get_reusable_executor().shutdown()
     assert said.code == 1
-    assert [run["failure"] for run in rows("sweep/sweep-runs.csv")] == [job.CUT_OFF]
+    assert [run["failure"] for run in rows("sweep/sweep-runs.csv")] == [job.KILLED]

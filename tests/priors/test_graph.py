@@ -214,12 +214,12 @@ def test_another_version_builds_its_own_graph(monkeypatch):
 
 
 def test_a_vast_vocabulary_gets_more_neighbours_and_sharper_weights(monkeypatch):
-    monkeypatch.setattr(knn, "VAST", 60)
+    monkeypatch.setattr(knn, "MANY_VECTORS", 60)
     Z = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
     info = SideInfo(np.ones(60, bool), Z)
     plain = feature_graph(KnnConfig(k=20, power=1), info).toarray()
     np.testing.assert_allclose(feature_graph(KnnConfig(), info).toarray(), plain**3, atol=1e-6)
-    monkeypatch.setattr(knn, "VAST", 61)
+    monkeypatch.setattr(knn, "MANY_VECTORS", 61)
     assert (feature_graph(KnnConfig(), info) != feature_graph(KnnConfig(k=10, power=1), info)).nnz == 0
 
 

@@ -41,7 +41,7 @@ def test_a_stray_word_is_refused_until_the_column_is_named(write, describe):
 
 
 def test_numbers_with_thousands_separators_do_not_pass_for_categories(write, describe):
-    with pytest.raises(FsregError, match=r"'1,200\.5' is no number"):
+    with pytest.raises(FsregError, match=r"'1,200\.5' is not a number"):
         describe(AttributesConfig(path=write("a.tsv", "name\tmass\nc\t1,200.5\nNA\t1,200.5\n")), NAMES)
 
 

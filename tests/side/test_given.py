@@ -35,8 +35,8 @@ def test_a_graph_is_made_symmetric_without_touching_the_original(form):
     [
         (Z[:2], "2 rows, but the data has 3"),
         (np.ones((3, 2, 2)), "shape"),
-        ([["a"], ["b"], ["c"]], "numbers alone"),
-        ({"a": 1}, "numbers alone"),
+        ([["a"], ["b"], ["c"]], "only numbers"),
+        ({"a": 1}, "only numbers"),
         ([[1, 2], [np.inf, 1], [1, 1]], "Row 1"),
         (np.zeros((3, 5)), "no feature"),
         (sparse.csr_array(Z), "d x d graph"),

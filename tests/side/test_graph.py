@@ -115,7 +115,7 @@ def test_features_that_share_a_node_share_its_edges(write, describe):
     ("content", "options", "message"),
     [
         ("NA,007,1\n007,TP53,-0.5\n", {}, r"line 2: '-0.5' is negative"),
-        ("from,to,weight\nNA,007,1\n007,TP53,\n", {}, "line 3: '' is no weight"),
+        ("from,to,weight\nNA,007,1\n007,TP53,\n", {}, "line 3: '' is not a weight"),
         ("NA,007\n", {"threshold": 1}, r"side\.score"),
         (
             "NA,007,1\n007,TP53,1\n",

@@ -26,7 +26,7 @@ def test_other_columns(describe):
 
 @pytest.mark.parametrize(
     ("names", "shape", "message"),
-    [("abcde", [], "no square"), ("abcd", [2, 3], "holds 6"), (["p0", "p1", "p5", "p8"], [], "gaps")],
+    [("abcde", [], "not a square"), ("abcd", [2, 3], "holds 6"), (["p0", "p1", "p5", "p8"], [], "gaps")],
 )
 def test_refusals(names, shape, message, describe):
     with pytest.raises(FsregError, match=message):

@@ -109,7 +109,7 @@ def test_bad_tokens_are_counted(write, describe, caplog):
         ("absurd.bin", "3 4000000000000\nthe 1 2", "limits"),
         ("absurd.txt", "3000000000000 5\n" + text(), "limits"),
         ("twice.txt", text() + "the 1 2 3 4 5\n", "more than one vector for 'the'"),
-        ("nan.txt", "the 1 nan 3 4 5\n", "missing or absurd"),
+        ("nan.txt", "the 1 nan 3 4 5\n", "missing or implausibly"),
         ("word.txt", HEADER + text().replace(str(VECTORS[3, 1]), "oops"), "'007' is not all numbers"),
         ("spaces.bin", binary(words=["the times", *WORDS[1:]]), "tokens with spaces"),
         ("hole.csv", "name,a,b\nthe,1,\n", "'the' has '' in the column 'b'"),

@@ -8,10 +8,10 @@ Rows never mix, so a score does not depend on its batch.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from fsreg.inference.ldkl.simd import (
     LANES,
+    compiled,
     fma,
     fold,
     inlined,
@@ -90,7 +90,7 @@ def project(
             while i < min(first + LANES, stop):
                 x, p = _four(rows, i, X.shape[1], 0), _four(nodes, i, n_units * width, unit * width)
                 if whole == LANES:
-                    # As a constant, since setting up a loop costs more than its one turn.
+                    # As a constant, since setting up a loop costs more than its single iteration.
                     _multiply(X, LANES, rest, x, planes, p, folds, 4 * (i - first))
                 elif is_sorted and p[0] == p[3] and i + 3 < stop:
                     _multiply(X, whole, rest, x, planes, (p[0], p[0], p[0], p[0]), folds, 4 * (i - first))
@@ -160,7 +160,7 @@ def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sum
     for level in range(depth + 1):
         project(X, X.shape[1], planes, visits, 0, count, is_sorted)
         for i in range(V * BLOCK, V * BLOCK + count, LANES):
-            # A value that is not finite spoils every dot product, so the rows need no pass of their own.
+            # A value that is not finite makes every dot product NaN or infinite, so the rows need no check.
             zero += load(units, i) * 0
             store(units, i, tanh(load(units, i)))
         if is_sorted:
@@ -176,7 +176,7 @@ def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sum
     return bool(total(zero) == 0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scores: Any) -> bool:
     """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite."""
     n_units, n_outputs = planes.shape[1], scores.shape[1]
@@ -198,7 +198,7 @@ def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scor
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def walk_sparse(X: Any, planes: Any, children: Any, affine: Any, scores: Any) -> bool:
     """As `walk_dense`, for CSR rows `(offsets, columns, values)` and planes of shape (nodes, features + 1, units)."""
     offsets, columns, values = X

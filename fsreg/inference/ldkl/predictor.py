@@ -17,7 +17,7 @@ from fsreg.inference.ldkl.tree import Tree, V, balanced
 
 
 def _for_kernel(X: np.ndarray) -> np.ndarray:
-    """Always read-only, or numba would compile once for writable arrays and again for the others."""
+    """Return a read-only view. numba would otherwise compile twice, for writable and for read-only arrays."""
     rows = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f").view()
     rows.setflags(write=False)
     return rows
@@ -48,13 +48,13 @@ class Walker:
         return scores
 
     def shortcut(self, scale: np.ndarray, offset: np.ndarray) -> Callable[[np.ndarray], np.ndarray | None]:
-        """`dense`, giving f(x) * scale + offset."""
+        """Return a version of `dense` that computes f(x) * scale + offset."""
         scaled = copy.copy(self)
         scaled.affine = np.array([scale, offset], np.float64)
         return scaled.dense
 
     def dense(self, X: np.ndarray) -> np.ndarray | None:
-        """The scores of rows of the right width, or None if they hold a value that is not finite."""
+        """Score dense rows, without checking their width. Return None if a value is not finite."""
         X = _for_kernel(X)
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
@@ -89,7 +89,7 @@ class LDKLPredictor(Walker):
 
 
 def row_ns(walker: Walker, X: np.ndarray) -> float:
-    """The nanoseconds that one thread takes for each of these dense rows, at best."""
+    """Time one thread on these dense rows, and return the best time in nanoseconds per row."""
     rows, scores = _for_kernel(X), np.empty((len(X), walker.n_outputs))
     walk = functools.partial(
         walk_dense, rows, walker.planes, walker.children, walker.depth, walker.affine, scores

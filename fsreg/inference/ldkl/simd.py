@@ -8,6 +8,7 @@ Numba renews a cached kernel only when the kernel's own file changes. After edit
 in other files call, delete the `*.nbi` files.
 """
 
+import importlib
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,20 +16,33 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INDICES = ir.VectorType(ir.IntType(32), LANES)
 
-# Numba's options for a kernel that allocates nothing, and so need not count references to its arrays.
-_KERNEL: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel: Any = njit(**_KERNEL, cache=True, nogil=True)
-# For what only kernels call. Its wrappers for Python would take longer to compile than it does. Unless it is inlined,
-# the process that compiles calls another copy than the cache holds, which fuses other products and rounds differently.
-_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-inlined: Any = njit(**_KERNEL, **_INLINED)
+
+def private_options(**options: bool) -> dict[str, Any]:
+    """Keep the undocumented options that this numba knows. They only save time, so the rest can be dropped."""
+    try:
+        known = importlib.import_module("numba.core.cpu").CPUTargetOptions
+    except (ImportError, AttributeError):
+        return {}
+    return {name: value for name, value in options.items() if hasattr(known, name)}
+
+
+def compiled(**options: Any) -> Any:
+    """Like `njit`, for a function that releases the GIL and whose machine code is cached on disk."""
+    return njit(**options, cache=True, nogil=True)
+
+
+# A kernel allocates nothing, so it need not count references to its arrays.
+_KERNEL: dict[str, Any] = {"error_model": "numpy"} | private_options(_nrt=False, no_cfunc_wrapper=True)
+kernel = compiled(**_KERNEL)
+# For functions that only kernels call, and that need no wrapper for Python. They must be inlined, or a freshly
+# compiled kernel would call another copy than a cached one does, and round differently.
+inlined: Any = njit(**_KERNEL, **private_options(no_cpython_wrapper=True), forceinline=True)
 # An intrinsic's callers leave out its first argument, which numba's annotations do not know.
 intrinsic: Any = extending.intrinsic
 
@@ -59,18 +73,20 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     return memory[start : start + size].reshape(shape)
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
+def _broadcast(builder: Any, scalar: Any) -> Any:
     first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, INDICES([0] * LANES))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    return value if kind == lanes else _spread(builder, context.cast(builder, value, kind, types.float32))
+    return value if kind == lanes else _broadcast(builder, context.cast(builder, value, kind, types.float32))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+    return builder.call(
+        builder.module.globals.get(name) or ir.Function(builder.module, signature, name), arguments
+    )
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
@@ -102,7 +118,7 @@ def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, array, *args[:2])
-        wanted = builder.icmp_signed("<", INDICES(list(range(LANES))), _spread(builder, args[2]))
+        wanted = builder.icmp_signed("<", INDICES(list(range(LANES))), _broadcast(builder, args[2]))
         vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
         name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
         values = _call(builder, name, vector, address, ir.IntType(32)(4), wanted, vector(None))
@@ -208,7 +224,7 @@ def one_at(typing: Any, lane: Any) -> Any:
     """1 in this lane, and 0 in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        here = builder.icmp_signed("==", INDICES(list(range(LANES))), _spread(builder, args[0]))
+        here = builder.icmp_signed("==", INDICES(list(range(LANES))), _broadcast(builder, args[0]))
         return builder.uitofp(here, VECTOR)
 
     return lanes(types.int32), emit

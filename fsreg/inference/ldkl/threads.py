@@ -1,4 +1,4 @@
-"""Sharing a batch among threads.
+"""Share a batch among threads.
 
 Numba's own parallel loops are not used: without TBB they abort the process after a fork, or when two
 threads call them at once. `numba.set_num_threads`, NUMBA_NUM_THREADS and OMP_NUM_THREADS still apply.
@@ -12,15 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 
 # About 100 microseconds' worth of multiplications: waking a thread takes nearly as long.
-LEAST_WORK = 1_000_000
-PARTS_FOR_A_THREAD = 8
-MOST_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+MIN_WORK = 1_000_000
+PARTS_PER_THREAD = 8
+MAX_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(MOST_THREADS, "fsreg")
+    """Return one pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(MAX_THREADS, "fsreg")
 
 
 def thread_count() -> int:
@@ -29,17 +29,17 @@ def thread_count() -> int:
     except ValueError:
         # Asking numba would start its threads, which resets OpenMP's count for PyTorch too.
         limit = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
-        return max(min(int(limit), MOST_THREADS), 1) if limit.isdecimal() else MOST_THREADS
+        return max(min(int(limit), MAX_THREADS), 1) if limit.isdecimal() else MAX_THREADS
     return int(numba.get_num_threads())
 
 
 def in_parts(function: Callable[[slice], bool], n_rows: int, work: int) -> bool:
-    """Whether `function`, which releases the GIL, is true for every part of the rows."""
-    threads = min(thread_count(), work // LEAST_WORK) if work >= 2 * LEAST_WORK else 1
+    """Call `function`, which must release the GIL, on slices of the rows. Return whether all returned True."""
+    threads = min(thread_count(), work // MIN_WORK) if work >= 2 * MIN_WORK else 1
     if threads == 1:
         return function(slice(0, n_rows))
     # More parts than threads, so that one that starts late or is held up takes fewer.
-    size = -(-n_rows // min(threads * PARTS_FOR_A_THREAD, work // LEAST_WORK))
+    size = -(-n_rows // min(threads * PARTS_PER_THREAD, work // MIN_WORK))
     starts = iter(range(0, n_rows, size))
 
     def take_parts() -> bool:

@@ -18,7 +18,7 @@ def balanced(depth: int) -> np.ndarray:
 
 
 def levels_of(nodes: np.ndarray) -> np.ndarray:
-    """The edges between the root and each node.
+    """Return each node's depth, where the root's is 0.
 
     >>> levels_of(np.array([0, 1, 2, 3, 6, 7])).tolist()
     [0, 1, 1, 2, 2, 3]
@@ -45,7 +45,7 @@ def routers_of(nodes: np.ndarray) -> np.ndarray:
 class Tree:
     """f(x) = sum of tanh(sigma v_k.x) (w_k.x) along x's path, which ends where a child is missing."""
 
-    #: Sorted places in a balanced tree: the children of k are 2k + 1 and, where theta_k.x > 0, 2k + 2.
+    #: Sorted indices in a balanced tree: the children of k are 2k + 1 and, where theta_k.x > 0, 2k + 2.
     nodes: np.ndarray
     #: (nodes, 2 + outputs, features + 1): theta, v and each w, with the bias last.
     planes: np.ndarray
@@ -87,7 +87,7 @@ class Tree:
         return children_of(self.nodes)
 
     def keep(self, kept: np.ndarray) -> Self:
-        """The tree of the nodes under this mask, which holds the parent of each of them."""
+        """Return the tree of the nodes in this mask. The mask must include each kept node's parent."""
         return type(self)(self.nodes[kept], self.planes[kept], self.sigma)
 
     def values(self, X: Matrix, node: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Approximate neighbours, for more vectors than an exact search gets through in seconds."""
+"""Approximate nearest neighbours, for when an exact search would be slow."""
 
 import logging
 
@@ -9,16 +9,16 @@ from fsreg.priors.similarities.search import TILE, Pairs
 
 log = logging.getLogger(__name__)
 
-# Each vector meets about CELL * PROBES others, however many there are, so the cost grows in proportion.
+# Each vector is compared with about CELL * PROBES others, so the cost is linear in their number.
 CELL = 200
 PROBES = 16
 
 
 def approximate(vectors: np.ndarray, k: int) -> Pairs | None:
-    """About the k nearest neighbours of each unit vector, or None where faiss is not installed.
+    """Find roughly the k nearest neighbours of each unit vector. Return None if faiss is not installed.
 
-    An inverted file from faiss's parts. Its own index scans a cell once for each query; here the
-    queries are known beforehand, so one matrix product serves all that probe a cell.
+    This is an inverted-file index. faiss's own scans a cell once for each query. Here all queries are known
+    in advance, so one matrix product handles all those that probe a cell, which is faster.
     """
     n, c = vectors.shape
     try:
@@ -28,7 +28,7 @@ def approximate(vectors: np.ndarray, k: int) -> Pairs | None:
         return None
     count = max(n // CELL, 1)
     probes = min(PROBES, count)
-    # Below its least number of points to a centroid, faiss prints a warning.
+    # faiss prints a warning if a cell has fewer points than min_points_per_centroid.
     cells = faiss.Kmeans(
         c, count, niter=6, spherical=True, seed=0, min_points_per_centroid=1, max_points_per_centroid=64
     )
@@ -38,7 +38,7 @@ def approximate(vectors: np.ndarray, k: int) -> Pairs | None:
     bounds = np.cumsum(np.bincount(nearest_cells.ravel(), minlength=count))[:-1]
 
     best = faiss.ResultHeap(n, k + 1, keep_max=True)
-    # Between their turns, faiss's idle threads would spin against those of NumPy's BLAS.
+    # Idle faiss threads busy-wait, and would slow down NumPy's BLAS threads.
     with threadpool_limits(1, "openmp"):
         for cell, queries in enumerate(np.split(by_cell // probes, bounds)):
             members = queries[nearest_cells[queries, 0] == cell]

@@ -8,15 +8,36 @@ from fsreg.registry import AUTO, Component, register
 
 @dataclass
 class SimilarityConfig(Component):
-    """`build(info)` gives the d x d graph of a `SideInfo` that has no graph of its own."""
+    """Base class for the options of a similarity, which turns side-information into a graph.
+
+    Each field of a registered subclass becomes a key `similarity.FIELD`. `build(info)` calls the registered
+    function with these options and a `SideInfo`. The function returns a symmetric, non-negative sparse matrix
+    of shape (n_features, n_features) with an empty diagonal.
+
+    Attributes
+    ----------
+    needs : tuple of str
+        What the similarity can work from: "vectors", "sets", or a key of `SideInfo.other`. One is enough.
+    widens_vocabulary : bool
+        Whether a text vocabulary may include words that appear in no training document.
+    learner : str or None
+        "module:function", for a similarity that learns from the labels. Each fold calls it with these
+        options, the `SideInfo`, the training rows and their residuals. It returns the `SideInfo` to build from.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass  # A plugin writes @register("overlap", "my_package:overlap_graph") instead.
+    ... class OverlapConfig(SimilarityConfig):
+    ...     needs = ("sets",)
+    ...     min_shared: int = 2
+    >>> OverlapConfig(min_shared=3)
+    OverlapConfig(min_shared=3)
+    """
 
     key: ClassVar[str] = "similarity"
-    #: What it can work from: `vectors`, `sets`, or a key of `SideInfo.other`. One is enough.
     needs: ClassVar[tuple[str, ...]] = ("vectors", "sets")
-    #: Whether a text vocabulary may take in words that no training document has.
     widens_vocabulary: ClassVar[bool] = True
-    #: `"module:function"`, which takes these options, a `SideInfo`, training rows and their residuals, and returns
-    #: the `SideInfo` to build from. It is called in each fold.
     learner: ClassVar[str | None] = None
 
     def adapted(self, info: Any, X: Any, residuals: Any) -> Any:
@@ -30,7 +51,7 @@ class NeighboursConfig(SimilarityConfig):
     #: Neighbours for each feature. Those tied with the last are kept too, up to three times as many.
     #: `auto` is 10, or 20 among 10,000 embeddings or more.
     k: int | str = AUTO
-    #: Less similar pairs are never linked.
+    #: Pairs with a lower similarity are never linked.
     threshold: float = 0.0
 
     def __post_init__(self) -> None:
@@ -104,7 +125,7 @@ class LearnedConfig(KnnConfig):
     needs = ("vectors",)
     learner = "fsreg.priors.similarities.learned:learn_metric"
 
-    #: The precision of the prior that draws the weights' logarithms together.
+    #: How strongly the weights are pulled towards each other: the precision of a prior on their logarithms.
     shrinkage: float = 0.5
     iterations: int = 30
 

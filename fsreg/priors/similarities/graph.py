@@ -1,4 +1,4 @@
-"""The graph over the features that a source and a similarity give together."""
+"""Build the graph over the features from a source and a similarity."""
 
 from importlib.metadata import version
 
@@ -16,7 +16,7 @@ CACHE_FROM = 3000
 
 
 def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) -> sparse.csr_array:
-    """S: d x d, float32, symmetric, non-negative, with an empty diagonal and unknown features isolated."""
+    """Return S: d x d, float32, symmetric and non-negative. Its diagonal and unknown features are empty."""
     d = len(info.known)
     if info.graph is not None:
         return sparse.csr_array(info.graph, dtype=np.float32)
@@ -41,19 +41,22 @@ def serves(config: SimilarityConfig, info: SideInfo) -> bool:
 
 
 def similarities_for(config: SimilarityConfig, infos: list[SideInfo]) -> list[SimilarityConfig]:
-    """One for each source. A run names only one, which cannot serve both a tree and vectors.
+    """Choose a similarity for each source, since one similarity may not suit both a tree and vectors.
 
-    Where it is the default, or serves another source, a source that it cannot serve gets the first that can.
+    If `config` does not suit a source, use the first similarity that does. The exception is a `config` that
+    the user chose and that suits no source: it is kept, so that `check_pairing` refuses it.
     """
-    is_wanted = config != KnnConfig() and not any(serves(config, info) for info in infos)
-    # Not one that learns from labels, since the folds would share its graph.
-    known = [] if is_wanted else [other() for other in registered("similarity").values() if not other.learner]
+    is_mistaken = config != KnnConfig() and not any(serves(config, info) for info in infos)
+    # A fallback must not learn from the labels, because all folds share its graph.
+    fallbacks = (
+        [] if is_mistaken else [other() for other in registered("similarity").values() if not other.learner]
+    )
     chosen = []
     for info in infos:
-        able = [other for other in (config, *known) if serves(other, info)]
-        # Among the built-in forms, a pairing that cannot work is the user's mistake.
-        is_new = info.other or config.is_plugin()
-        chosen.append(able[0] if able and is_new else config)
+        suitable = [other for other in (config, *fallbacks) if serves(other, info)]
+        # A built-in similarity that does not suit a built-in source is always refused.
+        involves_plugin = info.other or config.is_plugin()
+        chosen.append(suitable[0] if suitable and involves_plugin else config)
     return chosen
 
 

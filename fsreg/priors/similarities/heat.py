@@ -29,13 +29,13 @@ def heat(config: HeatConfig, info: SideInfo) -> sparse.csr_array:
     vectors -= vectors.mean(axis=0)
     vectors /= np.abs(vectors).max() or 1
     # Pairs that tie with the last one kept are kept too, whatever their rounding.
-    reach = _quantile(vectors, config.share) * (1 + 1e-6) + 1e-12
+    cutoff = _quantile(vectors, config.share) * (1 + 1e-6) + 1e-12
 
     weights, columns, counts = [], [], np.zeros(d + 1, dtype=np.int64)
     for start, squares in _upper_squares(vectors):
-        kept = squares <= reach
-        # With 2 sigma^2 = reach / -log(level), a pair at `reach` has the similarity `level`.
-        weights.append(np.exp(squares[kept] * np.float32(math.log(config.level) / reach)))
+        kept = squares <= cutoff
+        # With 2 sigma^2 = cutoff / -log(level), a pair at `cutoff` has the similarity `level`.
+        weights.append(np.exp(squares[kept] * np.float32(math.log(config.level) / cutoff)))
         columns.append(np.broadcast_to(features[start:], kept.shape)[kept])
         counts[features[start : start + len(kept)] + 1] = kept.sum(axis=1)
     ends = np.cumsum(counts).astype(sparse.get_index_dtype(maxval=counts.sum()))
@@ -45,7 +45,7 @@ def heat(config: HeatConfig, info: SideInfo) -> sparse.csr_array:
 
 
 def _upper_squares(vectors: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Squared distances from a block of rows to the rows from `start` on; infinite up to the diagonal."""
+    """Yield the upper triangle of squared distances in blocks of rows. Other entries are infinite."""
     lengths = (vectors**2).sum(axis=1)
     for start in range(0, len(vectors), BLOCK):
         block = slice(start, start + BLOCK)
@@ -56,7 +56,7 @@ def _upper_squares(vectors: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _quantile(vectors: np.ndarray, share: float) -> float:
-    """The least squared distance that `share` of the pairs are within."""
+    """Return the `share` quantile of the squared distances."""
     n = len(vectors)
     every, filled = np.empty(n * (n - 1) // 2, dtype=np.float32), 0
     for _, squares in _upper_squares(vectors):

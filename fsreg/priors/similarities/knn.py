@@ -7,18 +7,18 @@ from scipy import sparse
 
 from fsreg.priors.similarities.approximate import approximate
 from fsreg.priors.similarities.configs import KnnConfig, NeighboursConfig
+from fsreg.priors.similarities.duplicates import Duplicates
 from fsreg.priors.similarities.search import TIE, TIE_CAP, Pairs, exact
-from fsreg.priors.similarities.twins import Twins
 from fsreg.side.info import SideInfo
 
-# A position's unit of distance is the distance to this neighbour: one step, inside a grid of pixels.
+# Distances from a position are divided by the distance to this neighbour. In a grid, that is one pixel.
 UNIT_NEIGHBOUR = 4
-# Among so many embeddings, as in a vocabulary, a feature has more near neighbours, and the nearest mean most.
-VAST = 10_000
+# From this many embeddings on, as in a vocabulary, take more neighbours and weight the nearest ones more.
+MANY_VECTORS = 10_000
 
 
 def knn(config: KnnConfig, info: SideInfo) -> sparse.csr_array:
-    """Where a source has both vectors and sets, the mean of their graphs."""
+    """Build the nearest-neighbour graph. For a source with both vectors and sets, average the two graphs."""
     graphs = []
     if info.vectors is not None:
         graphs.append(_vector_graph(config, info, info.vectors))
@@ -33,18 +33,18 @@ def jaccard(config: NeighboursConfig, info: SideInfo) -> sparse.csr_array:
 
 
 def _floor(config: NeighboursConfig) -> float:
-    """Rounding must neither drop a pair at the threshold nor link a pair at right angles."""
+    """Return the least score to keep. Rounding must not drop a pair at the threshold or link orthogonal ones."""
     return max(config.threshold - TIE, TIE)
 
 
 def _vector_graph(config: KnnConfig, info: SideInfo, vectors: np.ndarray) -> sparse.csr_array:
     features = np.flatnonzero(info.known)
     # Adding zero turns -0.0 into 0.0.
-    twins = Twins(features, (vectors[i] + 0 for i in features), info.names)
-    distinct = vectors[twins.firsts].astype(np.float32, copy=False)
-    is_vast = info.metric == "cosine" and len(distinct) >= VAST
+    groups = Duplicates(features, (vectors[i] + 0 for i in features), info.names)
+    distinct = vectors[groups.firsts].astype(np.float32, copy=False)
+    are_many = info.metric == "cosine" and len(distinct) >= MANY_VECTORS
     k, power = (
-        (config.neighbours(20), config.exponent(3)) if is_vast else (config.neighbours(), config.exponent())
+        (config.neighbours(20), config.exponent(3)) if are_many else (config.neighbours(), config.exponent())
     )
     if info.metric == "euclidean":
         pairs = _by_distance(distinct, k)
@@ -52,7 +52,7 @@ def _vector_graph(config: KnnConfig, info: SideInfo, vectors: np.ndarray) -> spa
         if info.centre:
             distinct -= distinct.mean(axis=0, dtype=np.float64).astype(np.float32)
         pairs = _by_angle(distinct, k, config)
-    graph = twins.graph(pairs.take(pairs.scores >= _floor(config)), k, len(vectors))
+    graph = groups.graph(pairs.take(pairs.scores >= _floor(config)), k, len(vectors))
     graph.data **= power
     return graph
 
@@ -66,7 +66,7 @@ def _by_angle(vectors: np.ndarray, k: int, config: KnnConfig) -> Pairs:
 
 
 def _by_distance(positions: np.ndarray, k: int) -> Pairs:
-    """A Gaussian of the distance, in each position's own unit."""
+    """Score neighbours by a Gaussian of their distance, scaled for each position as UNIT_NEIGHBOUR says."""
     from sklearn.neighbors import NearestNeighbors
 
     n = len(positions)
@@ -83,18 +83,20 @@ def _by_distance(positions: np.ndarray, k: int) -> Pairs:
 def _set_graph(
     config: NeighboursConfig, info: SideInfo, score: Callable[..., np.ndarray]
 ) -> sparse.csr_array:
-    """`score` takes how many sets two features share, and how many each is in."""
+    """Link features by their sets. `score` takes how many sets two features share, and how many each is in."""
     sets = sparse.csr_array(info.sets != 0, dtype=np.float32).sorted_indices()
     d = sets.shape[0]
     features = np.flatnonzero(info.known & (np.diff(sets.indptr) > 0))
     if not len(features):
         return sparse.csr_array((d, d), dtype=np.float32)
     memberships = sets.indices.astype(np.int64)
-    twins = Twins(features, (memberships[sets.indptr[i] : sets.indptr[i + 1]] for i in features), info.names)
-    distinct = sets[twins.firsts]
+    groups = Duplicates(
+        features, (memberships[sets.indptr[i] : sets.indptr[i + 1]] for i in features), info.names
+    )
+    distinct = sets[groups.firsts]
     counts = np.diff(distinct.indptr).astype(np.float32)
 
     def tile(a: slice, b: slice) -> np.ndarray:
         return score((distinct[a] @ distinct[b].T).toarray(), counts[a, None], counts[b])
 
-    return twins.graph(exact(tile, len(counts), config.neighbours(), _floor(config)), config.neighbours(), d)
+    return groups.graph(exact(tile, len(counts), config.neighbours(), _floor(config)), config.neighbours(), d)

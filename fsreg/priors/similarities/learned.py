@@ -19,16 +19,16 @@ from fsreg.priors.similarities.configs import LearnedConfig
 from fsreg.priors.similarities.graph import check_pairing
 from fsreg.side.info import SideInfo
 
-MOST_ROWS, WAVES = 600, 256
+MAX_ROWS, FOURIER_FEATURES = 600, 256
 
 
 def learn_metric(config: LearnedConfig, info: SideInfo, X: Matrix, residuals: np.ndarray) -> SideInfo:
-    """`info` with each dimension of its vectors stretched by the root of its weight."""
+    """Return `info` with each dimension of its vectors multiplied by the square root of its fitted weight."""
     if info.graph is not None or not info.known.any():
         return info
     check_pairing(config, info)
     assert info.vectors is not None
-    rows = np.random.default_rng(0).permutation(X.shape[0])[:MOST_ROWS]
+    rows = np.random.default_rng(0).permutation(X.shape[0])[:MAX_ROWS]
     X, targets = X[rows], torch.tensor(residuals[rows] - residuals[rows].mean(axis=0)).double()
     plain = X @ X.T
     identity = _normalised(torch.tensor(plain if isinstance(plain, np.ndarray) else plain.toarray()).double())
@@ -69,24 +69,26 @@ def _normalised(kernel: Tensor) -> Tensor:
 
 
 def _by_angle(info: SideInfo, X: Matrix) -> Callable[[Tensor], Tensor]:
-    """Rows as sums of their features' vectors, whose products are the weighted cosines."""
+    """Embed each row as the sum of its features' unit vectors, whose dot products are weighted cosines."""
     assert info.vectors is not None
     sums = torch.tensor(X @ unit_rows(info.vectors, info.known, info.centre)).double()
     return lambda weights: sums * weights.sqrt()
 
 
 def _by_distance(info: SideInfo, X: Matrix) -> Callable[[Tensor], Tensor]:
-    """The same with random Fourier features, whose products are a Gaussian of the weighted distance."""
+    """Embed rows by random Fourier features, whose dot products are a Gaussian of the weighted distance."""
     assert info.vectors is not None
     positions, rows = info.vectors[info.known].astype(np.float64), X[:, np.flatnonzero(info.known)]
     positions = torch.tensor(
         (positions - positions.mean(axis=0)) / (np.sqrt(positions.var(axis=0).sum()) or 1)
     )
     dense = torch.tensor(rows if isinstance(rows, np.ndarray) else rows.toarray()).double()
-    waves = torch.tensor(np.random.default_rng(0).normal(scale=2, size=(positions.shape[1], WAVES)))
+    frequencies = torch.tensor(
+        np.random.default_rng(0).normal(scale=2, size=(positions.shape[1], FOURIER_FEATURES))
+    )
 
     def embed(weights: Tensor) -> Tensor:
-        phases = (positions * weights.sqrt()) @ waves
+        phases = (positions * weights.sqrt()) @ frequencies
         return dense @ torch.cat([phases.cos(), phases.sin()], dim=1)
 
     return embed

@@ -1,4 +1,4 @@
-"""Finding each row's most similar rows, without the matrix of all similarities."""
+"""Find each row's most similar rows without building the matrix of all similarities."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -33,59 +33,59 @@ class Pairs(NamedTuple):
         return self.take(np.argsort((self.rows.astype(np.int64) << 32) - bits, kind="stable"))
 
 
-def places(sizes: np.ndarray) -> np.ndarray:
-    """Each item's place in its run, for runs of these sizes.
+def indices_in_groups(sizes: np.ndarray) -> np.ndarray:
+    """Return each item's index within its group, for consecutive groups of these sizes.
 
-    >>> places(np.array([2, 0, 3])).tolist()
+    >>> indices_in_groups(np.array([2, 0, 3])).tolist()
     [0, 1, 0, 1, 2]
     """
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
 def exact(similarities: Callable[[slice, slice], np.ndarray], n: int, k: int, floor: float) -> Pairs:
-    """At least each row's k best pairs that reach `floor`, and those tied with the last, up to the cap.
+    """Find each row's k best pairs that reach `floor`, and those tied with the last, up to TIE_CAP * k.
 
-    `similarities` gives one tile of a symmetric n x n matrix. Each tile is computed once and serves
-    both its rows and its columns. Every row has a bar, the k-th best score that it has seen, so
-    a tile costs two comparisons and only the few entries that clear a bar are ever sorted.
+    `similarities` returns one tile of a symmetric n x n matrix. Each tile is computed once and used for
+    both its rows and its columns. A row's cutoff is the k-th best score seen so far, and only the few
+    entries above a cutoff are sorted. scikit-learn's search would break ties by the order of the features.
     """
-    bars = np.full(n, floor, dtype=np.float32)
+    cutoffs = np.full(n, floor, dtype=np.float32)
     blocks = [slice(start, min(start + TILE, n)) for start in range(0, n, TILE)]
     found: list[Pairs] = []
     pending = 0
-    # Diagonal by diagonal, so that all the bars rise together.
+    # Diagonal by diagonal, so that all the cutoffs rise together.
     for offset in range(len(blocks)):
         for down, across in zip(blocks, blocks[offset:], strict=False):
             tile = similarities(down, across)
             if offset == 0:
                 np.fill_diagonal(tile, -1)
                 if len(tile) > k:
-                    bars[down] = np.maximum(np.partition(tile, -k, axis=1)[:, -k] - TIE, floor)
-            clears = tile >= bars[down, None]
+                    cutoffs[down] = np.maximum(np.partition(tile, -k, axis=1)[:, -k] - TIE, floor)
+            passes = tile >= cutoffs[down, None]
             if offset > 0:
-                clears |= tile >= bars[across]
-            at = np.flatnonzero(clears)
-            # Ties beyond the cap go by this order. Scrambled, it makes no hubs of the first columns.
+                passes |= tile >= cutoffs[across]
+            at = np.flatnonzero(passes)
+            # This order decides which ties are dropped. It is scrambled, so that the first columns do not become hubs.
             at = at[np.argsort(at.astype(np.uint32) * np.uint32(2654435761))]
             rows, columns = np.divmod(at.astype(np.int32), tile.shape[1])
             pairs = Pairs(rows + down.start, columns + across.start, tile.ravel()[at])
             for side in [pairs, Pairs(pairs.columns, pairs.rows, pairs.scores)] if offset else [pairs]:
-                found.append(side.take(side.scores >= bars[side.rows]))
+                found.append(side.take(side.scores >= cutoffs[side.rows]))
                 pending += len(found[-1].rows)
             if pending > max(2 * k * n, TILE**2 // 4):
-                found, pending = [_raise_bars(Pairs.join(found), bars, k)], 0
-    return _raise_bars(Pairs.join(found), bars, k)
+                found, pending = [_raise_cutoffs(Pairs.join(found), cutoffs, k)], 0
+    return _raise_cutoffs(Pairs.join(found), cutoffs, k)
 
 
-def _raise_bars(pairs: Pairs, bars: np.ndarray, k: int) -> Pairs:
-    """Update `bars` in place, and drop the pairs that no longer clear them."""
+def _raise_cutoffs(pairs: Pairs, cutoffs: np.ndarray, k: int) -> Pairs:
+    """Update `cutoffs` in place, and drop the pairs that are now below them."""
     pairs = pairs.best_first()
-    rank = places(np.bincount(pairs.rows, minlength=len(bars)))
-    last, lowest = pairs.take(rank == k - 1), np.zeros_like(bars)
+    rank = indices_in_groups(np.bincount(pairs.rows, minlength=len(cutoffs)))
+    last, lowest = pairs.take(rank == k - 1), np.zeros_like(cutoffs)
     lowest[last.rows] = last.scores - TIE
     kept = pairs.take((pairs.scores >= lowest[pairs.rows]) & (rank < TIE_CAP * k))
-    np.maximum(bars, lowest, out=bars)
-    # A row that is full of ties has no use for more of them.
+    np.maximum(cutoffs, lowest, out=cutoffs)
+    # A row that has reached the cap takes no more ties.
     full = pairs.take(rank == TIE_CAP * k - 1)
-    bars[full.rows] = np.maximum(bars[full.rows], np.nextafter(full.scores, np.float32(2)))
+    cutoffs[full.rows] = np.maximum(cutoffs[full.rows], np.nextafter(full.scores, np.float32(2)))
     return kept

@@ -85,7 +85,7 @@ def test_a_wrong_width_is_refused(shape):
 
 @pytest.fixture
 def two_threads(monkeypatch):
-    monkeypatch.setattr(threads, "LEAST_WORK", 1000)
+    monkeypatch.setattr(threads, "MIN_WORK", 1000)
     monkeypatch.setattr(threads, "thread_count", lambda: 2)
 
 

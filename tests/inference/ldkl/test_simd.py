@@ -18,3 +18,17 @@ def test_tanh_is_within_a_millionth_everywhere():
 
 def test_aligned_zeros_begin_on_a_cache_line():
     assert {simd.aligned_zeros(n, 3).ctypes.data % 64 for n in range(1, 40)} == {0}
+
+
+def test_private_options_that_numba_does_not_know_are_dropped(monkeypatch):
+    assert simd.private_options(_nrt=False, renamed_since=True) == {"_nrt": False}
+    monkeypatch.delattr("numba.core.cpu.CPUTargetOptions")
+    assert simd.private_options(_nrt=False) == {}
+
+
+def test_vector_code_needs_none_of_the_private_options():
+    @njit(error_model="numpy")
+    def root_of_sum(x, count):
+        return simd.sqrt(simd.total(simd.load_first(x, 0, count) + simd.load_first(x, 1, count)))
+
+    assert root_of_sum(np.arange(20, dtype=np.float32), 5) == 5

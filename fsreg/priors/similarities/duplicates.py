@@ -1,7 +1,7 @@
-"""Features that are described exactly alike, such as the species of one genus.
+"""Features with identical side-information, such as the species of one genus.
 
-Neighbours are sought among the distinct descriptions, taken in the order of their hashes. So the
-order of the features cannot reach the result, not even through rounding or an approximate search.
+Neighbours are searched among the distinct descriptions, sorted by their hashes. The graph therefore does
+not depend on the order of the features, even through rounding or an approximate search.
 """
 
 import hashlib
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsreg.priors.similarities.search import TIE, TIE_CAP, Pairs, places
+from fsreg.priors.similarities.search import TIE, TIE_CAP, Pairs, indices_in_groups
 
 
 def _hashes(contents: Iterable[Any]) -> np.ndarray:
     return np.frombuffer(b"".join(hashlib.sha256(content).digest()[:8] for content in contents), "<u8")
 
 
-class Twins:
+class Duplicates:
     """Groups of the `features` (positions in the data) whose `descriptions` are the same bytes."""
 
     def __init__(self, features: np.ndarray, descriptions: Iterable[Any], names: tuple[str, ...]) -> None:
@@ -34,13 +34,13 @@ class Twins:
         """Link each feature to its k nearest features, given each group's nearest other groups."""
         pairs, wanted = self._quotas(neighbours, k)
         # One row for each neighbour that a group's members take, then one for each such member.
-        which, nth = np.repeat(np.arange(len(wanted)), wanted), places(wanted)
-        takers = self.sizes[pairs.rows[which]]
-        which, nth, member = np.repeat(which, takers), np.repeat(nth, takers), places(takers)
+        which, nth = np.repeat(np.arange(len(wanted)), wanted), indices_in_groups(wanted)
+        counts = self.sizes[pairs.rows[which]]
+        which, nth, member = np.repeat(which, counts), np.repeat(nth, counts), indices_in_groups(counts)
         group, other, scores = pairs.take(which)
 
-        # Where only some of a group can be taken, each member counts on from its own place, in
-        # growing strides. That leaves no hubs, and any two members are a few edges apart.
+        # If only part of a group is needed, each member starts from its own index and steps on in
+        # growing strides. No feature becomes a hub, and any two members are only a few edges apart.
         own = group == other
         spare = self.sizes[other] - own - wanted[which]
         stride = own + nth + (spare * (nth / wanted[which]) ** 3).astype(np.int64)
@@ -52,12 +52,12 @@ class Twins:
         return graph.maximum(graph.T).tocsr()
 
     def _quotas(self, neighbours: Pairs, k: int) -> tuple[Pairs, np.ndarray]:
-        """Pairs of groups, and how many members of the second each member of the first takes."""
+        """Return pairs of groups, and how many members of the second each member of the first takes."""
         shared = np.flatnonzero(self.sizes > 1)
         pairs = Pairs.join([Pairs(shared, shared, np.ones(len(shared), np.float32)), neighbours]).best_first()
         offered = self.sizes[pairs.columns] - (pairs.rows == pairs.columns)
         before = np.cumsum(offered) - offered
         before -= before[np.searchsorted(pairs.rows, pairs.rows)]
-        last, bars = pairs.take((before < k) & (before + offered >= k)), np.zeros(len(self.sizes))
-        bars[last.rows] = last.scores - TIE
-        return pairs, np.clip(TIE_CAP * k - before, 0, offered) * (pairs.scores >= bars[pairs.rows])
+        last, cutoffs = pairs.take((before < k) & (before + offered >= k)), np.zeros(len(self.sizes))
+        cutoffs[last.rows] = last.scores - TIE
+        return pairs, np.clip(TIE_CAP * k - before, 0, offered) * (pairs.scores >= cutoffs[pairs.rows])
