@@ -12,14 +12,15 @@ from corpora import data_file, word2vec
 from recipes import settings_of
 
 from fsreg.data.dataset import Dataset
-from fsreg.data.targets import splits
-from fsreg.evaluation.baselines import BASELINES, tuned
+from fsreg.evaluation.baseline import tuned
+from fsreg.evaluation.baselines import FOR_CLASSES
 from fsreg.evaluation.run import outer_splits
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import HeldOut, Monitor
 from fsreg.search.search import search
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
+from fsreg.tasks.labelled import labelled
 from fsreg.training.problem import Fitted, Problem, Spec
 
 RESULTS = Path(__file__).parents[1] / "outputs" / "benchmarks" / "mollaysa"
@@ -52,13 +53,13 @@ def network(space: Workspace, rows: Any) -> tuple[Any, Result]:
         "steps": {trial.strength: trial.history[-1]["step"] for trial in outcome.trials if trial.history},
         # A refit on all rows has no validation error.
         "curve": [(point["step"], point.get("stopping_loss")) for point in outcome.fitted.history],
-        "steps_per_epoch": len(space.validation_split.train) / space.settings.batch_size,
+        "steps_per_epoch": len(space.splits.validation.train) / space.settings.batch_size,
     }
 
 
 def word_movers(space: Workspace, rows: Any) -> tuple[Any, Result]:
-    result = tuned(BASELINES["wmd"], space, rows)
-    return result.target.decode(result.scores), {"chosen": result.chosen}
+    result = tuned(next(baseline for baseline in FOR_CLASSES if baseline.name == "wmd"), space, rows)
+    return result.task.decode(result.scores), {"chosen": result.chosen}
 
 
 def files_of(keys: dict[str, str]) -> list[str]:
@@ -89,7 +90,7 @@ def _rows(settings: Settings, fold: int) -> tuple[Workspace, Dataset, int]:
     )
     if key not in _last_row:
         _last_row.clear()
-        data = splits.labelled(settings.data.build(settings.seed), settings.task)
+        data = labelled(settings.data.build(settings.seed), settings.task)
         parts = outer_splits(data, settings)[1]
         train, test = map(data.take, parts[fold])
         _last_row[key] = Workspace(train, settings, Knowledge.of(settings, data)), test, len(parts)

@@ -188,7 +188,7 @@ def main() -> None:
         if arguments.measure == "error":
             steps = space.prepared(settings.preprocess, space.everything)[0]
             X, y = steps.transform(space.featuriser.transform(test["text"])), test["label"].to_numpy(str)
-            found = errors(case, problem, X, space.target.encode(y), arguments.seeds)
+            found = errors(case, problem, X, space.task.encode(y), arguments.seeds)
         elif arguments.measure == "time":
             found = timings(case, problem)
         else:

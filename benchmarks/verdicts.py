@@ -68,7 +68,7 @@ def few_labels(corpus, arguments):
     data = settings.data.build(settings.seed)
     is_kept = np.zeros(len(data), dtype=bool) if data.is_test is None else data.is_test.copy()
     pool = np.flatnonzero(~is_kept)
-    is_kept[pool[holdout(data.y[pool], None, False, LABELS / len(pool), settings.seed)[1]]] = True
+    is_kept[pool[holdout(data.y[pool], None, LABELS / len(pool), settings.seed)[1]]] = True
     if arguments.rest and data.is_test is None:
         data = dataclasses.replace(data, is_test=~is_kept)
     else:

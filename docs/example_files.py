@@ -89,9 +89,20 @@ def rings(folder: Path, rng: np.random.Generator) -> None:
     table.to_csv(folder / "rows.csv", index=False)
 
 
+def visits(folder: Path, rng: np.random.Generator) -> None:
+    """Counts of visits, and the direction in which each risk factor is known to act."""
+    factors = pd.DataFrame(rng.normal(size=(60, 20)).round(2)).add_prefix("factor_")
+    signs = rng.choice([-1, 1], 20)
+    factors.assign(visits=rng.poisson(np.exp(1 + factors @ signs / 7))).to_csv(
+        folder / "visits.csv", index=False
+    )
+    known = {"feature": factors.columns, "sign": np.where(signs > 0, "+", "-")}
+    pd.DataFrame(known).to_csv(folder / "signs.csv", index=False)
+
+
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (text, genes, spectra, microbes, rings):
+    for make in (text, genes, spectra, microbes, rings, visits):
         make(folder, np.random.default_rng(0))
 
 

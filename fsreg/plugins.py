@@ -13,36 +13,56 @@ from fsreg.registry import register
 from fsreg.regularisers.configs import RegConfig, Situation
 from fsreg.side.configs import FileConfig as SideFileConfig
 from fsreg.side.configs import SideConfig
+from fsreg.tasks.configs import TaskConfig
+from fsreg.training.solvers.configs import SolverConfig
 
 if TYPE_CHECKING:
     from fsreg.data.dataset import Dataset
     from fsreg.data.reading.files import open_text
+    from fsreg.evaluation.baseline import as_baseline
     from fsreg.models.base import Model, Shape
     from fsreg.models.input_layer import InputLayer, Rows
+    from fsreg.priors.forms import Form, Variances
     from fsreg.priors.prior import Prior
     from fsreg.regularisers.base import Context, Regulariser
     from fsreg.side.info import SideInfo, Source
     from fsreg.side.named import NamedSource
+    from fsreg.tasks.base import Section, Task
+    from fsreg.tasks.loss import Loss
+    from fsreg.training.problem import Fitted, Problem, Spec
+    from fsreg.training.solvers.base import Solver
 
 __all__ = [
     "Context",
     "DataConfig",
     "Dataset",
+    "Fitted",
+    "Form",
     "InputLayer",
+    "Loss",
     "Model",
     "ModelConfig",
     "NamedSource",
     "Prior",
+    "Problem",
     "RegConfig",
     "Regulariser",
     "Rows",
+    "Section",
     "Shape",
     "SideConfig",
     "SideFileConfig",
     "SideInfo",
     "SimilarityConfig",
     "Situation",
+    "Solver",
+    "SolverConfig",
     "Source",
+    "Spec",
+    "Task",
+    "TaskConfig",
+    "Variances",
+    "as_baseline",
     "open_text",
     "register",
 ]
@@ -56,6 +76,12 @@ _HOMES = {
     "side.info": ("SideInfo", "Source"),
     "side.named": ("NamedSource",),
     "priors.prior": ("Prior",),
+    "priors.forms": ("Form", "Variances"),
+    "evaluation.baseline": ("as_baseline",),
+    "tasks.base": ("Section", "Task"),
+    "tasks.loss": ("Loss",),
+    "training.problem": ("Fitted", "Problem", "Spec"),
+    "training.solvers.base": ("Solver",),
 }
 
 if not TYPE_CHECKING:

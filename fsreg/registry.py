@@ -26,7 +26,7 @@ from fsreg.errors import FsregError, FsregWarning, first_line, suggest
 AUTO = "auto"
 CORE, ENTRY_POINTS = "fsreg", "fsreg.plugins"
 
-# The key of each kind of component, and the module that registers the built-in ones.
+# The kinds of component that have options, each with the module that registers the built-in ones.
 KINDS = {
     "data": "fsreg.data.configs",
     "side": "fsreg.side.configs",
@@ -34,6 +34,8 @@ KINDS = {
     "model": "fsreg.models.configs",
     "reg": "fsreg.regularisers.configs",
 }
+# Tasks and solvers have no options, so a run gives only their names.
+ALL_KINDS = KINDS | {"task": "fsreg.tasks.configs", "solver": "fsreg.training.solvers.configs"}
 
 
 @dataclass
@@ -95,7 +97,7 @@ def _replaced(value: Any, old: str, new: str) -> Any:
 
 @dataclass
 class Component(Options):
-    """The options of one data set, source, similarity, model or regulariser.
+    """The options of one data set, source, similarity, model, regulariser, task or solver.
 
     The first line of a subclass's docstring is what `fsreg list` shows.
     """
@@ -179,20 +181,33 @@ class _Discovery:
 
 
 C = TypeVar("C", bound=Component)
-_registries: dict[str, dict[str, type[Component]]] = {kind: {} for kind in KINDS}
+_registries: dict[str, dict[str, type[Component]]] = {kind: {} for kind in ALL_KINDS}
 _discovery = _Discovery()
 _lock = threading.RLock()
 
 
 @dataclass_transform(field_specifiers=(field,))
 def register(name: str, implementation: str) -> Callable[[type[C]], type[C]]:
-    """Make the decorated class a dataclass and register it under the kind of its base class.
+    """Make the decorated class a dataclass, and register it under the kind of its base class.
 
-    `implementation` is `"module:attribute"`, and is imported only when the component is built.
+    Parameters
+    ----------
+    name : str
+        What users type, as in `reg=NAME`: lower case letters, digits and `_`.
+    implementation : str
+        `"module:attribute"`. It is imported only when the component is used.
+
+    Examples
+    --------
+    >>> from fsreg.plugins import RegConfig
+    >>> decorator = register("sharp", "my_package.sharp:Sharp")
+    >>> class SharpConfig(RegConfig):  # In a plugin, with `@register(...)` above it.
+    ...     "Sharpness-aware training."
+    ...     strengths = (0.01, 0.1)
     """
 
     def decorate(config: type[C]) -> type[C]:
-        if not issubclass(config, Component) or config.key not in KINDS:
+        if not issubclass(config, Component) or config.key not in ALL_KINDS:
             raise FsregError(f"{config.__name__} must extend one kind's base class, such as RegConfig.")
         config.name, config.implementation = name, implementation
         dataclass(config)
@@ -216,6 +231,8 @@ def _check(config: type[Component]) -> None:
         raise FsregError(f"{title} cannot be registered. Use lower case, digits and _, and no reserved word.")
     for option in sorted({"name", "plugin"} & {option.name for option in dataclasses.fields(config)}):
         raise FsregError(f"{title} cannot have an option called {option!r}. Rename it.")
+    if config.key not in KINDS and dataclasses.fields(config):
+        raise FsregError(f"{title} cannot have options. Remove the annotations from its declarations.")
     try:
         OmegaConf.structured(config)
         json.dumps(config().to_dict())
@@ -267,7 +284,7 @@ def _discover() -> None:
         if not _discovery.started:
             _discovery.started = True
             try:
-                for module in (*KINDS.values(), "fsreg.ldkl.configs"):
+                for module in (*ALL_KINDS.values(), "fsreg.ldkl.configs"):
                     importlib.import_module(module)
                 for distribution in _plugins():
                     _load(distribution)

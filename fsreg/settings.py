@@ -1,4 +1,4 @@
-"""Everything that a training run can be told, as typed objects. Both doors build these."""
+"""Everything that a training run can be told, as typed objects."""
 
 import dataclasses
 import math
@@ -11,8 +11,10 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Options
 
-LOSSES = ("logistic", "sigmoid", "hinge", "squared_hinge", "squared")
-METRICS = ("log_loss", "brier", "error", "auc", "macro_f1", "rmse", "mae")
+
+def _of_any_task(declaration: str) -> list[str]:
+    tasks = registry.registered("task").values()
+    return list(dict.fromkeys(name for task in tasks for name in getattr(task, declaration)))
 
 
 def _auto_or_positive(value: float | str) -> bool:
@@ -103,6 +105,8 @@ class Training(Options):
     batch_size: int | str = AUTO
     early_stopping: bool = True
     loss: str = AUTO
+    #: `auto` takes the cheapest solver that accepts the candidate.
+    solver: str = AUTO
     optimiser: Optimiser = field(default_factory=Optimiser)
     validation: Validation = field(default_factory=Validation)
     #: Arguments for Lightning's Trainer. Any key here means that Lightning is the solver.
@@ -111,7 +115,10 @@ class Training(Options):
     def __post_init__(self) -> None:
         self.require("seed", 0 <= self.seed < 2**32, "between 0 and 2^32 - 1")
         self.require("batch_size", _auto_or_positive(self.batch_size), "auto or a positive whole number")
-        self.require_one_of("loss", AUTO, *LOSSES)
+        self.require_one_of("loss", AUTO, *_of_any_task("losses"))
+        self.require_one_of("solver", AUTO, *registry.registered("solver"))
+        if self.optimiser.name == "lbfgs" and self.trainer:
+            raise FsregError("optimiser.name=lbfgs runs outside Lightning, and takes no trainer.* keys.")
 
     @property
     def leaves_solver_open(self) -> bool:
@@ -145,8 +152,8 @@ class Settings(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_one_of("task", AUTO, "classification", "regression")
-        self.require_one_of("metric", AUTO, *METRICS)
+        self.require_one_of("task", AUTO, *registry.registered("task"))
+        self.require_one_of("metric", AUTO, *_of_any_task("selection_metrics"))
         weights = self.class_weight
         mapping = isinstance(weights, dict) and all(
             isinstance(w, int | float) and 0 <= w < math.inf for w in weights.values()
@@ -158,6 +165,12 @@ class Settings(Training):
     @property
     def model_needs_prior(self) -> bool:
         return self.model is not None and self.model.needs is not None
+
+    @property
+    def listed_strengths(self) -> list[float]:
+        """Those of `search.strengths`, strongest first. Empty where the search chooses its own."""
+        applies = self.reg is not None and self.reg.strength == AUTO and self.reg.is_active
+        return sorted(set(self.search.strengths or ()), reverse=True) if applies else []
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -180,7 +193,8 @@ class Settings(Training):
     @classmethod
     def from_record(cls, values: Mapping[str, Any]) -> Self:
         """A saved model's settings, for fitting again on whatever this machine has, and without logs."""
-        settings = cls.from_dict(values)
+        # A plugin's solver may have been uninstalled since, and any solver fits the same model.
+        settings = cls.from_dict({key: value for key, value in values.items() if key != "solver"})
         if not settings.trainer:
             return settings
         trainer = {key: value for key, value in settings.trainer.items() if key not in _NOT_KEPT}

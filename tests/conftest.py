@@ -23,7 +23,7 @@ def real_data():
 @pytest.fixture
 def own_registry(monkeypatch):
     """Registries that the test may add to. Calling it forgets every plugin, so that they are discovered anew."""
-    built_in = {kind: registry.registered(kind) for kind in registry.KINDS}
+    built_in = {kind: registry.registered(kind) for kind in registry.ALL_KINDS}
 
     def reset():
         monkeypatch.setattr(registry, "_registries", {kind: dict(known) for kind, known in built_in.items()})

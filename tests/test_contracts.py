@@ -13,8 +13,12 @@ from torch import nn
 from fsreg import FsregError, plugins, registry
 from fsreg.models.configs import LinearConfig, MLPConfig
 from fsreg.side.configs import SetsConfig, VectorsConfig
+from fsreg.tasks.configs import RegressionConfig
+from fsreg.tasks.loss import SquaredError
+from fsreg.tasks.regression import Regression
 from fsreg.testing import check_component, problems
 from fsreg.testing.training import PlainConfig, middling, outputs_after
+from fsreg.training.solvers.configs import RidgeConfig
 
 
 def each(*kinds):
@@ -22,7 +26,7 @@ def each(*kinds):
     return [pytest.param(config, id=f"{config.key}={config.name}") for config in configs]
 
 
-@pytest.mark.parametrize("config", each(*registry.KINDS))
+@pytest.mark.parametrize("config", each(*registry.ALL_KINDS))
 def test_every_component_keeps_the_contract(config):
     with pytest.raises(FsregError, match=f"Unknown key {config.key}.nonsense"):
         registry.create(config.key, {"name": config.name, "nonsense": 1})
@@ -129,6 +133,27 @@ class Unseeded(plugins.Regulariser):
         return np.random.default_rng().uniform(1, 1000) * model.head(a).square().mean()
 
 
+class UnhashedForm(plugins.Form):
+    def digest(self):
+        return ""
+
+
+class Unhashed(plugins.Source):
+    def describe(self, names, X):
+        return plugins.SideInfo(np.ones(len(names), bool), other={"size": UnhashedForm(np.ones(len(names)))})
+
+
+class WrongGradient(SquaredError):
+    def gradient(self, outputs):
+        return super().gradient(outputs) / 2
+
+
+class Constant(plugins.Solver):
+    def fit(self, spec, problem):
+        weight = np.zeros((problem.train.X.shape[1], problem.n_outputs))
+        return plugins.Fitted({"input.weight": weight, "input.bias": problem.loss(spec).best_constant()}, "")
+
+
 @pytest.mark.parametrize(
     ("base", "implementation", "fault"),
     [
@@ -140,6 +165,9 @@ class Unseeded(plugins.Regulariser):
         (plugins.ModelConfig, MixesRows, "depend on other rows"),
         (plugins.ModelConfig, ForgetsItsState, "predict from its saved weights"),
         (plugins.ModelConfig, CannotLearn, "learn the easy task"),
+        (plugins.SideConfig, Unhashed, "hash all of size"),
+        (RegressionConfig, Regression, "gradient of loss=squared"),
+        (RidgeConfig, Constant, "better than a constant"),
         (plugins.RegConfig, Idle, "change what model=linear learns"),
         (plugins.RegConfig, Infinite, "diverged"),
         (plugins.RegConfig, Unseeded, "random numbers from PyTorch"),
@@ -147,12 +175,14 @@ class Unseeded(plugins.Regulariser):
 )
 def test_a_wrong_component_fails(base, implementation, fault, own_registry, monkeypatch):
     monkeypatch.setattr(problems, "wrong", implementation, raising=False)
+    monkeypatch.setattr(problems, "wrong_loss", WrongGradient, raising=False)
 
     @plugins.register("wrong", f"{problems.__name__}:wrong")
     class Wrong(base):
         """Wrong in one way."""
 
         strengths = (1.0,)
+        losses = {"squared": f"{problems.__name__}:wrong_loss"}  # noqa: RUF012
 
     with pytest.raises(AssertionError, match=f"{base.key}=wrong .*{fault}"):
         check_component(Wrong())

@@ -11,7 +11,7 @@ import numpy as np
 from fsreg.api import arguments
 from fsreg.errors import FsregError
 from fsreg.evaluation import comparison
-from fsreg.evaluation.baselines import from_estimator
+from fsreg.evaluation.baseline import as_baseline
 from fsreg.evaluation.configs import CompareOptions
 from fsreg.evaluation.run import with_task
 from fsreg.registry import AUTO
@@ -81,7 +81,7 @@ def compare(
     chosen = CompareOptions.from_dict({key.removeprefix("compare."): value for key, value in own.items()})
     if not isinstance(estimators, Mapping | None):
         raise FsregError('estimators must be a dict such as {"knn": KNeighborsClassifier()}.')
-    added = [from_estimator(str(name), estimator) for name, estimator in (estimators or {}).items()]
+    added = [as_baseline(str(name), estimator) for name, estimator in (estimators or {}).items()]
     by_row = {"sample_weight": sample_weight, "groups": groups}
     data, settings, knowledge = arguments.inputs(
         X, y, side, keys, random_state=random_state, feature_names=feature_names, **by_row

@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fsreg.api import arguments
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import config_for
-from fsreg.data.target import class_indices, probabilities
-from fsreg.data.targets import splits
 from fsreg.inference import storage
 from fsreg.registry import AUTO
 from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome, search
 from fsreg.search.workspace import Workspace
+from fsreg.tasks.classification.scores import class_indices, probabilities
+from fsreg.tasks.labelled import labelled
 
 Found = TypeVar("Found", bound=Outcome)
 
@@ -167,7 +167,7 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
 
     def _checked(self, data: Dataset, y: Any) -> Dataset:
         check_classification_targets(column_or_1d(y, warn=True))
-        return splits.labelled(data, self._task)
+        return labelled(data, self._task)
 
     def _keep(self, y: Any) -> None:
         self.classes_ = np.unique(column_or_1d(y))
@@ -193,7 +193,7 @@ class FSRegRegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
-        return self.model_.target.decode(scores)
+        return self.model_.task.decode(scores)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

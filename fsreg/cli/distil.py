@@ -8,6 +8,7 @@ from typing import Any
 from fsreg.cli.engines import Engine, logs_of
 from fsreg.cli.folders import claimed
 from fsreg.evaluation.run import train
+from fsreg.evaluation.summary import summary
 from fsreg.inference import storage
 from fsreg.ldkl.distil import Distillation, Distilled, distil
 from fsreg.ldkl.plots import save_plots, size_of
@@ -15,6 +16,7 @@ from fsreg.reports import terminal
 from fsreg.reports.files import write_json
 from fsreg.reports.sweep import figures_of
 from fsreg.settings import Settings
+from fsreg.tasks.configs import title_of
 
 PRODUCTS = (storage.FOLDER, "tree.png", "boundaries.png", "result.json")
 
@@ -29,8 +31,6 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         data = settings.data.build(settings.seed)
         with engine.monitor(work, settings) as monitor:
             finished = train(data, settings, monitor, functools.partial(distil, options=options))
-        # Only now, since it loads PyTorch.
-        from fsreg.evaluation.summary import summary
 
         outcome, rows = finished.outcome, finished.space.data
         assert isinstance(outcome, Distilled)
@@ -40,7 +40,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         storage.save(model, out, overwrite=True)
         save_plots(model, rows.X, rows.y, out)
         write_json(out / "result.json", result)
-    error = "rmse" if model.target.labels is None else "error"
+    error = model.task.config.error
     table = (
         (
             "*" * (name == outcome.kept),
@@ -50,7 +50,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         )
         for name, its in outcome.held_out.items()
     )
-    columns = "", "tree", terminal.NAMES[outcome.metric], terminal.NAMES[error]
+    columns = "", "tree", title_of(outcome.metric), title_of(error)
     terminal.show(terminal.table(columns, table, "On held-out training rows"))
     terminal.show_run(result | {"trials": []})
     terminal.console.print(

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from fsreg.cli.arguments import DEFAULT_VERB, choices
-from fsreg.registry import KINDS, Component, registered
+from fsreg.registry import AUTO, KINDS, Component, registered
 
 FLAGS = {"--help", "-h"}
 TEMPLATE = """{header}
@@ -36,6 +36,8 @@ def introduction(conf: Path, verb: str, verbs: list[str]) -> str:
         for group, names in groups.items()
         if used & {group, f"optional {group}"}
     ]
+    if "settings" in primary["defaults"]:
+        lines += [f"{kind}: {', '.join([AUTO, *registered(kind)])}" for kind in ("task", "solver")]
     plugins = [
         f"{kind}={name} ({config.origin()}): {config.summary()}\n    {defaults(config) or 'no keys'}\n"
         for kind in KINDS

@@ -28,10 +28,10 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     if not (given or {}).get("path"):
         raise FsregError("predict needs the file to predict from: add data.path=FILE.")
     model = load(options.run)
-    data, tally = data_config(model.data, given), Tally(model.target)
+    data, tally = data_config(model.data, given), Tally(model.task)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))
-        write_predictions(out / PREDICTIONS, model.target, getattr(data, "id", None) or "id", batches)
+        write_predictions(out / PREDICTIONS, model.task, getattr(data, "id", None) or "id", batches)
         (out / SCORES).unlink(missing_ok=True)
         if figures := tally.figures():
             scores, by_target = {"labelled_rows": tally.labelled, "metrics": figures}, tally.by_target()

@@ -14,8 +14,8 @@ from fsreg.cli.runs import RunOptions, data_config
 from fsreg.data.configs import ColumnsConfig, DataConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import read_whole
-from fsreg.data.targets.splits import labelled
 from fsreg.errors import FsregError
+from fsreg.evaluation.summary import FORMAT_VERSION, versions
 from fsreg.inference import storage
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.plots import plot_costs, save_plots, size_of
@@ -23,6 +23,8 @@ from fsreg.ldkl.prune import TOLERANCE, prune, tree_of
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
 from fsreg.reports.sweep import figures_of
+from fsreg.tasks.configs import title_of
+from fsreg.tasks.labelled import labelled
 
 logger = logging.getLogger(__name__)
 
@@ -62,8 +64,8 @@ def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dat
         config = data_config(model.data, given)
         if _is_split(config, model):
             # A file with its own training part has been moved or copied, not held out.
-            return labelled(config.build(seed)), None
-        other = labelled(read_whole(config, model.featuriser))
+            return labelled(config.build(seed), model.task.name), None
+        other = labelled(read_whole(config, model.featuriser), model.task.name)
         if _is_same(given["path"], getattr(own, "test_path", None)):
             logger.info("The run's test rows now choose the tree, so no test error is reported.")
             own = dataclasses.replace(own, test_path=None)
@@ -77,7 +79,7 @@ def _rows(model: SavedModel, given: dict[str, Any]) -> tuple[Dataset | None, Dat
         )
     if data is None:
         logger.info("The training rows cannot be read, so the tree is cut but not refitted.")
-    return data and labelled(data), other
+    return data and labelled(data, model.task.name), other
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -92,23 +94,20 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
             test, train = train.take(train.is_test), train.take(~train.is_test)
         pruned, shown = prune(model, train, held_out, options.tolerance), train or held_out
         assert shown is not None
-        # Only now, since it loads PyTorch.
-        from fsreg.evaluation.metrics import metrics
-        from fsreg.evaluation.summary import FORMAT_VERSION, versions
 
         before, after = (
             size_of(its)
             | {
                 "metrics": {}
                 if test is None or test.y is None
-                else {"test": metrics(its.target, its.scores(test.X), test.y)}
+                else {"test": its.task.metrics(its.scores(test.X), test.y)}
             }
             for its in (model, pruned.model)
         )
         storage.save(pruned.model, out, overwrite=True)
         save_plots(pruned.model, shown.X, shown.y, out)
         _plot_steps(model, pruned.steps, out / "pruning.png")
-        result = {"format_version": FORMAT_VERSION, "verb": "prune", "task": model.target.task, **after}
+        result = {"format_version": FORMAT_VERSION, "verb": "prune", "task": model.task.name, **after}
         result |= {
             "before": before,
             "tolerance": options.tolerance,
@@ -118,7 +117,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
             out / "result.json",
             result | {"timings": {"total": time.monotonic() - started}, "versions": versions()},
         )
-    error = "rmse" if model.target.labels is None else "error"
+    error = model.task.config.error
     rows = (
         (
             name,
@@ -129,17 +128,16 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         )
         for name, its in (("before", before), ("pruned", after))
     )
-    terminal.show(terminal.table(("", "nodes", "depth", "bytes", f"test {terminal.NAMES[error]}"), rows))
+    terminal.show(terminal.table(("", "nodes", "depth", "bytes", f"test {title_of(error)}"), rows))
     terminal.console.print(f"The model, result.json and the plots are in {out}")
     return figures_of(result)
 
 
 def _plot_steps(model: SavedModel, steps: list[Any], path: Path) -> None:
-    is_regression = model.target.labels is None
-    points = [(step.nodes, step.error if is_regression else 100 * (1 - step.error)) for step in steps]
+    points = [(step.nodes, step.error) for step in steps]
     series = {
         "tried": points,
         "kept": [point for point, step in zip(points, steps, strict=True) if step.passes][-1:],
     }
-    quality = "held-out RMSE / standard deviation" if is_regression else "held-out accuracy, %"
+    quality = f"held-out {model.task.selection_title(model.task.config.error)}"
     plot_costs(series, "nodes", quality).savefig(path, dpi=130)

@@ -10,6 +10,7 @@ from fsreg.cli.engines import Engine, logs_of
 from fsreg.cli.folders import claimed
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.run import train
+from fsreg.evaluation.summary import summary
 from fsreg.inference import storage
 from fsreg.reports import terminal, wording
 from fsreg.reports.files import write_json, write_text
@@ -26,8 +27,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         data = settings.data.build(settings.seed)
         with engine.monitor(work, settings) as monitor:
             finished = train(data, settings, monitor)
-        # After the training, so that a mistake is refused without waiting for PyTorch to load.
-        from fsreg.evaluation.summary import summary
+        # After the training, so that a mistake is refused without waiting for Matplotlib to load.
         from fsreg.reports.html import model_plots, training_page
 
         result = summary(finished)

@@ -12,7 +12,7 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets.splits import Split
 from fsreg.evaluation import diagnostics
-from fsreg.evaluation.baselines import Baseline, tuned
+from fsreg.evaluation.baseline import Baseline, tuned
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
 from fsreg.evaluation.run import without_notes
 from fsreg.search.knowledge import Knowledge
@@ -74,18 +74,18 @@ class Arms:
                 seed = self.settings.seed << 32 | (i if self.shuffles > 1 else index)
                 scored.append(searched(SHUFFLED, space.shuffled(seed), "forced", i))
             scored += baselines(space, "vectors", test.X)
-            space = blind_workspace(train, self.settings)
+            space = workspace_without_prior(train, self.settings)
             scored.append(searched(NONE, space, "barred", steps - 2))
             scored += baselines(space, None, test.X)
             if self.documents is not None:
                 rows = Dataset(self.documents[split[0]], train.y, groups=train.groups, weights=train.weights)
                 plain = PreprocessConfig(False, False, "none", 0, scale="shared")
-                space = blind_workspace(rows, dataclasses.replace(self.settings, preprocess=plain))
+                space = workspace_without_prior(rows, dataclasses.replace(self.settings, preprocess=plain))
                 scored += baselines(space, "documents", self.documents[split[1]])
         return scored
 
 
-def blind_workspace(data: Dataset, settings: Settings) -> Workspace:
+def workspace_without_prior(data: Dataset, settings: Settings) -> Workspace:
     """As for a user without side-information: no words are added, and the inner folds are the same.
 
     A named model or regulariser that needs the prior gives way to the best that needs none. Merely switching it off
@@ -93,5 +93,5 @@ def blind_workspace(data: Dataset, settings: Settings) -> Workspace:
     """
     needs_prior = settings.reg is not None and any(part.uses_prior for part in settings.reg.parts())
     model, reg = None if settings.model_needs_prior else settings.model, None if needs_prior else settings.reg
-    blind = dataclasses.replace(settings, side=NoneConfig(), model=model, reg=reg)
-    return Workspace(data, blind, Knowledge.of(blind, data))
+    plain = dataclasses.replace(settings, side=NoneConfig(), model=model, reg=reg)
+    return Workspace(data, plain, Knowledge.of(plain, data))

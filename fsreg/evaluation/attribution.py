@@ -37,8 +37,8 @@ def attribution(model: SavedModel, features: Matrix) -> Attribution:
 
 
 def _linear(model: SavedModel, features: Matrix) -> Attribution:
-    weight = model.weights["input.weight"].astype(np.float64) * model.target.scale
-    intercept = model.weights["input.bias"] * model.target.scale + model.target.offset
+    weight = model.weights["input.weight"].astype(np.float64) * model.task.scale
+    intercept = model.weights["input.bias"] * model.task.scale + model.task.offset
     steps = list(model.preprocessing.steps)
     if steps and isinstance(scale := steps[-1], Scale):
         weight = weight / scale.scale[:, None]
@@ -100,15 +100,13 @@ def _by_leaving_out(model: SavedModel, features: Matrix) -> Attribution:
     (rows, columns), values = deviations.coords, deviations.data.astype(np.float32)
     inputs, moves, head = _seam(model, X)
     outputs = head(inputs)
-    squares, products = np.zeros((2, d, model.target.n_outputs))
+    squares, products = np.zeros((2, d, model.task.n_outputs))
     size = max(BATCH * count // max(inputs.size, 1), 1)
     for start in range(0, len(values), size):
         row, column, value = (part[start : start + size] for part in (rows, columns, values))
         lone = sparse.csr_array((value, column, np.arange(len(value) + 1)), (len(value), d))
-        change = (outputs[row] - head(inputs[row] - lone @ moves)) * model.target.scale
-        if model.target.labels is not None and change.shape[1] > 1:
-            # What moves every class's logit alike moves no probability.
-            change -= change.mean(axis=1, keepdims=True)
+        change = (outputs[row] - head(inputs[row] - lone @ moves)) * model.task.scale
+        change = model.task.effective(change)
         squares += (lone != 0).T @ np.square(change)
         products += lone.T @ change
     length = np.sqrt(np.bincount(columns, np.square(values, dtype=np.float64), d) * count)
@@ -122,12 +120,12 @@ def _seam(model: SavedModel, X: Matrix) -> tuple[Matrix, Matrix, Predictor]:
     """
     d, weight = X.shape[1], model.weights.get("input.weight")
     if weight is None or weight.shape[1] >= d:
-        whole = predictor_of(model.config, model.weights, d, model.target.n_outputs)
+        whole = predictor_of(model.config, model.weights, d, model.task.n_outputs)
         return X, sparse.eye_array(d, dtype=np.float32, format="csr"), whole
     width = weight.shape[1]
     identity = {"input.weight": np.eye(width, dtype=np.float32), "input.bias": model.weights["input.bias"]}
     return (
         X @ weight,
         weight,
-        predictor_of(model.config, model.weights | identity, width, model.target.n_outputs),
+        predictor_of(model.config, model.weights | identity, width, model.task.n_outputs),
     )

@@ -12,15 +12,16 @@ import numpy as np
 
 from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset
-from fsreg.data.targets import splits
 from fsreg.data.targets.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.evaluation.arms import Arms, Scored
-from fsreg.evaluation.baselines import BASELINES, Baseline, from_description, given_vectors
+from fsreg.evaluation.baseline import Baseline, from_description
+from fsreg.evaluation.baselines import baselines_of, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
 from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task, without_notes
 from fsreg.evaluation.significance import Units
-from fsreg.registry import AUTO
+from fsreg.evaluation.verdict import summary
+from fsreg.registry import AUTO, registered
 from fsreg.regularisers.configs import Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
@@ -30,6 +31,8 @@ from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.side.encoder import EncoderSource
 from fsreg.side.given import NoSource
+from fsreg.tasks.base import task_named
+from fsreg.tasks.labelled import labelled
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +63,7 @@ def compare(
             f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
             "Set reg=auto, or name one that does."
         )
-    data = splits.labelled(data, settings.task)
+    data = labelled(data, settings.task)
     settings = with_task(settings, data)
     estimate, parts = _splits(data, settings)
     first = Workspace(data.take(parts[0][0]), settings, knowledge)
@@ -74,8 +77,6 @@ def compare(
     arms = Arms(data, shared, knowledge, shuffles, baselines, documents)
     labels = [f"fold {i + 1} of {len(parts)}" for i in range(len(parts))] if len(parts) > 1 else []
     scored = spread(_scored, arms, list(enumerate(parts)), monitor, labels)
-    # Only now, so that a mistake is refused without waiting for PyTorch, which the metrics need.
-    from fsreg.evaluation.verdict import summary
 
     return summary(arms, estimate, parts, scored, time.monotonic() - started)
 
@@ -107,17 +108,27 @@ def _baselines(
     options: CompareOptions, estimators: Sequence[Baseline], space: Workspace
 ) -> tuple[Baseline, ...]:
     """Chosen once, by the first split's training rows, so that every split runs the same."""
+    known = {baseline.name: baseline for baseline in baselines_of(space.task.config)}
     named = None if options.baselines == AUTO else [n for n in listed(options.baselines) if n != "none"]
     for key, names in (("baselines", named or []), ("skip", listed(options.skip))):
-        for name in set(names) - BASELINES.keys():
-            raise FsregError(f"Unknown baseline {name!r} in compare.{key}. {suggest(name, BASELINES)}")
+        for name in set(names) - known.keys():
+            tasks = [
+                task.name
+                for task in registered("task").values()
+                if name in (b.name for b in baselines_of(task))
+            ]
+            if tasks and key == "skip":
+                continue
+            if tasks:
+                raise FsregError(f"The baseline {name!r} needs task={' or '.join(tasks)}. Leave it out.")
+            raise FsregError(f"Unknown baseline {name!r} in compare.{key}. {suggest(name, known)}")
     added = [*(from_description(*item) for item in options.estimators.items()), *estimators]
-    taken = [*TITLES, *BASELINES, *(baseline.name for baseline in added)]
+    taken = [*TITLES, *known, *(baseline.name for baseline in added)]
     for name in {name for name in taken if taken.count(name) > 1}:
         raise FsregError(f"The name {name!r} is taken. Give the estimator another.")
     if named is None:
-        named = [name for name, b in BASELINES.items() if b.suits(space) and not _lack(b, space)]
-    chosen = [BASELINES[name] for name in dict.fromkeys(named) if name not in listed(options.skip)] + added
+        named = [name for name, b in known.items() if b.suits(space) and not _lack(b, space)]
+    chosen = [known[name] for name in dict.fromkeys(named) if name not in listed(options.skip)] + added
     for baseline in chosen:
         if lack := _lack(baseline, space):
             raise FsregError(f"The baseline {baseline.name!r} needs {lack}. Leave it out.")
@@ -126,8 +137,11 @@ def _baselines(
 
 def _lack(baseline: Baseline, space: Workspace) -> str | None:
     """What the baseline needs and this run does not have."""
-    if baseline.task not in (None, space.target.task):
-        return f"task={baseline.task}"
+    if baseline.estimator_type not in (None, space.task.estimator_type):
+        tasks = (
+            name for name in registered("task") if task_named(name).estimator_type == baseline.estimator_type
+        )
+        return f"task={' or '.join(tasks)}"
     if baseline.needs == "documents" and not (space.data.is_text and _encoders(space.knowledge)):
         return "documents and side=encoder"
     if baseline.needs == "vectors" and not given_vectors(space):

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.target import Target, class_indices
 from fsreg.evaluation.run import Run, outer_splits
 from fsreg.evaluation.significance import Units
 from fsreg.search.monitor import Monitor
+from fsreg.search.runner import TrialRunner
 from fsreg.search.search import Outcome
-from fsreg.search.trials import Trial, TrialRunner
+from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
 
 EXAMPLES, NEIGHBOURS = 8, 6
-MOST_POINTS, MOST_TARGETS = 600, 4
 
 
 def choice(trial: Trial) -> str:
@@ -27,31 +26,21 @@ def choice(trial: Trial) -> str:
 
 def of_run(run: Run) -> dict[str, Any]:
     """What the report of `train` shows beyond its `result.json`."""
-    details = of_search(run.space, run.outcome) | {"choice": choice(run.outcome.best)}
+    details = of_search(run.space, run.outcome) | {
+        "choice": choice(run.outcome.best),
+        "kind": run.space.task.describe(),
+    }
     if not run.tested:
         return details
     assert run.data.y is not None
     rows, scores = (np.concatenate(part) for part in zip(*run.tested, strict=True))
-    target, y = run.outcome.model.target, run.data.y[rows]
+    task, y = run.outcome.model.task, run.data.y[rows]
     units = Units(outer_splits(run.data, run.settings)[1], run.data.groups)
-    if units.count > 1:
-        details["interval"] = _error_interval(units, target, scores, y, len(np.unique(rows)))
-    return details | of_predictions(target, scores, y)
-
-
-def _error_interval(
-    units: Units, target: Target, scores: np.ndarray, y: np.ndarray, n_rows: int
-) -> tuple[float, float]:
-    """Of the error rate, or of the RMSE."""
-    if target.labels is None:
-        squares = units.interval(np.square(scores - y.astype(float).reshape(scores.shape)).mean(axis=1))
-        return max(squares.mean - squares.margin, 0) ** 0.5, (squares.mean + squares.margin) ** 0.5
-    error = units.interval(class_indices(scores) != target.encode(y))
-    # Few errors have little spread, which is no certainty: the interval holds at least Wilson's.
-    z2 = 1.96**2 / n_rows
-    centre, margin = error.mean + z2 / 2, (z2 * max(error.mean * (1 - error.mean), 0) + z2**2 / 4) ** 0.5
-    low = min(error.mean - error.margin, (centre - margin) / (1 + z2))
-    return max(low, 0.0), min(max(error.mean + error.margin, (centre + margin) / (1 + z2)), 1.0)
+    errors = task.row_metrics(scores, y).get(task.config.error)
+    if units.count > 1 and errors is not None:
+        interval = units.interval(errors.reshape(len(y), -1).mean(axis=1))
+        details["interval"] = task.error_interval(interval.mean, interval.margin, len(np.unique(rows)))
+    return details | task.diagnostics(scores, y)
 
 
 def of_search(space: Workspace, outcome: Outcome) -> dict[str, Any]:
@@ -76,9 +65,11 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
         TrialRunner(space, math.inf),
         dataclasses.replace(best.candidate, strengths=(best.strength,)),
     )
-    least = max(10, 2 * space.target.n_outputs)
+    least = max(10, 2 * space.task.n_outputs)
     trials = [
-        runner.trials(alone, [space.thinned(fold, rows) for fold in space.folds[: best.folds]], Monitor())[0]
+        runner.trials(
+            alone, [space.splits.thinned(fold, rows) for fold in space.folds[: best.folds]], Monitor()
+        )[0]
         for rows in (best.rows // 8, best.rows // 4, best.rows // 2)
         if rows >= least and all(rows < len(fold.train) for fold in space.folds)
     ]
@@ -87,7 +78,7 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
 
 
 def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:
-    """Features that bear most on the target, each with those that the side-information ties it to most closely."""
+    """The features that correlate most with the target, each with its nearest neighbours in the graph."""
     if not space.knowledge.coverage(space.featuriser.names):
         return []
     graph = space.prior(outcome.best.candidate.mix or space.knowledge.mixes()[0], space.everything).graph
@@ -107,26 +98,3 @@ def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:
         examples.append({"feature": names[feature], "neighbours": [names[i] for i in nearest]})
         shown[[feature, *nearest]] = True
     return examples
-
-
-def of_predictions(target: Target, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
-    """The confusion matrix, with a row for each true class, or a sample of the predicted and observed values."""
-    if target.labels is None:
-        rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])
-        observed, names = y.astype(float).reshape(scores.shape)[rows], target.shown_names
-        return {
-            "residuals": [
-                {
-                    "target": names[j],
-                    "observed": observed[:, j].tolist(),
-                    "predicted": scores[rows, j].tolist(),
-                }
-                for j in range(min(target.n_outputs, MOST_TARGETS))
-            ]
-        }
-    codes, labels = target.encode(y), target.labels.tolist()
-    unseen, place = np.unique(y[codes < 0], return_inverse=True)
-    codes[codes < 0] = len(labels) + place
-    counts = np.zeros((len(labels) + len(unseen), len(labels)), dtype=np.int64)
-    np.add.at(counts, (codes, class_indices(scores)), 1)
-    return {"confusion": {"true": labels + unseen.tolist(), "predicted": labels, "counts": counts.tolist()}}

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +15,16 @@ from fsreg.evaluation.attribution import Attribution, attribution
 from fsreg.evaluation.run import without_notes
 from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
+from fsreg.search.folds import Fold
+from fsreg.search.kept_fits import kept_fit
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import uses_prior
-from fsreg.search.workspace import Fold, Workspace
+from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
+from fsreg.tasks.base import Task
+from fsreg.tasks.labelled import labelled
 from fsreg.training.problem import Spec
 
 # Each refit leaves out one of so many folds.
@@ -48,9 +51,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Explanation:
-    #: The class or the target of each output. Two classes have one, for the second.
-    outputs: list[Any]
-    labels: list[Any] | None
+    task: Task
     features: Ranking
     sets: Ranking | None
     intercept: list[float] | None
@@ -67,7 +68,7 @@ def explain(
     monitor: Monitor | None = None,
 ) -> Explanation:
     """Over the rows of `data`, which need labels only for the refits. `side` names other sets than the run's."""
-    monitor, target, names = monitor or Monitor(), model.target, model.featuriser.names
+    monitor, names = monitor or Monitor(), model.featuriser.names
     features = model.featuriser.transform(data.X)
     sets, set_names = _sets(model, data, features, side)
     found = attribution(model, features)
@@ -86,10 +87,8 @@ def explain(
         multiplies = np.array(found.multiplies, dtype=object)[:, None]
         columns |= {"coefficient": found.coefficients, "multiplies": multiplies}
     importances = [each.importance for each in (found, *others)]
-    labels = None if target.labels is None else target.labels.tolist()
     return Explanation(
-        outputs=labels[-target.n_outputs :] if labels else target.shown_names,
-        labels=labels,
+        task=model.task,
         features=_ranking(names, importances, top, columns),
         sets=None if sets is None else _set_ranking(sets, set_names, names, importances, top),
         intercept=None if found.intercept is None else found.intercept.tolist(),
@@ -163,24 +162,25 @@ def _refitted(model: SavedModel, data: Dataset, count: int, monitor: Monitor) ->
     settings = Settings.from_record(model.settings)
     if settings.model is None or settings.reg is None:
         raise FsregError("It holds no record of how it was trained.")
-    space = Workspace(splits.labelled(data), settings, Knowledge.of(settings, data))
-    if space.target.to_dict()["labels"] != model.target.to_dict()["labels"]:
+    space = Workspace(labelled(data, model.task.name), settings, Knowledge.of(settings, data))
+    if space.task.classes != model.task.classes:
         raise FsregError("These rows have other classes than its training rows had.")
     mix = space.knowledge.mixes()[0] if uses_prior(settings.reg) or settings.model_needs_prior else None
-    is_regression, spec = model.target.labels is None, Spec(settings.model, settings.reg, settings)
-    parts = splits.folds(space.y, space.data.groups, is_regression, FOLDS, count, settings.seed)[:count]
+    spec = Spec(settings.model, settings.reg, settings)
+    parts = splits.folds(space.task.strata(space.y), space.data.groups, FOLDS, count, settings.seed)[:count]
+    # Refits are not calibrated again.
+    task = model.task if model.task.needs_calibration else space.task
     # Other rows may have other words or categories. What they lack takes the row of zeros at the end.
     index = {name: i for i, name in enumerate(space.featuriser.names)}
     at = np.array([index.get(name, -1) for name in model.featuriser.names])
     for i, part in enumerate(parts):
         fold = Fold(*part)
         problem = space.problem(settings.preprocess, mix, fold)
-        fitted = monitor.part(i / count, (i + 1) / count).fit(spec, problem, f"refit {i + 1} of {count}")
-        steps, target = (
-            space.prepared(settings.preprocess, fold)[0],
-            space.target if is_regression else model.target,
+        fitted = kept_fit(
+            spec, problem, f"refit {i + 1} of {count}", monitor.part(i / count, (i + 1) / count)
         )
-        found = attribution(SavedModel(space.featuriser, steps, spec.model, fitted.weights, target), space.X)
+        steps = space.prepared(settings.preprocess, fold)[0]
+        found = attribution(SavedModel(space.featuriser, steps, spec.model, fitted.weights, task), space.X)
         yield Attribution(
             *(np.pad(values, ((0, 1), (0, 0)))[at] for values in (found.importance, found.effect))
         )

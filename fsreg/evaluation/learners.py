@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn import base, cross_decomposition, ensemble, linear_model, svm
+from sklearn import base, cross_decomposition, linear_model, svm
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import has_fit_parameter
 
 from fsreg.data.dataset import Matrix
 from fsreg.training.problem import Examples, Problem
+from fsreg.training.solvers.unpenalised import dense
 
 Outputs = Iterator[np.ndarray]
 Learner = Callable[[Problem, Matrix, Sequence[Any]], Outputs]
@@ -33,32 +34,29 @@ def linear_svm(problem: Problem, X: Matrix, grid: Sequence[float], seed: int) ->
         model = svm.LinearSVC(
             C=C / problem.row_norm**2, intercept_scaling=problem.row_norm, tol=1e-3, random_state=seed
         )
-        yield outputs_of(model.fit(_narrow(train.X), train.y, train.weights), X)
+        yield outputs_of(problem, model.fit(_narrow(train.X), train.y, train.weights), X)
 
 
 def ridge(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
     train, X = _in_row_space(problem.train, X)
     for C in grid:
         model = linear_model.Ridge(problem.row_norm**2 / C)
-        yield outputs_of(model.fit(train.X.astype(np.float64), train.y, train.weights), X)
+        yield outputs_of(problem, model.fit(train.X.astype(np.float64), train.y, train.weights), X)
 
 
-def logistic_or_ridge(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
-    if problem.is_regression:
-        yield from ridge(problem, X, grid)
-        return
+def logistic(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
     train, model = problem.train, linear_model.LogisticRegression(warm_start=True, max_iter=300)
     for C in grid:
         model.set_params(C=C / problem.row_norm**2)
-        yield outputs_of(model.fit(train.X, train.y, train.weights), X)
+        yield outputs_of(problem, model.fit(train.X, train.y, train.weights), X)
 
 
-def averaged_vectors(problem: Problem, X: Matrix, grid: Sequence[float]) -> Outputs:
+def averaged_vectors(problem: Problem, X: Matrix, grid: Sequence[float], learner: Learner) -> Outputs:
     """Each row becomes the sum of its features' vectors, weighted by their values and scaled to length 1."""
     train, vectors = problem.train, problem.prior.vectors
     averaged = Examples(normalize(train.X @ vectors), train.y, train.weights)
-    narrow = Problem(averaged, None, problem.n_outputs, problem.prior)
-    return logistic_or_ridge(narrow, normalize(X @ vectors), grid)
+    narrow = Problem(averaged, None, problem.task, problem.prior)
+    return learner(narrow, normalize(X @ vectors), grid)
 
 
 def elastic_net(problem: Problem, X: Matrix, grid: Sequence[float], l1_ratio: float) -> Outputs:
@@ -71,19 +69,26 @@ def elastic_net(problem: Problem, X: Matrix, grid: Sequence[float], l1_ratio: fl
     weights = None if (train.weights == 1).all() else train.weights
     model = linear_model.ElasticNet(l1_ratio=l1_ratio, warm_start=True, tol=1e-3)
     for share in grid:
-        yield outputs_of(model.set_params(alpha=share * largest).fit(rows, targets, weights), X)
+        yield (
+            model.set_params(alpha=share * largest)
+            .fit(rows, targets, weights)
+            .predict(X)
+            .reshape(X.shape[0], -1)
+        )
 
 
-def random_forest(problem: Problem, X: Matrix, grid: Sequence[int], seed: int) -> Outputs:
+def random_forest(problem: Problem, X: Matrix, grid: Sequence[int], forest: type, seed: int) -> Outputs:
     """The setting is the number of features that a split may choose from."""
     train = problem.train
-    forest = ensemble.RandomForestRegressor if problem.is_regression else ensemble.RandomForestClassifier
     trees = MORE_TREES if problem.validation is None and len(train) <= FEW_ROWS else TREES
     return any_estimator(problem, X, [{"max_features": m} for m in grid], forest(trees, random_state=seed))
 
 
 def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[float], gamma: float, seed: int) -> Outputs:
-    """A Gaussian kernel, with `gamma` relative to the mean squared distance between rows."""
+    """A Gaussian kernel, with `gamma` relative to the mean squared distance between rows.
+
+    scikit-learn's `KernelRidge` has no intercept and no landmarks, and would solve again for every alpha.
+    """
     train = problem.train
     landmarks = train.X[np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]].astype(np.float64)
     distances = euclidean_distances(landmarks, squared=True)
@@ -111,7 +116,7 @@ def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[float], gamma: floa
 def pls(problem: Problem, X: Matrix, grid: Sequence[int]) -> Outputs:
     """The setting is the number of components. They are nested, so one fit serves the whole grid."""
     train, X = _in_row_space(problem.train, X)
-    rows, X = (np.asarray(_dense(part), np.float64) for part in (train.X, X))
+    rows, X = (np.asarray(dense(part), np.float64) for part in (train.X, X))
     # Components beyond the rank are rounding errors.
     most = min(max(grid), np.linalg.matrix_rank(rows - rows.mean(axis=0)))
     mean = problem.targets.mean(axis=0)
@@ -124,33 +129,16 @@ def pls(problem: Problem, X: Matrix, grid: Sequence[int]) -> Outputs:
 
 def any_estimator(problem: Problem, X: Matrix, grid: Sequence[dict[str, Any]], estimator: Any) -> Outputs:
     train = problem.train
-    y = train.y[:, 0] if train.y.shape[1:] == (1,) else train.y
+    y = problem.task.estimator_targets(train.y)
     is_weighted = has_fit_parameter(estimator, "sample_weight") and not (train.weights == 1).all()
     for parameters in grid:
         model = base.clone(estimator).set_params(**parameters)
         model.fit(_narrow(train.X), y, **({"sample_weight": train.weights} if is_weighted else {}))
-        yield outputs_of(model, _narrow(X))
+        yield outputs_of(problem, model, _narrow(X))
 
 
-def outputs_of(model: Any, X: Matrix) -> np.ndarray:
-    """Values, or a classifier's outputs on a scale that calibration can stretch into logits."""
-    if not base.is_classifier(model):
-        outputs = model.predict(X)
-    elif hasattr(model, "decision_function"):
-        outputs = model.decision_function(X)
-        if outputs.ndim == 2 and outputs.shape[1] != len(model.classes_):
-            raise ValueError("it gives a score for each pair of classes. Use decision_function_shape='ovr'.")
-    else:
-        has_odds = hasattr(model, "predict_proba")
-        p = model.predict_proba(X) if has_odds else model.predict(X)[:, None] == model.classes_
-        outputs = logits_of_votes(p)
-    return np.asarray(outputs, np.float64).reshape(X.shape[0], -1)
-
-
-def logits_of_votes(shares: np.ndarray) -> np.ndarray:
-    # Votes are often unanimous, and the logarithm of zero would leave nothing to calibrate.
-    logs = np.log(shares + 0.02)
-    return logs[:, 1:] - logs[:, :1] if logs.shape[1] == 2 else logs
+def outputs_of(problem: Problem, model: Any, X: Matrix) -> np.ndarray:
+    return np.asarray(problem.task.estimator_outputs(model, X), np.float64).reshape(X.shape[0], -1)
 
 
 def _in_row_space(train: Examples, X: Matrix) -> tuple[Examples, Matrix]:
@@ -169,10 +157,6 @@ def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = linalg.eigh(gram, driver="evd")
     kept = values > 1e-13 * values[-1]
     return values[kept], vectors[:, kept]
-
-
-def _dense(X: Matrix) -> np.ndarray:
-    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _narrow(X: Any) -> Any:

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from fsreg.data.dataset import Dataset
-from fsreg.data.target import guess_task
 from fsreg.data.targets import splits
 from fsreg.data.targets.splits import Split
-from fsreg.registry import AUTO
+from fsreg.registry import AUTO, registered
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
@@ -23,6 +22,8 @@ from fsreg.search.search import Outcome, search
 from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
+from fsreg.tasks.base import task_named
+from fsreg.tasks.labelled import guess_task, labelled
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +53,8 @@ def with_task(settings: Settings, data: Dataset) -> Settings:
         return settings
     assert data.y is not None
     task = guess_task(data.y if data.is_test is None else data.y[~data.is_test])
-    other = "regression" if task == "classification" else "classification"
-    logger.info("The task looks like %s. If it is not, set task=%s.", task, other)
+    others = " or ".join(f"task={name}" for name in registered("task") if name != task)
+    logger.info("The task looks like %s. If it is not, set %s.", task, others)
     return dataclasses.replace(settings, task=task)
 
 
@@ -63,7 +64,8 @@ def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
         return "test set", [(np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test))]
     assert data.y is not None
     count, repeats = settings.evaluation.folds, settings.evaluation.repeats
-    rows = data.y, data.groups, settings.task == "regression"
+    task = task_named(settings.task).fit(data.y)
+    rows = task.strata(task.encode(data.y)), data.groups
     if isinstance(count, str):
         count = 5 if len(data) <= MOST_CROSS_VALIDATED_ROWS else 1
     if count == 0:
@@ -80,7 +82,7 @@ def train(
     search: Callable[[Workspace, Monitor], Outcome] = search,
 ) -> Run:
     started, monitor = time.monotonic(), monitor or Monitor()
-    data = splits.labelled(data, settings.task)
+    data = labelled(data, settings.task)
     settings = with_task(settings, data)
     knowledge = Knowledge.of(settings, data)
     estimate, parts = outer_splits(data, settings)
@@ -120,7 +122,7 @@ def prepare_for_workers(space: Workspace, prior_use: PriorUse, monitor: Monitor)
 
 @contextlib.contextmanager
 def without_notes() -> Iterator[None]:
-    """For work that repeats, on a part of the rows, what the user has been told of already."""
+    """Hide the notes of a search on a fold, since the user has seen them for the whole data."""
     package = logging.getLogger("fsreg")
     level = package.level
     package.setLevel(logging.WARNING)

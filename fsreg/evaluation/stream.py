@@ -1,6 +1,5 @@
 """Predicting from a file of any length, and scoring along the way. Nothing here imports PyTorch."""
 
-import dataclasses
 import re
 import warnings
 from collections import Counter
@@ -14,10 +13,9 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing.drift import cohort_moments
 from fsreg.data.reading.cells import examples
 from fsreg.data.reading.stream import read_batches
-from fsreg.data.target import Target, class_indices, probabilities
-from fsreg.data.targets.labels import is_missing
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel
+from fsreg.tasks.base import Task
 
 #: Some rows, and their scores.
 Scored = tuple[Dataset, np.ndarray]
@@ -85,39 +83,28 @@ class _Sample:
 class Tally:
     """The figures that add up row by row, over the rows that have labels."""
 
-    def __init__(self, target: Target) -> None:
-        # A file holds Python's True and False as text.
-        if target.labels is not None and target.labels.dtype == bool:
-            target = dataclasses.replace(target, labels=target.labels.astype(str))
-        self.target, self.rows, self.labelled = target, 0, 0
+    def __init__(self, task: Task) -> None:
+        self.task, self.rows, self.labelled = task, 0, 0
         self._unseen: set[str] = set()
-        #: In regression, one for each target.
+        #: With an entry for each target, where there are several.
         self._sums: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
 
     def counting(self, batches: Iterable[Scored]) -> Iterator[Scored]:
         for batch, scores in batches:
             self.rows += len(batch)
-            if batch.y is not None and (known := ~is_missing(batch.y)).any():
+            if batch.y is not None and (known := self.task.is_labelled(batch.y)).any():
                 self.labelled += int(known.sum())
-                for name, losses in self._losses(batch.y[known], scores[known]).items():
+                y = batch.y[known]
+                if len(self._unseen) < 1000:
+                    self._unseen.update(map(str, y[~self.task.is_known(y)]))
+                for name, losses in self.task.row_metrics(scores[known], y).items():
                     self._sums[name] = self._sums.get(name, 0.0) + losses.sum(axis=0)
                     self._counts[name] += len(losses)
             yield batch, scores
         if self._unseen:
             message = f"Labels that training never saw count as errors: {examples(sorted(self._unseen))}."
             warnings.warn(message, FsregWarning, stacklevel=2)
-
-    def _losses(self, y: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
-        if self.target.labels is None:
-            errors = scores - y.astype(np.float64).reshape(scores.shape)
-            return {"rmse": errors**2, "mae": np.abs(errors)}
-        codes = self.target.encode(y)
-        seen = codes >= 0
-        if len(self._unseen) < 1000:
-            self._unseen.update(map(str, y[~seen]))
-        likelihoods = probabilities(scores)[seen, codes[seen]]
-        return {"error": class_indices(scores) != codes, "log_loss": -np.log(likelihoods.clip(1e-300))}
 
     def figures(self, column: int | None = None) -> dict[str, float]:
         """Of one target, or of all together."""
@@ -126,10 +113,10 @@ class Tally:
             for name, total in self._sums.items()
             if self._counts[name]
         }
-        return {name: mean**0.5 if name == "rmse" else mean for name, mean in means.items()}
+        return {name: self.task.from_mean(name, mean) for name, mean in means.items()}
 
     def by_target(self) -> dict[str, dict[str, float]]:
         """Empty unless there are several."""
-        if self.target.labels is not None or self.target.n_outputs == 1:
+        if not all(np.size(total) > 1 for total in self._sums.values()):
             return {}
-        return {name: self.figures(j) for j, name in enumerate(self.target.shown_names)}
+        return {name: self.figures(j) for j, name in enumerate(self.task.output_names)}

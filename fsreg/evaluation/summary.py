@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.evaluation.metrics import metrics
 from fsreg.evaluation.run import Run
 
 FORMAT_VERSION = 1
@@ -23,15 +22,15 @@ def versions() -> dict[str, str]:
 
 def summary(run: Run) -> dict[str, Any]:
     outcome, space, best = run.outcome, run.space, run.outcome.best
-    target = outcome.model.target
+    task = outcome.model.task
     figures = _test_figures(run)
     if not math.isnan(best.loss):
-        figures["validation"] = {"loss": best.loss, "rmse" if target.labels is None else "error": best.error}
+        figures["validation"] = {"loss": best.loss, task.config.error: best.error}
     return {
         "format_version": FORMAT_VERSION,
         "verb": "train",
-        "task": target.task,
-        "labels": None if target.labels is None else target.labels.tolist(),
+        "task": task.name,
+        "labels": task.classes or None,
         "rows": {"train": len(space.y), "test": len({int(row) for rows, _ in run.tested for row in rows})},
         "features": len(space.featuriser.names),
         "estimate": run.estimate,
@@ -50,19 +49,19 @@ def summary(run: Run) -> dict[str, Any]:
 def _test_figures(run: Run) -> dict[str, Any]:
     """The mean over the test parts and, where there are several, their standard deviation."""
     assert run.data.y is not None
-    target, y = run.outcome.model.target, run.data.y
-    parts = [metrics(target, scores, y[rows]) for rows, scores in run.tested]
-    figures: dict[str, Any] = {"test": _over(parts, np.mean)} if parts else {}
+    task, y = run.outcome.model.task, run.data.y
+    parts = [task.metrics(scores, y[rows]) for rows, scores in run.tested]
+    figures: dict[str, Any] = {"test": over_parts(parts, np.mean)} if parts else {}
     if len(parts) > 1:
-        figures["test_spread"] = _over(parts, np.std)
-    if parts and y.ndim == 2:
+        figures["test_spread"] = over_parts(parts, np.std)
+    by_target = [task.metrics_by_target(scores, y[rows]) for rows, scores in run.tested]
+    if any(by_target):
         figures["test_by_target"] = {
-            name: _over([metrics(target, scores[:, [j]], y[rows, j]) for rows, scores in run.tested], np.mean)
-            for j, name in enumerate(target.shown_names)
+            name: over_parts([part[name] for part in by_target], np.mean) for name in by_target[0]
         }
     return figures
 
 
-def _over(parts: list[dict[str, float]], statistic: Callable[[list[float]], Any]) -> dict[str, float]:
+def over_parts(parts: list[dict[str, float]], statistic: Callable[[list[float]], Any]) -> dict[str, float]:
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: float(statistic([part[name] for part in parts if name in part])) for name in names}

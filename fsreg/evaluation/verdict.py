@@ -1,20 +1,17 @@
 """From the arms' scores to the verdict: what `result.json` says of a comparison."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fsreg.data.target import Target, class_indices
 from fsreg.data.targets.splits import Split
-from fsreg.evaluation import diagnostics
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
-from fsreg.evaluation.metrics import metrics
 from fsreg.evaluation.significance import Units
-from fsreg.evaluation.summary import FORMAT_VERSION, versions
-from fsreg.search.selection import brier_losses, metric_for
-from fsreg.search.workspace import row_weights
+from fsreg.evaluation.summary import FORMAT_VERSION, over_parts, versions
+from fsreg.tasks.base import task_named
 
 HELPS, NO_EVIDENCE, HURTS = "helps", "no evidence", "hurts"
 
@@ -22,8 +19,8 @@ HELPS, NO_EVIDENCE, HURTS = "helps", "no evidence", "hurts"
 def verdict(over_none: dict[str, float], over_shuffled: dict[str, float]) -> str:
     """From the intervals of the real prior's gains.
 
-    >>> gain, doubt, loss = ({"low": low, "high": low + 2} for low in (1, -1, -3))
-    >>> verdict(gain, gain), verdict(gain, doubt), verdict(doubt, gain), verdict(loss, gain)
+    >>> gain, unclear, loss = ({"low": low, "high": low + 2} for low in (1, -1, -3))
+    >>> verdict(gain, gain), verdict(gain, unclear), verdict(unclear, gain), verdict(loss, gain)
     ('helps', 'no evidence', 'no evidence', 'hurts')
     """
     if over_none["high"] < 0:
@@ -37,8 +34,8 @@ class _Tally:
     def __init__(self, arms: Arms, parts: list[Split], scored: list[list[Scored]]) -> None:
         data, settings = arms.data, arms.settings
         assert data.y is not None
-        # Every split trains on the same classes, so one target decodes them all.
-        self.target = Target.fit(data.y[parts[0][0]], settings.task, data.target_names)
+        # Every split trains on the same classes, so one task decodes them all.
+        self.task = task_named(settings.task).fit(data.y[parts[0][0]], data.target_names)
         self.rows = np.concatenate([held for _, held in parts])
         self.y, self.ends = data.y[self.rows], np.cumsum([len(held) for _, held in parts])[:-1]
         self.fits: dict[str, list[list[Scored]]] = {}
@@ -50,18 +47,18 @@ class _Tally:
         }
         self.losses = {arm: np.array(list(map(self._losses, runs))) for arm, runs in self.scores.items()}
         # Probabilities are calibrated to the weighted rows, so the score is proper only under those weights.
-        weights = row_weights(data, Target.fit(data.y, settings.task), settings.class_weight)
+        weights = self.task.fit(data.y).row_weights(data.y, data.weights, settings.class_weight)
         self.weighted, self.plain = Units(parts, data.groups, weights), Units(parts, data.groups)
 
-    def _losses(self, scores: np.ndarray) -> np.ndarray:
-        if self.target.labels is not None:
-            return brier_losses(scores, self.target.encode(self.y))
-        errors = scores - self.y.astype(float).reshape(scores.shape)
-        # Several targets count alike, whatever their units.
-        return np.square(errors if self.target.n_outputs == 1 else errors / self.target.scale).mean(axis=1)
+    def _by_part(self, scores: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return zip(np.split(scores, self.ends), np.split(self.y, self.ends), strict=True)
 
-    def _wrong(self, arm: str) -> np.ndarray:
-        return np.array([class_indices(scores) for scores in self.scores[arm]]) != self.target.encode(self.y)
+    def _losses(self, scores: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.task.row_losses(*part) for part in self._by_part(scores)])
+
+    def _wrong(self, arm: str) -> np.ndarray | None:
+        wrong = [self.task.mistakes(scores, self.y) for scores in self.scores[arm]]
+        return None if wrong[0] is None else np.array(wrong)
 
     def gain(self, arm: str, over: str) -> dict[str, Any]:
         """How much lower the arm's loss and error are than the other's."""
@@ -72,23 +69,18 @@ class _Tally:
             ).to_dict()
 
         gain: dict[str, Any] = {"loss": interval(self.weighted, self.losses[over] - self.losses[arm])}
-        if self.target.labels is not None:
-            wrong, other = self._wrong(arm), self._wrong(over)
+        wrong, other = self._wrong(arm), self._wrong(over)
+        if wrong is not None and other is not None:
             gain["error"] = interval(self.plain, other.astype(float) - wrong)
             if self.plain.kind != "folds" and len(other) == 1:
                 gain["mcnemar"] = self.plain.mcnemar(wrong[0], other[0])
         return gain
 
     def figures(self, arm: str) -> dict[str, Any]:
-        by_part = [
-            metrics(self.target, *part)
-            for scores in self.scores[arm]
-            for part in zip(np.split(scores, self.ends), np.split(self.y, self.ends), strict=True)
-        ]
-        names = dict.fromkeys(name for part in by_part for name in part)
-        means = {name: float(np.mean([part[name] for part in by_part if name in part])) for name in names}
-        if self.target.labels is not None:
-            means["error"] = float(self._wrong(arm).mean())
+        by_part = [self.task.metrics(*part) for scores in self.scores[arm] for part in self._by_part(scores)]
+        means = over_parts(by_part, np.mean)
+        if (wrong := self._wrong(arm)) is not None:
+            means["error"] = float(wrong.mean())
         fits = [fit for run in self.fits[arm] for fit in run]
         return {
             "loss": self.weighted.interval(self.losses[arm].mean(axis=0)).to_dict(),
@@ -103,33 +95,33 @@ def summary(
     arms: Arms, estimate: str, parts: list[Split], scored: list[list[Scored]], seconds: float
 ) -> dict[str, Any]:
     tally, settings = _Tally(arms, parts, scored), arms.settings
-    target, titles = tally.target, TITLES | {baseline.name: baseline.title for baseline in arms.baselines}
+    task, titles = tally.task, TITLES | {baseline.name: baseline.title for baseline in arms.baselines}
     figures = {arm: {"title": title, **tally.figures(arm)} for arm, title in titles.items()}
     gains = {arm: tally.gain(REAL, arm) for arm in titles if arm != REAL}
-    real, blind = (tally.fits[arm][0][0].details or {} for arm in (REAL, NONE))
+    real, plain = (tally.fits[arm][0][0].details or {} for arm in (REAL, NONE))
     return {
         "format_version": FORMAT_VERSION,
         "verb": "compare",
         "verdict": verdict(gains[NONE]["loss"], gains[SHUFFLED]["loss"]),
-        "task": target.task,
-        "labels": None if target.labels is None else target.labels.tolist(),
+        "task": task.name,
+        "labels": task.classes or None,
         "rows": {"all": len(arms.data), "test": len(np.unique(tally.rows))},
         "estimate": estimate,
         "units": {"kind": tally.weighted.kind, "count": tally.weighted.count},
         "shuffles": arms.shuffles if arms.shuffles > 1 else len(parts),
-        "loss": "squared_error" if target.labels is None else "brier",
+        "loss": task.config.comparison_loss,
         "smallest_gain": _smallest_gain(gains),
         "best_baseline": _best_baseline(tally, figures),
         "arms": figures,
         "gains": gains,
-        "selection_metric": metric_for(settings.metric, target.task),
+        "selection_metric": task.selection_metric(settings.metric),
         "side": real["side"],
         "neighbours": real["neighbours"],
         "searches": {
             arm: {key: details[key] for key in ("trials", "history", "learning_curve")}
-            for arm, details in ((REAL, real), (NONE, blind))
+            for arm, details in ((REAL, real), (NONE, plain))
         },
-        **diagnostics.of_predictions(target, tally.scores[REAL][0], tally.y),
+        **task.diagnostics(tally.scores[REAL][0], tally.y),
         "timings": {"total": seconds},
         "seed": settings.seed,
         "versions": versions(),

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fsreg.data.dataset import Matrix
-from fsreg.evaluation.learners import Outputs, logits_of_votes
+from fsreg.evaluation.learners import Outputs
+from fsreg.tasks.classification.scores import logits_of_votes
 from fsreg.training.problem import Problem
 
 # Each vote counts this much less than the one before, so that the nearer neighbours settle a tie.

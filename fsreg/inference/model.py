@@ -13,8 +13,7 @@ from fsreg.data.dataset import Matrix
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import Featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
-from fsreg.data.target import Target, probabilities
-from fsreg.errors import FsregError
+from fsreg.tasks.base import Task
 
 Predictor = Callable[[Matrix], np.ndarray]
 
@@ -33,7 +32,7 @@ class SavedModel:
     #: The model's configuration object.
     config: Any
     weights: dict[str, np.ndarray]
-    target: Target
+    task: Task
     #: How the training file was read; None for a model that was given its rows in memory.
     data: DataConfig | None = None
     #: The training rows in brief, to notice a cohort on another scale.
@@ -43,7 +42,7 @@ class SavedModel:
 
     @functools.cached_property
     def predictor(self) -> Predictor:
-        return predictor_of(self.config, self.weights, len(self.featuriser.names), self.target.n_outputs)
+        return predictor_of(self.config, self.weights, len(self.featuriser.names), self.task.n_outputs)
 
     @functools.cached_property
     def _shortcut(self) -> Callable[[np.ndarray], np.ndarray | None] | None:
@@ -54,7 +53,7 @@ class SavedModel:
         plain = self.featuriser.columns == self.featuriser.names and self.preprocessing.is_identity
         if not (plain and hasattr(self.predictor, "shortcut")):
             return None
-        return self.predictor.shortcut(self.target.scale, self.target.offset)
+        return self.predictor.shortcut(self.task.scale, self.task.offset)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached predictor, which is built again for the machine that unpickles it."""
@@ -73,7 +72,7 @@ class SavedModel:
     def scores_of_features(self, features: Matrix) -> np.ndarray:
         """Scores (rows, outputs) of rows that have been through the featuriser."""
         outputs = self.predictor(self.preprocessing.transform(features))
-        return outputs * self.target.scale + self.target.offset
+        return self.task.scores(outputs)
 
     def scores(self, X: Any) -> np.ndarray:
         """Calibrated logits, or values in the target's units, of shape (rows, outputs)."""
@@ -90,10 +89,8 @@ class SavedModel:
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.target.decode(self.scores(X))
+        return self.task.decode(self.scores(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """One column for each of the sorted labels."""
-        if self.target.labels is None:
-            raise FsregError("A regression model has no probabilities. Use predict.")
-        return probabilities(self.scores(X))
+        return self.task.probabilities(self.scores(X))

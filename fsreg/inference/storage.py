@@ -16,12 +16,13 @@ from fsreg import registry
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import featuriser_from_dict
 from fsreg.data.preprocessing.pipeline import Preprocessing
-from fsreg.data.target import Target
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.inference.model import SavedModel
+from fsreg.tasks.base import Task
 
-# Increase this after any change that would make an older fsreg predict wrongly from a new file.
-FORMAT_VERSION = 1
+# The newest format. A model is saved in the oldest one from which every fsreg that reads it predicts rightly.
+FORMAT_VERSION = 2
+_IN_FORMAT_1 = ("classification", "regression")
 FOLDER, DESCRIPTION, TENSORS = "model", "model.json", "tensors.safetensors"
 # A folder cannot be replaced in one rename, as a file can. The old model has this name between the two.
 REPLACED = f".{FOLDER}.replaced"
@@ -127,9 +128,10 @@ def _digest(description: dict[str, Any], tensors: bytes) -> str:
 
 def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,
         "model": model.config.to_dict(),
-        "target": model.target.to_dict(),
+        "target": model.task.to_dict(),
+        **_task_entry(model.task),
         "data": model.data and model.data.to_dict(),
         "settings": model.settings,
         "reference": None,
@@ -150,6 +152,16 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
     description = json.loads(json.dumps(description, default=repr))
     description["sha256"] = _digest(description, tensors)
     return {TENSORS: tensors, DESCRIPTION: json.dumps(description, indent=1).encode()}
+
+
+def _task_entry(task: Task) -> dict[str, Any]:
+    return {} if task.name in _IN_FORMAT_1 else {"format_version": 2, "task": task.config.to_dict()}
+
+
+def _task(description: dict[str, Any]) -> Task:
+    # Format 1 does not name its task.
+    named = description.get("task") or {"name": _IN_FORMAT_1[description["target"]["labels"] is None]}
+    return registry.create("task", named).build().restored(description["target"])
 
 
 def _component(kind: str, stored: dict[str, Any]) -> Any:
@@ -180,7 +192,7 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         preprocessing=Preprocessing.from_state(description["preprocessing"], group("preprocessing")),
         config=_component("model", model),
         weights=group("weights"),
-        target=Target.from_dict(description["target"]),
+        task=_task(description),
         data=_component("data", data) if data else None,
         reference=None if reference is None else Reference.from_state(reference, group("reference")),
         settings=description["settings"],

@@ -1,12 +1,17 @@
-"""The options of LDKL."""
+"""The options of LDKL, and the declaration of its solver."""
 
 import dataclasses
 import math
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO, register
+from fsreg.regularisers.configs import L2Config
+from fsreg.training.solvers.configs import PASS, SolverConfig
+
+if TYPE_CHECKING:
+    from fsreg.training.problem import Problem, Spec
 
 DEEPEST_TREE = 14
 # The share of the schedule after which routing is hard, so that w and v settle on the tree that predicts.
@@ -118,3 +123,24 @@ class LDKLConfig(ModelConfig):
             if (time := balanced_ns(depth, n_features, n_outputs)) > self.max_ns:
                 return f"{time:.0f} ns a row, more than model.max_ns={self.max_ns:g}"
         return ""
+
+
+@register("ldkl", "fsreg.ldkl.training.solver:LDKLSolver")
+class LDKLSolverConfig(SolverConfig):
+    """Compiled stochastic descent for LDKL, with weight decay or no regulariser."""
+
+    follows_path = warm_starts = False
+
+    def accepts(self, spec: "Spec", problem: "Problem") -> bool:
+        # Another regulariser at a strength of zero is a control, and must get the same solver as its other strengths.
+        named = [part for part in spec.reg.parts() if part.strengths]
+        is_plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in named)
+        is_stochastic = not spec.training.trainer and spec.training.optimiser.name != "lbfgs"
+        if not (type(spec.model) is LDKLConfig and is_plain and is_stochastic):
+            return False
+        from fsreg.ldkl.training.losses import CODES
+
+        return {problem.loss_class(spec), problem.task.loss_class()} <= CODES.keys()
+
+    def cost(self, spec: "Spec", problem: "Problem") -> float:
+        return 1 + 1000 * PASS * problem.cells

@@ -1,7 +1,6 @@
 """Training LDKL on points that a teacher has labelled, and keeping the result only where it is better."""
 
 import dataclasses
-import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -25,10 +24,13 @@ from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
 from fsreg.ldkl.training.start import balanced_tree
 from fsreg.registry import AUTO, Options
-from fsreg.search.monitor import HeldOut, Monitor
+from fsreg.search.folds import Fold
+from fsreg.search.kept_fits import HeldOut
+from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome, search
-from fsreg.search.trials import Trial, TrialRunner
-from fsreg.search.workspace import Fold, Workspace
+from fsreg.search.trials import Trial
+from fsreg.search.tuning import score
+from fsreg.search.workspace import Workspace
 from fsreg.training.problem import Fitted
 
 POINTS_FOR_A_ROW, MOST_POINTS, MOST_VALUES = 30, 500_000, 50_000_000
@@ -78,7 +80,7 @@ def distil(
         raise FsregError(
             "Points for a given teacher can be made from numbers only. Encode texts and categories first."
         )
-    given = None if teacher is None else GivenTeacher(teacher, space.target)
+    given = None if teacher is None else GivenTeacher(teacher, space.task)
     # The comparison needs held-out rows, even where nothing else does.
     space.settings = dataclasses.replace(space.settings, early_stopping=True)
     direct, started = search(space, monitor.part(0, 0.3)), time.monotonic()
@@ -86,10 +88,11 @@ def distil(
     for i, fold in enumerate(folds):
         monitor.report("distilling", 0.3 + 0.4 * i / len(folds))
         # A teacher that had seen the held-out rows would pass their labels on.
-        honest = given and given.refitted(space.X[fold.train], space.data.take(fold.train).y)  # type: ignore[arg-type]
+        refitted = given and given.refitted(space.X[fold.train], space.data.take(fold.train).y)  # type: ignore[arg-type]
         held = space.prepared(direct.best.candidate.preprocess, fold)[2]
-        results.append(HeldOut(Walker(_student(space, direct.best, fold, options, honest))(held.X), 1.0, []))
-    trial = TrialRunner(space, math.inf).judge(direct.best.candidate, direct.best.strength, folds, results)
+        results.append(HeldOut(Walker(_student(space, direct.best, fold, options, refitted))(held.X)))
+    scored = score(space, folds, [result.outputs for result in results])
+    trial = Trial.of(direct.best.candidate, direct.best.strength, scored, folds, results)
     figures = {
         name: {"loss": its.loss, "error": its.error}
         for name, its in (("direct", direct.best), ("distilled", trial))
@@ -102,7 +105,7 @@ def distil(
             direct.model,
             preprocessing=space.prepared(trial.candidate.preprocess, space.everything)[0],
             weights=weights,
-            target=space.target.calibrated(*trial.calibration) if trial.calibration else space.target,
+            task=trial.task or space.task,
         )
         outcome = dataclasses.replace(
             direct, model=model.folded(), best=trial, fitted=Fitted(weights, "distil")
@@ -119,7 +122,7 @@ def _student(
     steps, rows, _ = space.prepared(trial.candidate.preprocess, fold)
     problem, seed = space.problem(trial.candidate.preprocess, None, fold), space.settings.seed
     real, rng = TrainSet.of(problem), np.random.default_rng(seed)
-    teacher = given or RbfTeacher(rows, problem.n_outputs, options.teacher_rows, seed)
+    teacher = given or RbfTeacher(rows, problem.task, options.teacher_rows, seed)
     count = options.points
     if isinstance(count, str):
         count = max(

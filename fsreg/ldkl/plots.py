@@ -5,19 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogFormatter
 
-from fsreg.data.target import class_indices
 from fsreg.errors import FsregError
 from fsreg.inference.ldkl.tree import THETA, Tree, levels_of, routers_of
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.prune import tree_of
-from fsreg.reports.plots import BLUE, short, styled
+from fsreg.plotting import BLUE, short, styled
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
 # The cuts of deeper routers would hide the boundary.
@@ -53,39 +50,10 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any) -> Any:
     margin = np.where(high > low, high - low, 1) / 20
     across, up = np.meshgrid(*np.linspace(low - margin, high + margin, GRID).T)
     grid = np.column_stack([across.ravel(), up.ravel()])
-    scores, wanted = model.scores(grid), model.target.encode(np.asarray(y))
     shown = np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]
     extent = across.min(), across.max(), up.min(), up.max()
-    frame: dict[str, Any] = {
-        "extent": extent,
-        "origin": "lower",
-        "aspect": "auto",
-        "interpolation": "nearest",
-    }
-    dots: dict[str, Any] = {"s": 9, "linewidths": 0.3, "edgecolors": "white"}
-    if (labels := model.target.labels) is None:
-        values = axes.imshow(scores[:, 0].reshape(GRID, GRID), **frame)
-        given = wanted[shown, 0] * model.target.scale[0] + model.target.offset[0]
-        axes.scatter(points[shown, 0], points[shown, 1], c=given, **dots).set_norm(values.norm)
-        axes.figure.colorbar(values).set_label(
-            short((*model.target.names, "prediction")[0]), parse_math=False
-        )
-    else:
-        colours = colormaps["tab10" if len(labels) <= 10 else "turbo"].resampled(max(len(labels), 10))(
-            range(len(labels))
-        )
-        classes, pale = class_indices(scores).reshape(GRID, GRID), ListedColormap(0.75 + colours / 4)
-        axes.imshow(classes, cmap=pale, vmin=-0.5, vmax=len(labels) - 0.5, **frame)
-        marks = [
-            axes.scatter(*points[shown[wanted[shown] == k]].T, color=colours[k], **dots)
-            for k in range(len(labels))
-        ]
-        if len(labels) <= 10:
-            legend = axes.legend(
-                marks, ["label"] * len(labels), markerscale=2, loc="upper left", bbox_to_anchor=(1, 1)
-            )
-            for text, label in zip(legend.get_texts(), labels, strict=True):
-                text.set(text=short(label), parse_math=False)
+    frame = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    model.task.draw_plane(axes, model.scores(grid), points[shown], np.asarray(y)[shown], **frame)
     features = model.preprocessing.transform(model.featuriser.transform(grid))
     for node, rows in tree.keep(levels_of(tree.nodes) < LEVELS_CUT).rows_at_nodes(features):
         side = np.full(len(grid), np.nan)

@@ -20,7 +20,7 @@ from fsreg.ldkl.training.solver import recipe_of
 from fsreg.priors.prior import Prior
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
-from fsreg.search.workspace import Workspace, row_weights
+from fsreg.search.workspace import Workspace
 from fsreg.settings import Search, Settings
 from fsreg.training.fit import fit
 from fsreg.training.problem import Examples, Problem, Spec
@@ -61,13 +61,12 @@ def prune(
             f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
         )
     settings = Settings.from_record(model.settings)
-    calibration = model.target.scale, model.target.offset
     if train is None:
         assert held_out is not None
         rows = TrainSet.of(_problem(model, held_out, settings))
         order = np.random.default_rng(settings.seed).permutation(len(rows))
         halves = rows.take(order[::2]), rows.take(order[1::2])
-        tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance, calibration)
+        tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance)
         return Pruned(dataclasses.replace(model, weights=tree.to_weights()), steps)
     model = _unfolded(model, train, settings.preprocess)
     problem = _problem(model, train, settings)
@@ -75,31 +74,32 @@ def prune(
     recipe = with_noise(recipe_of(Spec(settings.model, settings.reg, settings), problem), train_set)
     if held_out is not None:
         held = TrainSet.of(_problem(model, held_out, settings))
-        tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance, calibration)
+        tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance)
     else:
-        twin, part, held = _twin(train, settings, knowledge or Knowledge.of(settings, train))
+        twin, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
+        part, held = (dataclasses.replace(rows, task=model.task) for rows in parts)
         if (size := len(tree_of(model))) < len(twin):
             twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
-        _, steps = pruning.prune(twin, part, held, recipe, tolerance, calibration)
-        tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance, calibration)
+        _, steps = pruning.prune(twin, part, held, recipe, tolerance)
+        tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance)
     return Pruned(dataclasses.replace(model, weights=tree.to_weights()).folded(), steps)
 
 
 def _problem(model: SavedModel, data: Dataset, settings: Settings) -> Problem:
     """The rows as the model's tree sees them, but for those of classes that it does not know."""
     assert data.y is not None
-    y = model.target.encode(data.y)
-    if model.target.labels is not None:
-        data, y = data.take(y >= 0), y[y >= 0]
+    data = data.take(model.task.is_known(data.y))
+    assert data.y is not None
+    y = model.task.encode(data.y)
     if len(y) < FEWEST_ROWS:
         raise FsregError(
             f"Pruning needs at least {FEWEST_ROWS} rows with labels that the model knows, and has {len(y)}."
         )
-    weights = row_weights(data, model.target, settings.class_weight)
+    weights = model.task.row_weights(data.y, data.weights, settings.class_weight)
     rows = Examples(
         model.preprocessing.transform(model.featuriser.transform(data.X)), y, weights / weights.mean()
     )
-    return Problem(rows, None, model.target.n_outputs, Prior(model.featuriser.mask(data.covariates)))
+    return Problem(rows, None, model.task, Prior(model.featuriser.mask(data.covariates)))
 
 
 def _unfolded(model: SavedModel, data: Dataset, config: PreprocessConfig) -> SavedModel:

@@ -11,20 +11,51 @@ from fsreg.priors.prior import Prior
 
 @dataclass(frozen=True)
 class Shape:
-    """What a model must know about its data."""
+    """What a model must know about its data.
+
+    Parameters
+    ----------
+    n_features, n_outputs : int
+    row_norm : float
+        The root mean square length of a preprocessed row. Weights of size 1 / row_norm give outputs near 1.
+    n_rows : int or None
+        The number of training rows. None where the model is built only to load saved weights.
+    prior : Prior or None
+        Given only in training. A model folds it into the weights that it saves.
+
+    Examples
+    --------
+    >>> Shape(n_features=20, n_outputs=3).row_norm
+    1.0
+    """
 
     n_features: int
     n_outputs: int
-    #: The root mean square length of a preprocessed row. Weights of size 1 / row_norm give outputs near 1.
     row_norm: float = 1.0
-    #: Training rows; None where the model is built only to be given saved weights.
     n_rows: int | None = None
-    #: What is known about the features, in training alone. A model folds it into the weights that it saves.
     prior: Prior | None = None
 
 
 class Model(nn.Module):
-    """An input layer, then a head. Subclasses take `(config, shape)` and set `self.input`."""
+    """An input layer, then a head. A subclass takes `(config, shape)`, sets `self.input` and defines `head`.
+
+    Attributes
+    ----------
+    input : InputLayer
+        Maps rows (rows, features) to (rows, units). Regularisers work on its weights.
+
+    Examples
+    --------
+    >>> class Squashed(Model):
+    ...     def __init__(self, config, shape):
+    ...         super().__init__()
+    ...         self.input = InputLayer(shape.n_features, shape.n_outputs, spread=0.1)
+    ...
+    ...     def head(self, a):
+    ...         return a.tanh()
+    >>> Squashed(None, Shape(5, 2)).weights()["input.weight"].shape
+    (5, 2)
+    """
 
     input: InputLayer
 

@@ -15,22 +15,38 @@ INITIAL_ACTIVATION = 0.1
 
 @dataclass
 class ModelConfig(Component):
-    """Builds an `nn.Module` from `(config, shape)`; a `Model` also gets the regularisers' fast paths."""
+    """The options of a model. Its implementation is called with `(config, shape)`, and gives any `nn.Module`.
+
+    Attributes
+    ----------
+    predictor : str
+        `"module:attribute"`, called with `(config, weights, n_features, n_outputs)`. The result maps rows to outputs.
+    figures : str or None
+        `"module:attribute"`, called with `(saved model, X, y)`. The result maps names to figures for the report.
+    is_linear : bool
+        The outputs are the input layer's, so the linear solvers apply.
+    is_smooth : bool
+        The outputs are a fixed, differentiable function of the weights, so a full-batch optimiser applies.
+    regularises_itself : bool
+        Its own solver guards against overfitting, so `reg=auto` tries only regularisers that add knowledge.
+    needs : str or None
+        The form that it needs in `Shape.prior`, such as `graph`, `vectors` or `sets`.
+    preferred_loss : str
+        What `loss=auto` means for this model, if the task has that loss.
+
+    Examples
+    --------
+    >>> MLPConfig(hidden=[4]).n_weights(n_features=10, n_outputs=1)
+    49
+    """
 
     key = "model"
-    #: Called with `(config, weights, n_features, n_outputs)`; the result maps a matrix to outputs.
     predictor: ClassVar[str] = "fsreg.models.torch_predictor:TorchPredictor"
-    #: Called with `(saved model, X, y)`; the result maps names to Matplotlib figures for the report.
     figures: ClassVar[str | None] = None
-    #: The outputs are the input layer's, so that exact solvers apply.
     is_linear: ClassVar[bool] = False
-    #: The outputs are a fixed, differentiable function of the weights, so that a full-batch optimiser applies.
     is_smooth: ClassVar[bool] = False
-    #: Its own solver guards against overfitting, so that `reg=auto` tries only what adds knowledge.
     regularises_itself: ClassVar[bool] = False
-    #: What it needs of `Shape.prior`: `graph`, `vectors`, `sets` or nothing.
     needs: ClassVar[str | None] = None
-    #: What `loss=auto` means for this model.
     preferred_loss: ClassVar[str] = "logistic"
 
     @classmethod
@@ -39,7 +55,7 @@ class ModelConfig(Component):
         return []
 
     def variants(self, n_rows: int, n_features: int, n_outputs: int) -> list[Self]:
-        """This configuration with every `auto` filled in, in each way worth trying, cheapest first."""
+        """This configuration with every `auto` filled in, once for each setting worth trying, cheapest first."""
         return [self]
 
     def n_weights(self, n_features: int, n_outputs: int) -> int:

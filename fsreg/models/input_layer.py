@@ -1,4 +1,4 @@
-"""The seam between models and regularisers: one affine map with a row of weights for each feature."""
+"""Where models and regularisers meet (the seam): one affine map with a row of weights for each feature."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -56,7 +56,19 @@ def multiply(x: Rows, weight: Tensor, sparse_gradient: bool = False) -> Tensor:
 
 
 class InputLayer(nn.Module):
-    """a = xW + b, with W of shape (features, units), drawn with standard deviation `spread`."""
+    """a = xW + b, for dense or sparse rows x, with W of shape (features, units).
+
+    Parameters
+    ----------
+    n_features, n_units : int
+    spread : float
+        The standard deviation of the initial weights.
+
+    Examples
+    --------
+    >>> InputLayer(4, 3, spread=0.1)(torch.ones(2, 4)).shape
+    torch.Size([2, 3])
+    """
 
     def __init__(self, n_features: int, n_units: int, spread: float) -> None:
         super().__init__()

@@ -64,6 +64,8 @@ class Diffusion:
         vectors = prior.vectors if with_vectors and prior.vectors is not None else plain.vectors
         scale = np.concatenate([plain.scale, np.ones(vectors.shape[1], np.float32)])
         sizes = prior.rarity[:, None] ** rarity if rarity and prior.rarity is not None else None
+        if variances := prior.other.get("variances"):
+            sizes = np.sqrt(variances.values, dtype=np.float32)[:, None] * (1 if sizes is None else sizes)
         return cls(A, alpha, steps, vectors, scale, sizes)
 
     def _smooth_into(self, out: np.ndarray, B: Matrix) -> None:

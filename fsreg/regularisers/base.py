@@ -17,12 +17,27 @@ from fsreg.regularisers.configs import RegConfig
 
 @dataclass(frozen=True)
 class Context:
+    """What a regulariser is told about the data.
+
+    Parameters
+    ----------
+    prior : Prior
+    X : ndarray or sparse array of shape (rows, features)
+        The preprocessed training rows.
+    residuals : ndarray of shape (rows, outputs)
+        The weighted errors of the best constant prediction.
+    unit : float
+        The weight, beside the mean loss, of a quadratic penalty of strength 1.
+
+    Examples
+    --------
+    >>> Context(Prior(np.zeros(2, bool)), np.array([[3.0, 0.0]]), np.zeros((1, 1)), unit=1.0).typical_value
+    3.0
+    """
+
     prior: Prior
-    #: The preprocessed training rows.
     X: Matrix
-    #: (rows, outputs): the weighted errors of the best constant prediction.
     residuals: np.ndarray
-    #: The weight, beside the mean loss, of a quadratic penalty of strength 1.
     unit: float
 
     @property
@@ -38,7 +53,20 @@ class Context:
 
 
 class Regulariser(nn.Module):
-    """Does nothing. Override any of the hooks; buffers follow the model to its device."""
+    """A regulariser that does nothing. Override any of its three hooks. Buffers follow the model to its device.
+
+    Parameters
+    ----------
+    config : RegConfig
+        Its options, with the strength filled in.
+    context : Context
+
+    Examples
+    --------
+    >>> class SmallActivations(Regulariser):
+    ...     def penalty(self, model, x, a):
+    ...         return self.strength * a.square().mean()
+    """
 
     def __init__(self, config: RegConfig, context: Context) -> None:
         super().__init__()

@@ -7,23 +7,38 @@ from typing import Any, ClassVar, Self
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Combinable, register
 
-#: The forms that knowledge about the features can take.
+#: The built-in forms of a prior that a regulariser or a model can need.
 FORMS = frozenset({"graph", "vectors", "sets"})
 
 
 @dataclass(frozen=True)
 class Situation:
-    """What a regulariser may consider when it tells the search what to try."""
+    """What a regulariser may consider when it tells the search what to try.
 
-    #: What is known about the features: any of `graph`, `vectors`, `sets` and, for words, `rarity`.
+    Parameters
+    ----------
+    knows : frozenset of str
+        The names of the prior's forms, such as `graph`, `vectors` and `sets`.
+    is_linear : bool
+        The model is linear.
+    is_sparse, is_wide : bool
+        The rows are sparse. There are more features than rows.
+    is_small : bool
+        The model and the data suit a full-batch optimiser.
+    model_is_named : bool
+        The user named the model, so there is time to try more regularisers.
+
+    Examples
+    --------
+    >>> DiffusionConfig.joins(Situation(frozenset({"graph"}), is_linear=True))
+    True
+    """
+
     knows: frozenset[str] = frozenset()
     is_linear: bool = False
     is_sparse: bool = False
-    #: There are more features than rows.
     is_wide: bool = False
-    #: The model and the data suit a full-batch optimiser.
     is_small: bool = False
-    #: The user named the model, so that there is time for more regularisers.
     model_is_named: bool = False
 
 
@@ -37,16 +52,36 @@ def _steps(weakest: int, strongest: int) -> tuple[float, ...]:
 
 @dataclass
 class RegConfig(Combinable):
-    """Builds a `Regulariser` from `(config, context)`."""
+    """The options of a regulariser. Its implementation is called with `(config, context)`, and gives a `Regulariser`.
+
+    Parameters
+    ----------
+    strength : float or "auto"
+        Zero switches it off.
+    also : RegConfig, optional
+        A second regulariser, applied after this one.
+
+    Attributes
+    ----------
+    strengths : tuple of float
+        What `reg.strength=auto` tries beside zero, weakest first.
+    needs : str or None
+        The form of prior that it needs, such as `graph`, `vectors`, `sets` or a plugin's own.
+    needs_seam : bool
+        Whether the model must begin with an input layer.
+    is_deterministic : bool
+        Whether the objective is smooth and the same at each evaluation, as a full-batch optimiser needs.
+
+    Examples
+    --------
+    >>> [part.name for part in L2Config(strength=0.1, also=DropoutConfig()).parts()]
+    ['l2', 'dropout']
+    """
 
     key = "reg"
-    #: What `reg.strength=auto` tries beside zero, weakest first.
     strengths: ClassVar[tuple[float, ...]] = ()
-    #: What it needs to know about the features: `graph`, `vectors`, `sets` or nothing.
     needs: ClassVar[str | None] = None
-    #: Whether it needs the model to begin with an input layer.
     needs_seam: ClassVar[bool] = False
-    #: Whether the objective is smooth and the same at each evaluation, as a full-batch optimiser needs.
     is_deterministic: ClassVar[bool] = False
 
     strength: int | float | str = AUTO
@@ -83,6 +118,14 @@ class RegConfig(Combinable):
         """False where training goes as it would without it."""
         return self.strength != 0
 
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether a Gaussian prior on the weights, or nothing, is all the regularisation there is."""
+        first, *others = self.parts()
+        return (isinstance(first, GaussianConfig) or not first.is_active) and not any(
+            p.is_active for p in others
+        )
+
     def at(self, strength: float | str) -> Self:
         return dataclasses.replace(self, strength=strength)
 
@@ -90,12 +133,12 @@ class RegConfig(Combinable):
     def joins(cls, situation: Situation) -> bool:
         """Whether `reg=auto` tries it, given that what it needs is known.
 
-        Each strength costs a whole minibatch fit, which neither `model=auto` nor a linear model has time for.
+        Each strength costs a whole minibatch fit, so by default it joins only a named model that is not linear.
         """
         return bool(cls.strengths) and situation.model_is_named and not situation.is_linear
 
     def variants(self, situation: Situation) -> list[Self]:
-        """This configuration with every `auto` but the strength filled in, in each way worth trying."""
+        """This configuration with every `auto` but the strength filled in, once for each setting worth trying."""
         return [self]
 
     def filled(self, guesses: list[dict[str, Any]]) -> list[Self]:
@@ -129,7 +172,7 @@ class GaussianConfig(RegConfig):
     strengths = _steps(-6, 1)
     is_deterministic = True
 
-    #: Above 0, features that the training labels bear on get a wider prior: their relevance to this power.
+    #: Above 0, features that correlate with the training labels get a wider prior, by this power of their relevance.
     focus: int | float | str = AUTO
     #: False takes the strength as a plain lambda, not relative to the size and scale of the data.
     relative: bool = True
@@ -182,13 +225,13 @@ class DiffusionConfig(GaussianConfig):
         share = 0.1 if "vectors" in situation.knows else 0.0
         focus = 0.5 if situation.is_wide or situation.is_sparse else 0.0
         rarity = 1.0 if "rarity" in situation.knows else 0.0
-        # Sparse rows have many features, each step is dear, and the graph of their vectors mixes quickly anyway.
+        # With sparse rows each step is costly, and a graph built from vectors needs few steps anyway.
         steps = 2 if situation.is_sparse and share else 3
         near = {"alpha": 1.0, "steps": steps, "vector_share": share, "focus": focus, "rarity": rarity}
         if not situation.is_linear:
             return self.filled([near])
         far = near | {"steps": steps if situation.is_sparse else 9, "vector_share": 4 * share}
-        # Tone and style lie in common words, as topics do in rare ones.
+        # Rare words carry the topic, but common ones carry tone and style, so one variant ignores rarity.
         return self.filled([near, near | {"focus": 0.0}, far, near | {"rarity": 0.0}])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from fsreg.data.dataset import Matrix
 from fsreg.priors.diffusion import Diffusion
 from fsreg.priors.prior import Prior
-from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig, RegConfig
+from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig
 
 
 def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: np.ndarray) -> Diffusion:
@@ -15,14 +15,6 @@ def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: n
     rarity = 0.0 if prior.rarity is None else float(config.rarity)
     diffusion = Diffusion.over(prior, float(config.alpha), int(config.steps), share > 0, rarity)
     return diffusion.fitted(X, residuals, share, float(config.focus))
-
-
-def is_gaussian(reg: RegConfig) -> bool:
-    """Whether such a prior, or none at all, is the whole of the regularisation."""
-    first, *others = reg.parts()
-    return (isinstance(first, GaussianConfig) or not first.is_active) and not any(
-        part.is_active for part in others
-    )
 
 
 def decay_units(config: GaussianConfig, unit: float, n_rows: int) -> tuple[float, float]:

@@ -18,7 +18,7 @@ def write_comparison(result: dict[str, Any], folder: Path) -> None:
 
 
 def show_comparison(result: dict[str, Any]) -> None:
-    header, rows = wording.arms_table(result, ("error", "auc", "rmse"))
+    header, rows = wording.arms_table(result, most=2)
     # McNemar's test is left to the report, so that the rest fits in 80 columns.
     width = len(header) - ("mcnemar" in result["gains"][NONE])
     terminal.console.print(wording.design(result))

@@ -19,7 +19,8 @@ MOST_PANELS, MOST_BARS, SHOWN_OUTPUTS, SHOWN_ROWS = 24, 50, 24, 10
 def write_explanation(explanation: Explanation, folder: Path) -> None:
     for product in PRODUCTS:
         (folder / product).unlink(missing_ok=True)
-    about = {key: getattr(explanation, key) for key in ("outputs", "labels", "intercept", "rows", "refits")}
+    about = {"outputs": explanation.task.output_names, "labels": explanation.task.classes or None}
+    about |= {key: getattr(explanation, key) for key in ("intercept", "rows", "refits")}
     write_json(
         folder / "explanation.json", about | {"top": explanation.features.top, "notes": notes(explanation)}
     )
@@ -40,8 +41,8 @@ def _write_table(path: Path, explanation: Explanation, kind: str, ranking: Ranki
     )
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["class" if explanation.labels else "target", "rank", kind, *columns])
-        for j, output in enumerate(explanation.outputs):
+        writer.writerow([explanation.task.output_noun, "rank", kind, *columns])
+        for j, output in enumerate(explanation.task.output_names):
             order = ranking.order(j)
             cells = [
                 _cells(column[order]) for column in (names, *(column[:, j] for column in columns.values()))
@@ -65,22 +66,17 @@ def _leading(ranking: Ranking, output: int, most: int) -> list[int]:
     ]
 
 
-def _title(explanation: Explanation, output: Any) -> str:
-    labels = explanation.labels or []
-    return f"{output} (+) against {labels[0]} (-)" if len(labels) == 2 else str(output)
-
-
 def _plot(explanation: Explanation, ranking: Ranking) -> str:
     from fsreg.reports import plots
 
     is_signed, stability = "effect" in ranking.columns, ranking.stability
     lengths = np.copysign(ranking.importance, ranking.columns.get("effect", 1))
     panels = {
-        _title(explanation, output) if is_signed else str(output): [
+        explanation.task.output_title(output) if is_signed else str(output): [
             (ranking.names[i], float(lengths[i, j]), None if stability is None else float(stability[i, j]))
             for i in _leading(ranking, j, MOST_BARS)
         ]
-        for j, output in enumerate(explanation.outputs[:MOST_PANELS])
+        for j, output in enumerate(explanation.task.output_names[:MOST_PANELS])
     }
     label = "importance, signed by effect" if is_signed else "importance"
     return plots.bars(panels, label if stability is None else f"{label}; % is stability")
@@ -88,7 +84,7 @@ def _plot(explanation: Explanation, ranking: Ranking) -> str:
 
 def notes(explanation: Explanation) -> list[str]:
     """What the figures mean for this model."""
-    features, score = explanation.features, "the logit" if explanation.labels else "the prediction"
+    features, score = explanation.features, explanation.task.score_noun
     said = [f"Importance is how far a feature typically moves {score}, over {explanation.rows:,} rows."]
     if "multiplies" in features.columns:
         others = [
@@ -109,15 +105,15 @@ def notes(explanation: Explanation) -> list[str]:
 
 def show_explanation(explanation: Explanation) -> None:
     for kind, ranking in _rankings(explanation):
-        if len(explanation.outputs) == 1:
+        if len(explanation.task.output_names) == 1:
             _show_one(explanation, kind, ranking)
             continue
         signs = np.where(ranking.columns.get("effect", np.ones_like(ranking.importance)) < 0, " (-)", "")
         rows = (
             (output, ", ".join(ranking.names[i] + signs[i, j] for i in _leading(ranking, j, SHOWN_ROWS // 2)))
-            for j, output in enumerate(explanation.outputs[:SHOWN_OUTPUTS])
+            for j, output in enumerate(explanation.task.output_names[:SHOWN_OUTPUTS])
         )
-        terminal.show(terminal.table(("class" if explanation.labels else "target", f"leading {kind}s"), rows))
+        terminal.show(terminal.table((explanation.task.output_noun, f"leading {kind}s"), rows))
     terminal.console.print(*notes(explanation), sep="\n")
 
 
@@ -131,5 +127,5 @@ def _show_one(explanation: Explanation, kind: str, ranking: Ranking) -> None:
         (ranking.names[i], *(format(values[i, 0], form) for values, form in columns.values()))
         for i in _leading(ranking, 0, SHOWN_ROWS)
     )
-    title = _title(explanation, explanation.outputs[0]) if "effect" in columns else None
+    title = explanation.task.output_title(explanation.task.output_names[0]) if "effect" in columns else None
     terminal.show(terminal.table((kind, *(name.replace("_", " ") for name in columns)), rows, title))

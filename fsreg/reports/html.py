@@ -1,27 +1,29 @@
 """`report.html`: one file, with its styles and plots inside it, and no script."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
+from fsreg import plotting
 from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.inference.model import SavedModel
 from fsreg.reports import plots, terminal, wording
+from fsreg.tasks.base import task_named
+from fsreg.tasks.configs import title_of
 
-# With more classes than this, the commonest mistakes say more than the whole matrix.
-MOST_CLASSES, MISTAKES = 24, 12
 LINES = 3
 MOST_PLOTTED_ROWS = 20_000
-METRICS = ("error", "auc", "macro_f1", "rmse", "mae", "r2")
 
 
 def training_page(result: dict[str, Any]) -> str:
     """From `result.json`, with what `diagnostics.of_run` and `model_plots` add."""
-    colour = plots.BLUE if result["chosen"]["uses_prior"] else plots.ORANGE
+    colour = plotting.BLUE if result["chosen"]["uses_prior"] else plotting.ORANGE
     return _page("train", result, [("", colour, result)], sentences=wording.training(result))
 
 
@@ -31,17 +33,19 @@ def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
         return {}
     figures = model.config.resolve(model.config.figures)
     some = data.take(np.arange(0, len(data), -(-len(data) // MOST_PLOTTED_ROWS)))
-    with plots.styled():
+    with plotting.styled():
         return {
-            "model_plots": [_inline(plots.svg(figure)) for figure in figures(model, some.X, some.y).values()]
+            "model_plots": [
+                _inline(plotting.svg(figure)) for figure in figures(model, some.X, some.y).values()
+            ]
         }
 
 
 def comparison_page(result: dict[str, Any]) -> str:
     """From `result.json` alone."""
-    gains, loss = result["gains"], wording.LOSSES[result["loss"]]
+    gains, loss = result["gains"], title_of(result["loss"])
     panels = {f"gain in {loss}": [gain["loss"] for gain in gains.values()]}
-    if result["labels"] is not None:
+    if "error" in gains[NONE]:
         panels["gain in error, points"] = [
             {k: 100 * v for k, v in g["error"].items()} for g in gains.values()
         ]
@@ -50,25 +54,28 @@ def comparison_page(result: dict[str, Any]) -> str:
         result,
         [
             (TITLES[arm], colour, result["searches"][arm])
-            for arm, colour in ((REAL, plots.BLUE), (NONE, plots.ORANGE))
+            for arm, colour in ((REAL, plotting.BLUE), (NONE, plotting.ORANGE))
         ],
         sentences=wording.verdict(result),
         design=wording.design(result),
-        arms=wording.arms_table(result, METRICS),
+        arms=wording.arms_table(result),
         gains=_inline(plots.gains([result["arms"][arm]["title"] for arm in gains], panels)),
     )
 
 
 def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]], **more: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fsreg.reports"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("fsreg.reports"), jinja2.PackageLoader("fsreg", ".")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["count"] = "{:,}".format
-    metric = "RMSE" if result["labels"] is None else "error"
+    task = task_named(result["task"])
+    metric = title_of(task.config.error)
     lines = _lines([trial for *_, search in searches for trial in terminal.comparable(search["trials"])])
     paths = [line for line in lines if line["points"]]
     curves, histories = (
@@ -77,7 +84,8 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
     )
     return environment.get_template(f"{verb}.html.jinja").render(
         result=result,
-        names=terminal.NAMES,
+        task=task,
+        title_of=title_of,
         figure=terminal.figure,
         sources=terminal.sources,
         metric=metric,
@@ -85,11 +93,16 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
         strengths=any(len(line["points"]) > 1 for line in paths) and _inline(plots.strengths(paths, metric)),
         curves=curves and _inline(plots.learning_curves(curves, metric)),
         histories=histories and _inline(plots.histories(histories)),
-        residuals=[_inline(plots.residuals(**each)) for each in result.get("residuals", ())],
-        confusion=result.get("confusion"),
-        mistakes=_mistakes(result.get("confusion")),
+        sections=task.sections(result),
+        drawn=_drawn,
         **more,
     )
+
+
+def _drawn(draw: Callable[[Figure], object]) -> Markup:
+    with plotting.new_figure(9, 3.1) as figure:
+        draw(figure)
+        return _inline(plotting.svg(figure))
 
 
 def _inline(svg: str) -> Markup:
@@ -105,7 +118,7 @@ def _lines(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
         key = repr([trial[part] for part in ("model", "reg", "preprocess", "side_weights")])
         candidates.setdefault(key, []).append(trial)
     most = LINES if len({bool(trial["side_weights"]) for trial in trials}) > 1 else None
-    colours = {True: list(plots.WITH_PRIOR[:most]), False: list(plots.WITHOUT_PRIOR[:most])}
+    colours = {True: list(plotting.WITH_PRIOR[:most]), False: list(plotting.WITHOUT_PRIOR[:most])}
     return [
         {
             "best": tried[0],
@@ -115,15 +128,3 @@ def _lines(trials: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for tried in candidates.values()
         if (left := colours[bool(tried[0]["side_weights"])])
     ]
-
-
-def _mistakes(confusion: dict[str, Any] | None) -> list[tuple[Any, Any, int]] | None:
-    if confusion is None or len(confusion["true"]) <= MOST_CLASSES:
-        return None
-    cells = [
-        (true, predicted, count)
-        for true, counts in zip(confusion["true"], confusion["counts"], strict=True)
-        for predicted, count in zip(confusion["predicted"], counts, strict=True)
-        if count and true != predicted
-    ]
-    return sorted(cells, key=lambda cell: -cell[2])[:MISTAKES]

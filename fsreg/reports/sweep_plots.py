@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from fsreg.reports.plots import BLUE, GREY, RED, WITH_PRIOR, WITHOUT_PRIOR, new_figure, short
+from fsreg.plotting import BLUE, GREY, RED, WITH_PRIOR, WITHOUT_PRIOR, new_figure, short
 
 #: For each measure, a list of the settings: each one's position in the plot, and its value for each seed.
 Panels = Mapping[str, Sequence[tuple[Any, Sequence[float]]]]

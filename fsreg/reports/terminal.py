@@ -9,10 +9,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fsreg.registry import registered
+from fsreg.tasks.base import task_named
+from fsreg.tasks.configs import title_of
+
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-NAMES = {"error": "error", "macro_f1": "macro-F1", "auc": "AUC", "log_loss": "log loss", "brier": "Brier score",
-         "rmse": "RMSE", "mae": "MAE", "r2": "R2"}  # fmt: skip
 SHOWN_TRIALS = 6
 
 
@@ -92,7 +94,7 @@ def trials_table(result: dict[str, Any]) -> Table:
             (trial["model"], trial["reg"], trial["preprocess"], trial["side_weights"]) for trial in trials
         ]
         trials = [trial for i, trial in enumerate(trials) if keys[i] not in keys[:i]][:SHOWN_TRIALS]
-    metric, error = result["selection_metric"], "error" if result["task"] == "classification" else "rmse"
+    metric, error = result["selection_metric"], registered("task")[result["task"]].error
     models, regs = ({trial[key] for trial in trials} for key in ("model", "reg"))
 
     def regulariser(trial: dict[str, Any]) -> str:
@@ -112,15 +114,15 @@ def trials_table(result: dict[str, Any]) -> Table:
         )
         for t in trials
     )
-    loss = NAMES[metric] if error == "error" else f"standardised {NAMES[metric]}"
+    loss = task_named(result["task"]).selection_title(metric)
     title = f"The best of {len(result['trials'])} trials on held-out training rows (loss: {loss})"
-    return table(("", "model", "regulariser", "strength", "features", "loss", NAMES[error]), rows, title)
+    return table(("", "model", "regulariser", "strength", "features", "loss", title_of(error)), rows, title)
 
 
 def metrics_table(
     figures: dict[str, float], title: str, by_target: dict[str, dict[str, float]] | None = None
 ) -> Table:
-    columns, row = [NAMES[name] for name in figures], [figure(*item) for item in figures.items()]
+    columns, row = [title_of(name) for name in figures], [figure(*item) for item in figures.items()]
     if not by_target:
         return table(columns, [row], title)
     rows = ([target, *(figure(name, its[name]) for name in figures)] for target, its in by_target.items())

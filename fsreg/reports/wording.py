@@ -3,9 +3,9 @@
 from typing import Any
 
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED
-from fsreg.reports.terminal import NAMES, figure
-
-LOSSES = {"brier": "Brier score", "squared_error": "mean squared error"}
+from fsreg.registry import registered
+from fsreg.reports.terminal import figure
+from fsreg.tasks.configs import title_of
 
 
 def number(value: float, sign: str = "") -> str:
@@ -30,9 +30,9 @@ def with_interval(interval: dict[str, float]) -> str:
 
 def verdict(result: dict[str, Any]) -> list[str]:
     """The verdict in a sentence, then what qualifies it."""
-    arms, loss = result["arms"], LOSSES[result["loss"]]
-    real, blind, shuffled = (number(arms[arm]["loss"]["mean"]) for arm in (REAL, NONE, SHUFFLED))
-    figures = f"the {loss} is {real} with it, {blind} without it and {shuffled} with it shuffled"
+    arms, loss = result["arms"], title_of(result["loss"])
+    real, plain, shuffled = (number(arms[arm]["loss"]["mean"]) for arm in (REAL, NONE, SHUFFLED))
+    figures = f"the {loss} is {real} with it, {plain} without it and {shuffled} with it shuffled"
     opening = {
         "helps": "The side-information helps",
         "hurts": "The side-information hurts",
@@ -44,8 +44,8 @@ def verdict(result: dict[str, Any]) -> list[str]:
         error = f" In error it is {100 * least['error']:.1f} points." if "error" in least else ""
         shown = f"that these data could have shown is {number(least['loss'])}"
         if least["over"] == SHUFFLED:
-            doubt = "It beats no prior but not clearly the shuffled ones, so the gain may not be from what it says."
-            sentences += [doubt, f"The smallest gain over those {shown}.{error}"]
+            caveat = "It beats the model without a prior, but not clearly the shuffled priors."
+            sentences += [caveat, f"The smallest gain over those {shown}.{error}"]
         else:
             share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
             sentences.append(f"The smallest gain {shown}{share}.{error}")
@@ -53,7 +53,7 @@ def verdict(result: dict[str, Any]) -> list[str]:
 
 
 def _baselines(result: dict[str, Any]) -> list[str]:
-    arms, best, loss = result["arms"], result["best_baseline"], LOSSES[result["loss"]]
+    arms, best, loss = result["arms"], result["best_baseline"], title_of(result["loss"])
     if best is None:
         return []
     title, value = arms[best["name"]]["title"], number(arms[best["name"]]["loss"]["mean"])
@@ -88,11 +88,12 @@ def design(result: dict[str, Any]) -> str:
     return f"Judged on {how}, with {shuffles} shuffles. The 95% intervals {intervals}."
 
 
-def arms_table(result: dict[str, Any], shown: tuple[str, ...]) -> tuple[list[str], list[list[str]]]:
-    """A row for each arm: its loss, the real prior's gain over it, and those of the `shown` metrics that it has."""
+def arms_table(result: dict[str, Any], most: int | None = None) -> tuple[list[str], list[list[str]]]:
+    """A row for each arm: its loss, the real prior's gain over it, and the task's first measures."""
     arms, gains = result["arms"], result["gains"]
+    shown = registered("task")[result["task"]].shown[:most]
     metrics = [name for name in shown if all(name in arm["metrics"] for arm in arms.values())]
-    header = ["", LOSSES[result["loss"]], "real prior's gain (95%)", *(NAMES[name] for name in metrics)]
+    header = ["", title_of(result["loss"]), "real prior's gain (95%)", *(title_of(name) for name in metrics)]
     rows = [
         [
             arm["title"],
@@ -112,12 +113,12 @@ def arms_table(result: dict[str, Any], shown: tuple[str, ...]) -> tuple[list[str
 
 def training(result: dict[str, Any]) -> list[str]:
     """What a training run found, and what it says of the side-information."""
-    metric = "error" if result["task"] == "classification" else "rmse"
+    metric = registered("task")[result["task"]].error
     if figures := result["metrics"].get("test"):
         interval = " to ".join(figure(metric, end) for end in result.get("interval", ()))
         how = {"test set": "on the test set", "cross-validation": "by cross-validation"}
         first = (
-            f"The model's {NAMES[metric]} is {figure(metric, figures[metric])} "
+            f"The model's {title_of(metric)} is {figure(metric, figures[metric])} "
             f"{how.get(result['estimate'], 'on held-out rows')}{interval and f' (95% interval {interval})'}."
         )
     else:

@@ -12,16 +12,13 @@ from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO
 from fsreg.search.knowledge import Mix
 from fsreg.search.limits import affordable
-from fsreg.search.offers import offered, volunteers
+from fsreg.search.offers import offered, unnamed_plugins
 from fsreg.search.pairings import PriorUse, pairings
 from fsreg.search.workspace import Workspace
-from fsreg.training.fit import strengths_of
+from fsreg.training.fit import accepting_solvers
 from fsreg.training.problem import Spec
 
 logger = logging.getLogger(__name__)
-
-# Up to this many rows, a wide linear model is quickest in closed form, and there it loses nothing by the squared loss.
-FEW_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,9 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
     models: list[ModelConfig] = (
         offered("model", lambda config: config.candidates(n, d))
         if settings.model is None
-        else settings.model.variants(n, d, space.target.n_outputs)
+        else settings.model.variants(n, d, space.task.n_outputs)
     )
-    models = affordable(models, n, d, space.target.n_outputs)
+    models = affordable(models, n, d, space.task.n_outputs)
     found = []
     for model, preprocess in itertools.product(
         models, variants(settings.preprocess, space.X, space.data.is_text, space.free)
@@ -50,25 +47,30 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         training = dataclasses.replace(settings, loss=_loss(model, space))
         for mix, reg in pairings(model, space, prior_use):
             spec = Spec(model, reg, training)
-            strengths = space.grid or strengths_of(spec) if reg.strength == AUTO else [float(reg.strength)]
+            strengths = (
+                settings.listed_strengths or spec.strengths if reg.strength == AUTO else [float(reg.strength)]
+            )
             found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0])))
     if not found:
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."
         )
-    for config in dict.fromkeys(config for each in found for config in volunteers(each.spec, settings)):
+    if settings.solver != AUTO:
+        # If it accepts none of them, the first fit says so.
+        found = [candidate for candidate in found if _has_solver(candidate, space)] or found
+    for config in dict.fromkeys(config for each in found for config in unnamed_plugins(each.spec, settings)):
         logger.info("%s=auto also tries %s, from the plugin %s.", config.key, config.name, config.origin())
     return found
 
 
+def _has_solver(candidate: Candidate, space: Workspace) -> bool:
+    problem = space.problem(candidate.preprocess, candidate.mix, space.folds[0])
+    return bool(accepting_solvers(candidate.spec.at(candidate.strengths[0]), problem))
+
+
 def _loss(model: ModelConfig, space: Workspace) -> str:
     settings, (n, d) = space.settings, space.X.shape
-    if space.target.labels is None:
-        if settings.loss not in (AUTO, "squared"):
-            raise FsregError(f"loss={settings.loss} is for classification. Regression uses loss=squared.")
-        return "squared"
     if settings.loss != AUTO:
         return settings.loss
-    if model.is_linear and settings.leaves_solver_open and 2 * d >= n:
-        return "squared" if n <= FEW_ROWS else "squared_hinge"
-    return model.preferred_loss
+    is_wide_linear = model.is_linear and settings.leaves_solver_open and 2 * d >= n
+    return space.task.default_loss(model.preferred_loss, n if is_wide_linear else None)

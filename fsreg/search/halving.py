@@ -6,17 +6,21 @@ What counts as cheap follows from sizes and never from the clock, so that a seed
 import dataclasses
 import math
 
-from fsreg.search.candidates import FEW_ROWS, Candidate
+from fsreg.search.candidates import Candidate
+from fsreg.search.folds import Fold
 from fsreg.search.monitor import Monitor
-from fsreg.search.trials import Trial, TrialRunner
-from fsreg.search.workspace import Fold, Workspace
+from fsreg.search.runner import TrialRunner
+from fsreg.search.trials import Trial
+from fsreg.search.workspace import Workspace
 
-# Held-out rows that a first look needs, and that a full look at candidates which are all slow needs.
+# The held-out rows that the first round needs, and that the last round needs if every candidate is slow.
 FIRST_LOOK, FULL_LOOK = 30, 250
 # With one split and more candidates than this, the first look trains on a part of the rows.
 MANY_CANDIDATES, FEWEST_ROWS = 4, 1500
 FINALISTS = 3
-# The share of the held-out loss that counts as a tie with no regularisation, which the regulariser then wins.
+# With more rows than this, even a linear model is slow.
+FEW_ROWS = 1000
+# A strength of zero must beat a named regulariser by this share of the held-out loss. Less is the noise of a fit.
 NOISE = 0.02
 
 
@@ -24,7 +28,7 @@ def run(runner: TrialRunner, candidates: list[Candidate], monitor: Monitor) -> t
     """The best trial, and all of them. Trials are compared only with those that had the same rows."""
     space = runner.space
     slow = [candidate for candidate in candidates if not candidate.spec.is_cheap or len(space.y) > FEW_ROWS]
-    is_open = isinstance(space.settings.search.folds, str) and not space.grid
+    is_open = isinstance(space.settings.search.folds, str) and not space.settings.listed_strengths
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
     if not first_look:
@@ -53,14 +57,14 @@ def _holding(folds: list[Fold], n_rows: int) -> list[Fold]:
 
 
 def _first_look(space: Workspace, folds: list[Fold], slow: list[Candidate]) -> list[Fold]:
-    if space.grid or sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
+    if space.settings.listed_strengths or sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
         return []
     if len(folds) > 1:
         look = _holding(folds, FIRST_LOOK)[: len(folds) // 2]
         return look if len(slow) > 1 or not slow[0].spec.model.is_linear else []
     rows = max(len(folds[0].train) // 5, FEWEST_ROWS)
     return (
-        [space.thinned(folds[0], rows)]
+        [space.splits.thinned(folds[0], rows)]
         if len(slow) > MANY_CANDIDATES and 2 * rows <= len(folds[0].train)
         else []
     )
@@ -85,7 +89,7 @@ def _finalists(trials: list[Trial]) -> list[Candidate]:
 def _near(leader: Trial) -> Candidate:
     strengths = leader.candidate.strengths
     at = strengths.index(leader.strength)
-    # A path starts from its top, and one that is cheap may as well go on for as long as it gains.
+    # A linear model's path is cheap, so it keeps all its strengths.
     if leader.spec.model.is_linear:
         return leader.candidate
     return dataclasses.replace(leader.candidate, strengths=strengths[max(at - 1, 0) : at + 2])

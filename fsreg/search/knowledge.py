@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.reading.files import existing
 from fsreg.errors import FsregError
-from fsreg.priors.prior import Prior, unit_rows, whitened
+from fsreg.priors.forms import Form, Graph
+from fsreg.priors.prior import Prior
 from fsreg.priors.rarity import LISTED, rarity
 from fsreg.priors.similarities.configs import SimilarityConfig
-from fsreg.priors.similarities.graph import feature_graph, similarities_for
+from fsreg.priors.similarities.graph import feature_graph, serves, similarities_for
+from fsreg.priors.vectors import unit_rows, whitened
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.coverage import Coverage
@@ -44,7 +45,7 @@ class Knowledge:
     ) -> "Knowledge":
         """The sources that the settings name; a `given` one stands in for the first."""
         configs = settings.side.parts()
-        # A source is read only if a regulariser asks for it, and a wrong path should not wait for that.
+        # Check the paths now, since a source is read only when a regulariser needs it.
         for path in (getattr(config, option) for config in configs for option in config.paths):
             if path:
                 existing(path)
@@ -64,7 +65,7 @@ class Knowledge:
         return [word for words in ranked for word in words if word is not None]
 
     def mixes(self) -> list[Mix]:
-        """Every way to switch the sources with `weight=auto` on and off, with the most sources first."""
+        """Each combination of the sources with `weight=auto`, those with most sources first."""
         choices = [
             (1.0, 0.0) if isinstance(config.weight, str) else (config.weight,) for config in self.configs
         ]
@@ -107,27 +108,39 @@ class Knowledge:
     def _prior(self, similarity: SimilarityConfig, info: SideInfo, free: np.ndarray) -> Prior:
         if not info.known.any():
             return Prior(free)
+        other = {name: form for name, form in info.other.items() if isinstance(form, Form)}
+        if other and info.graph is None and info.forms == other.keys() and not serves(similarity, info):
+            # Such knowledge goes straight to a regulariser, and needs no graph.
+            return Prior(free, other=other)
         graph = feature_graph(similarity, info, cache=self.cache and not self.depends_on_rows)
-        return Prior(free, graph if graph.nnz else None, self._embeddings(info), info.sets, info.set_names)
+        return Prior(
+            free, graph if graph.nnz else None, self._embeddings(info), info.sets, info.set_names, other=other
+        )
 
     def _embeddings(self, info: SideInfo) -> np.ndarray | None:
         if info.vectors is None or info.metric != "cosine":
             return None
         vectors = unit_rows(info.vectors, info.known, info.centre)
-        # Only with many words for each dimension: among few, the dominant directions are the meaning.
+        # Whitening needs many words for each dimension. With few words, the dominant directions carry the meaning.
         many = self.are_words and info.known.sum() >= 20 * vectors.shape[1]
         return whitened(vectors) if many and not self.similarity.learner else vectors
 
 
 def _without(info: SideInfo, free: np.ndarray) -> SideInfo:
-    """As if the source knew nothing of the covariates."""
+    """Remove what the source knows about the covariates."""
     if not free.any():
         return info
-    keep = sparse.diags_array(~free, dtype=np.float32, format="csr")
+
+    def restricted(kind: type[Form], values: Any) -> Any:
+        return None if values is None else kind(values).restricted(~free).values
+
     return dataclasses.replace(
         info,
         known=info.known & ~free,
-        vectors=None if info.vectors is None else keep @ info.vectors,
-        graph=None if info.graph is None else keep @ info.graph @ keep,
-        sets=None if info.sets is None else keep @ info.sets,
+        vectors=restricted(Form, info.vectors),
+        graph=restricted(Graph, info.graph),
+        sets=restricted(Form, info.sets),
+        other={
+            name: its.restricted(~free) if isinstance(its, Form) else its for name, its in info.other.items()
+        },
     )

@@ -1,4 +1,4 @@
-"""What the registered components put forward for `auto`, where a plugin that nobody named must cost nothing."""
+"""What the registered components offer to `auto`. A fault in a plugin that the user did not name is only a warning."""
 
 import warnings
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def warn_left_out(config: type[Component], cause: BaseException) -> None:
     warnings.warn(message, FsregWarning, stacklevel=1)
 
 
-def volunteers(spec: Spec, settings: Settings) -> list[type[Component]]:
+def unnamed_plugins(spec: Spec, settings: Settings) -> list[type[Component]]:
     """The plugins' components that `auto` put into this candidate."""
     parts: list[Component] = [spec.model, spec.reg]
     return [type(part) for part in parts if part.is_plugin() and getattr(settings, part.key) is None]

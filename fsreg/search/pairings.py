@@ -14,11 +14,11 @@ from fsreg.regularisers.configs import FORMS, RegConfig, Situation
 from fsreg.search.knowledge import Mix
 from fsreg.search.offers import offered
 from fsreg.search.workspace import Workspace
-from fsreg.training.fit import suits_full_batch
+from fsreg.training.solvers.configs import suits_full_batch
 
 logger = logging.getLogger(__name__)
 
-#: `optional` lets the prior compete; `forced` and `barred` make the two sides of a comparison.
+#: `optional` tries candidates with the prior and without. `compare` uses `forced` and `barred` for its two arms.
 PriorUse = Literal["optional", "forced", "barred"]
 Pairing = tuple[Mix | None, RegConfig]
 
@@ -48,7 +48,7 @@ def pairings(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> Itera
 
 def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> Iterator[Pairing]:
     settings, (n, d) = space.settings, space.X.shape
-    blind = Situation(
+    situation = Situation(
         is_linear=model.is_linear,
         is_sparse=sparse.issparse(space.X),
         is_wide=d > n,
@@ -56,10 +56,10 @@ def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> 
         model_is_named=settings.model is not None,
     )
     if prior_use != "forced":
-        yield from ((None, reg) for reg in _without_prior(model, space, blind))
+        yield from ((None, reg) for reg in _without_prior(model, space, situation))
     named = settings.reg
-    if prior_use != "barred" and (named is None or may_use_prior(named, blind)):
-        yield from _with_prior(space, blind)
+    if prior_use != "barred" and (named is None or may_use_prior(named, situation)):
+        yield from _with_prior(space, situation)
     elif named is not None and model.needs is None and getattr(settings.side, "path", None):
         logger.info("reg=%s makes no use of side=%s.", named.name, settings.side.name)
 
@@ -69,17 +69,22 @@ def _without_prior(model: ModelConfig, space: Workspace, situation: Situation) -
     found = _variants(named, situation)
     if named is None and model.regularises_itself and not (situation.is_wide or space.settings.trainer):
         found = [reg for reg in found if not reg.is_active]
-    if named is not None and named.strength == AUTO and named.strengths and not space.grid:
-        # Zero, which takes the regulariser away and leaves any second one.
+    if (
+        named is not None
+        and named.strength == AUTO
+        and named.strengths
+        and not space.settings.listed_strengths
+    ):
+        # A strength of zero switches this regulariser off, but keeps a second one.
         found = found + _variants(named.at(0), situation)
     return [reg for reg in found if not uses_prior(reg)]
 
 
-def _with_prior(space: Workspace, blind: Situation) -> Iterator[Pairing]:
+def _with_prior(space: Workspace, situation: Situation) -> Iterator[Pairing]:
     named = space.settings.reg
     for mix in space.knowledge.mixes():
         knows = space.prior(mix, space.folds[0]).knows
-        for reg in _variants(named, dataclasses.replace(blind, knows=knows)):
+        for reg in _variants(named, dataclasses.replace(situation, knows=knows)):
             needed = {part.requirement for part in reg.parts() if part.is_active and part.uses_prior}
             if needed and needed <= knows:
                 yield mix, reg
@@ -93,7 +98,9 @@ def uses_prior(reg: RegConfig) -> bool:
 
 
 def may_use_prior(reg: RegConfig, situation: Situation) -> bool:
-    informed = dataclasses.replace(situation, knows=FORMS)
+    informed = dataclasses.replace(
+        situation, knows=FORMS | {part.needs for part in reg.parts() if part.needs}
+    )
     return any(map(uses_prior, _variants(reg, informed)))
 
 

@@ -11,10 +11,13 @@ from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 from fsreg.search import halving
 from fsreg.search.candidates import Candidate, candidates
+from fsreg.search.kept_fits import kept_fit
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
-from fsreg.search.trials import Trial, TrialRunner
+from fsreg.search.runner import TrialRunner
+from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
+from fsreg.training.fit import report_cap
 from fsreg.training.problem import Fitted
 
 # The share of the progress bar that the choice takes.
@@ -38,17 +41,19 @@ class Outcome:
         return {
             "model": spec.model.to_dict(),
             "reg": spec.reg.to_dict(),
-            "loss": spec.loss,
+            "loss": spec.training.loss,
             "preprocess": candidate.preprocess.to_dict(),
             "uses_prior": self.best.uses_prior,
             "side_weights": candidate.mix and list(candidate.mix),
             "solver": self.fitted.solver,
+            "converged": self.fitted.converged,
         }
 
 
 def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse = "optional") -> Outcome:
     monitor, started, budget = monitor or Monitor(), time.monotonic(), space.settings.search.budget
     runner = TrialRunner(space, started + (budget or math.inf))
+    metric = space.task.selection_metric(space.settings.metric)
     found = candidates(space, prior_use)
     if _leaves_nothing_open(found, space):
         best, trials = Trial(found[0], found[0].strengths[0], math.nan), list[Trial]()
@@ -59,14 +64,18 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
     chosen_at = time.monotonic()
     model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
-    return Outcome(model, best, trials, fitted, runner.metric, seconds)
+    return Outcome(model, best, trials, fitted, metric, seconds)
 
 
 def _leaves_nothing_open(found: list[Candidate], space: Workspace) -> bool:
     """One fit, whose length is fixed and whose outputs need no calibration."""
     spec = found[0].spec
-    meant = spec.loss == "logistic" or space.target.labels is None
-    return len(found) == len(found[0].strengths) == 1 and not spec.training.early_stopping and meant
+    # The default loss is a likelihood, so its outputs mean what they say.
+    is_calibrated = (
+        not space.task.needs_calibration
+        or space.task.loss_class(spec.training.loss) is space.task.loss_class()
+    )
+    return len(found) == len(found[0].strengths) == 1 and not spec.training.early_stopping and is_calibrated
 
 
 def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel, Fitted]:
@@ -75,12 +84,14 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
     if settings.search.refit or math.isnan(trial.loss):
         fold, spec = space.everything, dataclasses.replace(trial.spec, stop_at=trial.stopped_at)
     else:
-        fold, spec = space.validation_split, trial.spec
-    fitted = monitor.fit(spec, space.problem(candidate.preprocess, candidate.mix, fold), "final fit")
+        fold, spec = space.splits.validation, trial.spec
+    problem = space.problem(candidate.preprocess, candidate.mix, fold)
+    fitted = kept_fit(spec, problem, "final fit", monitor)
+    report_cap(spec, problem, fitted)
     made: dict[str, Any] = {
         "model": spec.model,
         "reg": spec.reg,
-        "loss": spec.loss,
+        "loss": spec.training.loss,
         "preprocess": candidate.preprocess,
     }
     model = SavedModel(
@@ -88,7 +99,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         preprocessing=space.prepared(candidate.preprocess, fold)[0],
         config=spec.model,
         weights=fitted.weights,
-        target=space.target.calibrated(*trial.calibration) if trial.calibration else space.target,
+        task=trial.task or space.task,
         reference=Reference.fit(space.X),
         settings=dataclasses.replace(
             settings, side=_weighted(settings.side, candidate.mix), **made

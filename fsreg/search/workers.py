@@ -34,7 +34,7 @@ _unpacked: dict[str, Any] = {}
 
 
 def has_workers(monitor: Monitor) -> bool:
-    """Threads do not count, as fits would share random state. Inside its own workers joblib offers only those."""
+    """Whether there are worker processes. Threads do not count, since their fits would share PyTorch's random state."""
     if monitor.n_jobs == 1 or getattr(get_active_backend()[0], "uses_threads", False):
         return False
     return joblib.effective_n_jobs(monitor.n_jobs) > 1
@@ -84,14 +84,14 @@ class _Answer:
     error: Exception | None = None
     #: The arguments of `Logger.log` after the logger's name, and those of `warnings.warn_explicit`.
     notes: list[tuple[Any, ...]] = field(default_factory=list)
-    doubts: list[tuple[Any, ...]] = field(default_factory=list)
+    warned: list[tuple[Any, ...]] = field(default_factory=list)
 
     def relayed(self, said: set[tuple[Any, ...]]) -> Any:
         for name, *note in (note for note in dict.fromkeys(self.notes) if note not in said):
             logging.getLogger(name).log(*note)
-        for doubt in (doubt for doubt in dict.fromkeys(self.doubts) if doubt not in said):
-            warnings.warn_explicit(*doubt)
-        said.update(self.notes, self.doubts)
+        for warning in (warning for warning in dict.fromkeys(self.warned) if warning not in said):
+            warnings.warn_explicit(*warning)
+        said.update(self.notes, self.warned)
         if self.error:
             raise self.error
         return self.result
@@ -166,4 +166,4 @@ def _recording(answer: _Answer, level: int) -> Iterator[None]:
     finally:
         logger.setLevel(before[0])
         logger.propagate, logger.handlers = before[1:]
-    answer.doubts = [(str(its.message), its.category, its.filename, its.lineno) for its in caught]
+    answer.warned = [(str(its.message), its.category, its.filename, its.lineno) for its in caught]

@@ -17,6 +17,7 @@ from fsreg import registry
 from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Dataset, default_names
 from fsreg.errors import FsregError
+from fsreg.priors.forms import Form
 from fsreg.priors.similarities.configs import SimilarityConfig
 from fsreg.priors.similarities.graph import serves
 from fsreg.registry import Component
@@ -24,23 +25,53 @@ from fsreg.side.configs import SideConfig
 from fsreg.side.info import SideInfo
 from fsreg.testing import problems, training
 from fsreg.testing.expectations import expect, expect_close
+from fsreg.testing.solvers import check_solver
+from fsreg.testing.tasks import check_task
 
 HEAVY = ("torch", "numpy", "scipy", "pandas", "sklearn")
 
 
-def check_component(config: Component, names: Sequence[str] = (), side: SideConfig | None = None) -> None:
-    """Raise an `AssertionError` that says how the component, with these options, breaks its contract.
+def check_component(
+    config: Component,
+    names: Sequence[str] = (),
+    side: SideConfig | None = None,
+    y: Any = None,
+    task: str | None = None,
+) -> None:
+    """Check that a component keeps the contract of its kind, with these options.
 
-    A source is asked about the features `names`. A similarity is tried on what `side` says about them or, without
-    `side`, on made-up vectors and sets.
+    Parameters
+    ----------
+    config : a registered configuration object
+    names : sequence of str
+        The features that a source is asked about.
+    side : SideConfig, optional
+        For a similarity, model or regulariser that needs a plugin's own kind of knowledge, a source of it.
+    y : array-like, optional
+        For a task, some 40 or more targets as users write them. A solver for one task needs them too.
+    task : str, optional
+        For a solver, the name of the task that `y` belongs to.
+
+    Raises
+    ------
+    AssertionError
+        It names the duty that the component breaks.
+
+    Examples
+    --------
+    >>> from fsreg.priors.similarities.configs import KnnConfig
+    >>> check_component(KnnConfig(k=3))
     """
+    targets = None if y is None else np.asarray(y)
     features = tuple(names) or default_names(16)
     by_kind: dict[str, Callable[[Any], None]] = {
         "data": _check_data,
         "side": lambda config: _check_source(config, features),
         "similarity": lambda config: _check_similarity(config, features, side),
-        "model": training.check_model,
-        "reg": training.check_regulariser,
+        "model": lambda config: training.check_model(config, _own_forms(side, features)),
+        "reg": lambda config: training.check_regulariser(config, _own_forms(side, features)),
+        "task": lambda config: check_task(config, np.arange(60) % 3 if targets is None else targets),
+        "solver": lambda config: check_solver(config, targets, task),
     }
     try:
         _check_options(config)
@@ -128,6 +159,9 @@ def _check_source(config: SideConfig, names: tuple[str, ...]) -> None:
             )
     if info.graph is not None:
         _check_graph(info.graph, info.known)
+    for name, form in info.other.items():
+        if isinstance(form, Form):
+            _check_form(name, form, info.known)
     # Workers are sent the source after it has read its file.
     source = pickle.loads(pickle.dumps(source))
     if config.paths:
@@ -137,6 +171,32 @@ def _check_source(config: SideConfig, names: tuple[str, ...]) -> None:
             expect_close(
                 rolled.vectors, np.roll(info.vectors, -1, axis=0), "must order its vectors as the names."
             )
+
+
+def _own_forms(side: SideConfig | None, names: tuple[str, ...]) -> dict[str, Form]:
+    other = {} if side is None else side.build(None).describe(names, _rows(names)).other
+    return {name: form for name, form in other.items() if isinstance(form, Form)}
+
+
+def _check_form(name: str, form: Form, known: np.ndarray) -> None:
+    described, order = form.described(), np.roll(np.arange(len(known)), 1)
+    expect(
+        described.shape == known.shape and not described[~known].any(),
+        f"must describe in {name} only what is `known`.",
+    )
+    moved = form.permuted(order)
+    expect_close(moved.described(), described[order], f"must move {name} with the features.")
+    expect(moved.permuted(np.argsort(order)).digest() == form.digest(), f"must hash {name} by its content.")
+    keep = np.arange(len(known)) != described.argmax()
+    expect_close(
+        form.restricted(keep).described(), described & keep, f"must restrict {name} to the features kept."
+    )
+    expect(
+        not described.any() or form.restricted(keep).digest() != form.digest(), f"must hash all of {name}."
+    )
+    expect_close(
+        form.mixed([form, form], [0.5, 0.5]).described(), described, f"must mix {name} with its like."
+    )
 
 
 def _check_similarity(config: SimilarityConfig, names: tuple[str, ...], side: SideConfig | None) -> None:

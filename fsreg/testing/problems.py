@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from fsreg.priors.prior import Prior, unit_rows
+from fsreg.priors.prior import Prior
+from fsreg.priors.vectors import unit_rows
+from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples, Problem
 
 #: The number of outputs of each.
@@ -51,4 +53,5 @@ def problem(
     weights = rng.uniform(0.2, 2, n + held) if weighted else np.ones(n + held)
     rows = Examples(sparse.csr_array(X) if is_sparse else X, y, weights / weights[:n].mean())
     validation = rows.take(np.arange(n, n + held)) if held else None
-    return Problem(rows.take(np.arange(n)), validation, TASKS[task], full_prior(d, free))
+    fitted = task_named("regression" if y.ndim == 2 else "classification").fit(y)
+    return Problem(rows.take(np.arange(n)), validation, fitted, full_prior(d, free))

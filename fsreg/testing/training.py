@@ -20,6 +20,7 @@ from fsreg.models.base import Shape
 from fsreg.models.configs import MLPConfig, ModelConfig
 from fsreg.models.input_layer import as_rows
 from fsreg.models.opaque import Opaque
+from fsreg.priors.forms import Form
 from fsreg.regularisers.configs import FORMS, NoneConfig, RegConfig, Situation
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace
@@ -29,6 +30,8 @@ from fsreg.testing.expectations import expect, expect_close
 from fsreg.training.fit import fit
 from fsreg.training.objective import Objective, seeded
 from fsreg.training.problem import Problem, Spec
+
+Forms = dict[str, Form]
 
 
 def plain_module(config: ModelConfig, shape: Shape) -> nn.Module:
@@ -43,7 +46,7 @@ class PlainConfig(ModelConfig):
 
 def middling(config: RegConfig) -> RegConfig:
     """With nothing left on `auto`."""
-    reg, strengths = config.variants(Situation(FORMS))[0], config.strengths
+    reg, strengths = config.variants(Situation(FORMS | {config.needs or "graph"}))[0], config.strengths
     return (
         reg.at(strengths[len(strengths) * 2 // 3] if strengths else 0)
         if reg.strength == registry.AUTO
@@ -69,8 +72,24 @@ def _unregularised(model: type[ModelConfig], is_sparse: bool) -> np.ndarray:
     return outputs_after(model(), NoneConfig(), problems.problem(is_sparse=is_sparse, free=[5]), 4)
 
 
-def check_regulariser(config: RegConfig) -> None:
-    expect(config.needs in (None, *FORMS), "may need only graph, vectors or sets.")
+def _problem(forms: Forms, task: str = "classes", d: int = 12, **options: Any) -> Problem:
+    """A made-up problem whose prior also has these forms. Their features are repeated or cut to fit."""
+    problem = problems.problem(task, d=d, **options)
+    keep = ~problem.prior.free
+    other = {
+        name: form.permuted(np.arange(d) % len(form.described())).restricted(keep)
+        for name, form in forms.items()
+    }
+    return dataclasses.replace(problem, prior=dataclasses.replace(problem.prior, other=other))
+
+
+def _check_needs(needs: str | None, forms: Forms) -> None:
+    duty = "may need only graph, vectors or sets, or a form that the source passed as `side` gives."
+    expect(needs in (None, *FORMS, *forms), duty)
+
+
+def check_regulariser(config: RegConfig, forms: Forms) -> None:
+    _check_needs(config.needs, forms)
     expect(
         list(config.strengths) == sorted(set(config.strengths) - {0}),
         "must list its strengths above 0, weakest first.",
@@ -79,7 +98,7 @@ def check_regulariser(config: RegConfig) -> None:
     reg = middling(config)
     kinds: list[Any] = [*map(type, _built_in("model")), PlainConfig]
     for kind, is_sparse in itertools.product(kinds, (False, True)):
-        problem, where = problems.problem(is_sparse=is_sparse, free=[5]), f"model={kind.name}"
+        problem, where = _problem(forms, is_sparse=is_sparse, free=[5]), f"model={kind.name}"
         where += " (a module with no input layer; see `needs_seam`)" * (kind is PlainConfig)
         if kind is PlainConfig and config.needs_seam:
             continue
@@ -95,12 +114,12 @@ def check_regulariser(config: RegConfig) -> None:
     expect(np.array_equal(first, second), "must draw its random numbers from PyTorch, which the run seeds.")
 
 
-def check_model(config: ModelConfig) -> None:
-    expect(config.needs in (None, *FORMS), "may need only graph, vectors or sets.")
-    _check_prediction(config)
+def check_model(config: ModelConfig, forms: Forms) -> None:
+    _check_needs(config.needs, forms)
+    _check_prediction(config, _problem(forms))
     for task in problems.TASKS:
-        _check_learning(config, task)
-    problem = problems.problem(is_sparse=True, free=[5])
+        _check_learning(config, task, _problem(forms, task, n=128, d=6))
+    problem = _problem(forms, is_sparse=True, free=[5])
     has_seam = not isinstance(_objective(config, problem).model, Opaque)
     # The built-in models have met these in the regularisers' own checks.
     for reg in map(middling, _built_in("reg") if config.is_plugin() else []):
@@ -115,8 +134,7 @@ def _objective(config: ModelConfig, problem: Problem) -> Objective:
 
 
 @torch.no_grad()
-def _check_prediction(config: ModelConfig) -> None:
-    problem = problems.problem()
+def _check_prediction(config: ModelConfig, problem: Problem) -> None:
     objective, X = _objective(config, problem).eval(), problem.train.X
     with seeded(0):
         for parameter in objective.parameters():
@@ -141,15 +159,14 @@ def _check_saving(config: ModelConfig, weights: dict[str, np.ndarray], problem: 
     data = Dataset(X, problem.train.y, default_names(X.shape[1]))
     space = Workspace(data, settings, Knowledge.of(settings, data, cache=False))
     steps = space.prepared(settings.preprocess, space.everything)[0]
-    model = SavedModel(space.featuriser, steps, config, weights, space.target)
+    model = SavedModel(space.featuriser, steps, config, weights, space.task)
     with tempfile.TemporaryDirectory() as folder:
         loaded = storage.load(storage.save(model.folded(), folder))
     expect_close(loaded.scores(X), model.scores(X), "must use its rows only through `self.input`.", 1e-3)
     expect(np.isfinite(attribution(loaded, space.X).importance).all(), "must give finite explanations.")
 
 
-def _check_learning(config: ModelConfig, task: str) -> None:
-    problem = problems.problem(task, n=128, d=6)
+def _check_learning(config: ModelConfig, task: str, problem: Problem) -> None:
     # The second half is the first with its targets reversed, and counts for nothing.
     rows = problem.train.take(np.tile(np.arange(64), 2))
     y = rows.y[:64]
@@ -159,8 +176,5 @@ def _check_learning(config: ModelConfig, task: str) -> None:
     outputs = outputs_after(
         config, NoneConfig(), dataclasses.replace(problem, train=rows, prior=prior), 60, lr=0.04
     )[:64]
-    if problem.is_regression:
-        loss = np.square(outputs - y).mean()
-    else:
-        loss = np.mean((outputs.argmax(axis=1) if task == "classes" else outputs[:, 0] > 0) != y)
+    loss = problem.task.soft_errors(outputs, problem.task.soft_targets(y)).mean()
     expect(loss < 0.15, f"must learn the easy task {task!r}, where its error is {loss:.2f}.")

@@ -17,7 +17,8 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, examples: Examples, dtype: torch.dtype, device: torch.device) -> "Batch":
-        y = torch.tensor(examples.y, dtype=dtype if examples.y.ndim == 2 else torch.int64, device=device)
+        exact = torch.promote_types(dtype, torch.float32) if examples.y.dtype.kind == "f" else torch.int64
+        y = torch.tensor(examples.y, dtype=exact, device=device)
         return cls(
             as_rows(examples.X, dtype, device), y, torch.tensor(examples.weights, dtype=dtype, device=device)
         )

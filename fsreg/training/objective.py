@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,6 @@ from fsreg.models.base import Shape
 from fsreg.models.opaque import Opaque, build_model
 from fsreg.regularisers.base import Combination, Context
 from fsreg.training.batches import Batch
-from fsreg.training.losses import error_rate, row_losses, tempered_brier
 from fsreg.training.problem import Problem, Spec
 
 # Rows at a time where no gradient is needed.
@@ -47,8 +47,11 @@ def threads_for(products: float) -> Iterator[None]:
 class Objective(nn.Module):
     def __init__(self, spec: Spec, problem: Problem) -> None:
         super().__init__()
-        self.loss = spec.loss
-        self.stopping_loss = error_rate if spec.training.validation.watch == "error" else tempered_brier
+        self.loss, self.task, self.watch = (
+            problem.loss_class(spec),
+            problem.task,
+            spec.training.validation.watch,
+        )
         self.model = build_model(
             spec.model,
             Shape(
@@ -79,16 +82,12 @@ class Objective(nn.Module):
         with parametrize.cached():
             x = self.regularisers.augment(batch.x)
             a = self.model.input(x)
-            loss = row_losses(self.loss, self.model.head(a), batch.y) @ batch.weights / len(a)
+            loss = self.loss.on_tensors(self.model.head(a), batch.y, batch.weights) / len(a)
             return loss, loss + self.regularisers.penalty(self.model, x, a) + self.model.own_penalty()
 
     @torch.no_grad()
     def held_out_losses(self, rows: Batch) -> tuple[float, float]:
-        """The mean loss, and the loss by which to stop.
-
-        A classifier's loss rises as soon as it is too sure of itself, long before it ranks any worse. Calibration
-        will fix that, so by default it stops by its Brier score at the best temperature.
-        """
+        """The mean loss, and the loss by which to stop early."""
         self.model.eval()
         with parametrize.cached():
             starts = range(0, len(rows.y), EVALUATION_BLOCK)
@@ -96,8 +95,10 @@ class Objective(nn.Module):
                 [self.model(rows.slice(start, start + EVALUATION_BLOCK).x) for start in starts]
             )
         self.model.train()
-        loss = float(row_losses(self.loss, outputs, rows.y) @ rows.weights) / len(rows.y)
-        return loss, loss if rows.y.ndim == 2 else self.stopping_loss(outputs, rows.y, rows.weights)
+        loss = float(self.loss.on_tensors(outputs, rows.y, rows.weights)) / len(rows.y)
+        arrays = (part.cpu().numpy() for part in (outputs.double(), rows.y, rows.weights.double()))
+        watched = self.task.stopping_loss(self.watch, *arrays) if math.isfinite(loss) else None
+        return loss, loss if watched is None else watched
 
     def snapshot(self) -> dict[str, Tensor]:
         return copy.deepcopy(self.model.state_dict())

@@ -15,11 +15,13 @@ from fsreg.priors.prior import Prior
 from fsreg.registry import AUTO
 from fsreg.regularisers.configs import RegConfig
 from fsreg.settings import Training
+from fsreg.tasks.base import Task
+from fsreg.tasks.loss import Loss
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Preprocessed float32 rows with encoded targets (see `Target.encode`) and weights whose mean is 1."""
+    """Preprocessed float32 rows with encoded targets (see `Task.encode`) and weights whose mean is 1."""
 
     X: Matrix
     y: np.ndarray
@@ -34,15 +36,40 @@ class Examples:
 
 @dataclass(frozen=True)
 class Problem:
+    """The rows that a solver fits.
+
+    Parameters
+    ----------
+    train : Examples
+        Has `X` (rows, features), dense or CSR; the encoded targets `y`; and `weights`, whose mean is 1.
+    validation : Examples or None
+        Rows on which to stop early. Without them a solver runs to `Spec.stop_at`.
+    task : Task
+    prior : Prior
+
+    Examples
+    --------
+    >>> from fsreg.testing.problems import problem
+    >>> rows = problem("target", n=20)
+    >>> rows.train.X.shape, rows.n_outputs
+    ((20, 12), 1)
+    """
+
     train: Examples
-    #: Rows on which to stop early. Without them a solver runs to `Spec.stop_at`.
     validation: Examples | None
-    n_outputs: int
+    task: Task
     prior: Prior
 
     @property
-    def is_regression(self) -> bool:
-        return self.train.y.ndim == 2
+    def n_outputs(self) -> int:
+        return self.task.n_outputs
+
+    def loss_class(self, spec: "Spec") -> type[Loss]:
+        return self.task.loss_class(spec.loss_for(self.task))
+
+    def loss(self, spec: "Spec") -> Loss:
+        """The candidate's loss on the training rows, summed over them."""
+        return self.loss_class(spec)(self.train.y, self.train.weights, self.n_outputs)
 
     @property
     def is_sparse(self) -> bool:
@@ -50,18 +77,16 @@ class Problem:
 
     @functools.cached_property
     def targets(self) -> np.ndarray:
-        """(rows, outputs): standardised values or, for classes, +1 for the row's own and -1 for the others."""
-        y = self.train.y
-        if self.is_regression:
-            return y
-        return 2.0 * (y[:, None] == (1 if self.n_outputs == 1 else np.arange(self.n_outputs))) - 1
+        return self.task.targets(self.train.y)
 
     @functools.cached_property
     def residuals(self) -> np.ndarray:
-        """(rows, outputs): the weighted errors of the best constant, for classes on the scale of probabilities."""
-        weights = self.train.weights
-        centred = self.targets - np.average(self.targets, axis=0, weights=weights)
-        return weights[:, None] * centred * (2.0 if self.is_regression else 0.5)
+        return self.task.residuals(self.train.y, self.train.weights)
+
+    @property
+    def cells(self) -> int:
+        """Rows times features."""
+        return self.train.X.shape[0] * self.train.X.shape[1]
 
     @functools.cached_property
     def row_norm(self) -> float:
@@ -82,17 +107,41 @@ class Problem:
 
 @dataclass(frozen=True)
 class Spec:
-    """One candidate, with nothing left to choose."""
+    """One candidate, with nothing left to choose.
+
+    Parameters
+    ----------
+    model : ModelConfig
+    reg : RegConfig
+    training : Training
+        The run's keys for training, such as `seed`, `loss` and `optimiser`.
+    stop_at : float
+        The share of the schedule to run. A refit stops where validation was best.
+
+    Examples
+    --------
+    >>> from fsreg.settings import Settings
+    >>> settings = Settings.from_options({"model": "linear", "reg": "l2"})
+    >>> Spec(settings.model, settings.reg, settings).at(0.1).reg.strength
+    0.1
+    """
 
     model: ModelConfig
     reg: RegConfig
     training: Training
-    #: The share of the schedule to run. A refit stops where validation was best.
     stop_at: float = 1.0
 
+    def loss_for(self, task: Task) -> str:
+        """The loss's name."""
+        return (
+            task.default_loss(self.model.preferred_loss) if self.training.loss == AUTO else self.training.loss
+        )
+
     @property
-    def loss(self) -> str:
-        return self.model.preferred_loss if self.training.loss == AUTO else self.training.loss
+    def strengths(self) -> list[float]:
+        """The regulariser's strengths, strongest first. Where each costs a whole fit, a fine grid is thinned."""
+        strengths = list(reversed(self.reg.strengths))
+        return strengths if self.is_cheap or len(strengths) <= 7 else strengths[::2]
 
     @property
     def is_cheap(self) -> bool:
@@ -105,13 +154,33 @@ class Spec:
 
 @dataclass(frozen=True)
 class Fitted:
-    #: As `Model.weights` gives them, with any prior folded in.
+    """What a solver returns.
+
+    Parameters
+    ----------
+    weights : dict of str to ndarray
+        As `Model.weights` gives them, with any prior folded in. A linear model has `input.weight`
+        (features, outputs) and `input.bias` (outputs,), in float32.
+    solver : str
+        The name that `result.json` shows.
+    stopped_at : float
+        The share of the schedule at which these weights were kept.
+    history : list of dict
+        The learning curve: `step`, `train_loss` and, where there are validation rows, `validation_loss`.
+    converged : bool
+        False if the solver stopped at its cap on iterations. fsreg then tells the user.
+
+    Examples
+    --------
+    >>> Fitted({"input.weight": np.zeros((3, 1), np.float32), "input.bias": np.zeros(1, np.float32)}, "zero").converged
+    True
+    """
+
     weights: dict[str, np.ndarray]
     solver: str
-    #: The share of the schedule at which these weights were kept.
     stopped_at: float = 1.0
-    #: The learning curve: `step`, `train_loss` and, where there are validation rows, `validation_loss`.
     history: list[dict[str, float]] = field(default_factory=list)
+    converged: bool = True
 
 
 class Diverged(FsregError):

@@ -18,6 +18,7 @@ import torch
 from joblib.externals.loky import ProcessPoolExecutor
 from torch import distributed
 
+from fsreg.atomic import atomic_path
 from fsreg.errors import FsregError
 from fsreg.training.problem import Diverged, Fitted, Progress
 
@@ -84,8 +85,8 @@ def _wait(futures: list[Any], folder: Path, progress: Progress) -> None:
 def _as_rank(fit: Callable[[Progress], Fitted], rank: int, count: int, backend: str, folder: Path) -> Any:
     def progress(done: float) -> None:
         if rank == 0:
-            (folder / "draft").write_text(str(done))
-            (folder / "draft").replace(folder / "progress")
+            with atomic_path(folder / "progress") as draft:
+                draft.write_text(str(done))
 
     store = distributed.FileStore(str(folder / "store"), count)
     distributed.init_process_group(backend, store=store, rank=rank, world_size=count)

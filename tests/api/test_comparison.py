@@ -13,7 +13,7 @@ import fsreg
 from fsreg.api.arguments import inputs
 from fsreg.api.comparison import DEFAULTS
 from fsreg.evaluation.arms import Arms, blind_workspace
-from fsreg.evaluation.baselines import BASELINES
+from fsreg.evaluation.baselines import FOR_AMOUNTS
 from fsreg.evaluation.configs import CompareOptions
 from fsreg.side.pretrained import Pretrained
 
@@ -133,7 +133,7 @@ def test_a_split_is_a_pure_unit_of_work_that_ignores_its_test_labels():
     split = np.arange(40), np.arange(40, 60)
     results = []
     for y in (signal, np.r_[signal[:40], -signal[40:]]):
-        arms = Arms(*inputs(X, y, graph, {"model": "linear", "search.folds": 2}), 1, (BASELINES["ridge"],))
+        arms = Arms(*inputs(X, y, graph, {"model": "linear", "search.folds": 2}), 1, (FOR_AMOUNTS[0],))
         results.append(pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(arms)).run(split, 1))))
     assert [fit.scores.tolist() for fit in results[0]] == [fit.scores.tolist() for fit in results[1]]
 

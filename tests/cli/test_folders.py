@@ -13,7 +13,7 @@ from fsreg import FSRegClassifier, FsregError, load
 from fsreg.cli.folders import claimed, job_name
 from fsreg.inference import storage
 from fsreg.reports.files import write_text
-from fsreg.search import monitor
+from fsreg.search import kept_fits
 
 PRODUCTS = ("model", "extra.txt", "result.json")
 
@@ -114,15 +114,15 @@ def test_a_kill_at_any_step_leaves_a_whole_model_or_none(tmp_path, frame, monkey
 STOPPED_AT_THIRD_FIT = """
 import itertools, os, signal, sys
 from fsreg.cli.main import main
-from fsreg.search import monitor
+from fsreg.search import kept_fits
 
-def fit(*args, fit=monitor.fit, count=itertools.count(1), stop=int(sys.argv[1])):
+def fit(*args, fit=kept_fits.fit, count=itertools.count(1), stop=int(sys.argv[1])):
     if next(count) == 3:
         os.kill(os.getpid(), stop)
     return fit(*args)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-monitor.fit = fit
+kept_fits.fit = fit
 sys.exit(main(sys.argv[2:]))
 """
 
@@ -139,8 +139,8 @@ def test_the_same_command_resumes_after_a_signal(fsreg, quick, monkeypatch, stop
     # A slip on the way back must not cost the work that was done.
     assert "does not exist" in fsreg(*words, "data.path=slip.csv", f"out={run}").error
 
-    fits, fit = [], monitor.fit
-    monkeypatch.setattr(monitor, "fit", lambda *args: fits.append(args) or fit(*args))
+    fits, fit = [], kept_fits.fit
+    monkeypatch.setattr(kept_fits, "fit", lambda *args: fits.append(args) or fit(*args))
     assert fsreg(*words).code == 0
     assert len(fits) == 2
     assert fsreg(*words, "out=wanted").code == 0

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from fsreg.cli import job, train
-from fsreg.search import monitor
+from fsreg.search import kept_fits
 
 
 def rows(path):
@@ -37,8 +37,8 @@ def scores(monkeypatch):
 
 @pytest.fixture
 def fits(monkeypatch):
-    made, fit = [], monitor.fit
-    monkeypatch.setattr(monitor, "fit", lambda *args: made.append(args) or fit(*args))
+    made, fit = [], kept_fits.fit
+    monkeypatch.setattr(kept_fits, "fit", lambda *args: made.append(args) or fit(*args))
     return made
 
 

@@ -37,7 +37,9 @@ def signatures(documented):
             found[path] = signature(value) if is_class or inspect.isfunction(value) else None
             for member in members(value) & documented if is_class else ():
                 method = getattr(value, member, None)
-                found[f"{path}.{member}"] = signature(method) if inspect.isroutine(method) else None
+                found[f"{path}.{member}"] = (
+                    signature(method) if inspect.isroutine(method) and callable(method) else None
+                )
     return dict(sorted(found.items()))
 
 

@@ -40,7 +40,7 @@ def short(tmp_path, monkeypatch):
     """In a folder with the example files. A search ends after its first trial, and a fit after a few steps."""
     runpy.run_path(str(ROOT / "docs" / "example_files.py"))["write"](tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fsreg.search.trials.TrialRunner.is_late", True)
+    monkeypatch.setattr("fsreg.search.runner.TrialRunner.is_late", True)
     monkeypatch.setattr("fsreg.search.workspace.MOST_REPEATS", 1)
     monkeypatch.setattr("fsreg.search.workers.has_workers", lambda monitor: False)
     monkeypatch.setattr("fsreg.search.trials.has_workers", lambda monitor: False)

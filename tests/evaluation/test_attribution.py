@@ -6,11 +6,11 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import default_names
 from fsreg.data.preprocessing.featurisers import ColumnFeaturiser
 from fsreg.data.preprocessing.pipeline import Preprocessing
-from fsreg.data.target import Target
 from fsreg.evaluation.attribution import attribution
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import LinearConfig, MLPConfig
+from fsreg.tasks.base import task_named
 
 D = 12
 PLAIN = {"log": False, "tfidf": False, "scatter": "none", "derivative": 0, "window": 5, "scale": "standard"}
@@ -27,7 +27,7 @@ def model_of(X, config, width=2, free=None, **steps):
         Preprocessing.fit(X, PreprocessConfig(**PLAIN | steps), free),
         config,
         {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()} | tree,
-        Target(None, (), np.array([3.0, 0.5]), np.array([10.0, -1.0])),
+        task_named("regression").fit(np.array([[7.0, -1.5], [13.0, -0.5]])),
     )
 
 

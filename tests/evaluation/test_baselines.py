@@ -4,12 +4,14 @@ from scipy import sparse
 from sklearn import cross_decomposition, kernel_ridge, linear_model, naive_bayes, neighbors, svm
 
 from fsreg.api.arguments import inputs
-from fsreg.data.target import probabilities
 from fsreg.errors import FsregError
 from fsreg.evaluation import learners
-from fsreg.evaluation.baselines import BASELINES, from_description, from_estimator, tuned
+from fsreg.evaluation.baseline import as_baseline, from_description, tuned
+from fsreg.evaluation.baselines import baselines_of
 from fsreg.priors.prior import Prior
 from fsreg.search.workspace import Workspace
+from fsreg.tasks.base import task_named
+from fsreg.tasks.classification.scores import probabilities
 from fsreg.training.problem import Examples, Problem
 
 
@@ -23,7 +25,8 @@ def problem_of(n, d, classes=False):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n + 9, d)).astype(np.float32)
     y = (X[:n, 0] > 0).astype(int) if classes else X[:n, :1] + 1.0 + rng.standard_normal((n, 1))
-    return Problem(Examples(X[:n], y, np.ones(n)), None, 1, Prior(np.zeros(d, bool))), X[n:]
+    task = task_named("classification" if classes else "regression").fit(y)
+    return Problem(Examples(X[:n], y, np.ones(n)), None, task, Prior(np.zeros(d, bool))), X[n:]
 
 
 def test_wide_rows_give_the_same_svm_and_ridge_in_their_span():
@@ -58,6 +61,10 @@ def test_kernel_ridge_is_scikit_learns(monkeypatch):
         assert outputs == pytest.approx(slow.predict(new) + y.mean(), abs=1e-5)
 
 
+def named(name, space):
+    return next(baseline for baseline in baselines_of(space.task.config) if baseline.name == name)
+
+
 def space_and_test_rows(task, is_sparse=False, **more):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((190, 6)) * [1, 100, 0.01, 1, 1, 1]
@@ -73,7 +80,9 @@ def space_and_test_rows(task, is_sparse=False, **more):
 def test_every_baseline_learns_and_is_calibrated(name, task, is_sparse):
     weights = np.linspace(1, 2, 90) if is_sparse else None
     space, X, y = space_and_test_rows(task, is_sparse, sample_weight=weights)
-    scores = tuned(BASELINES["ridge" if (name, task) == ("linear_svm", "values") else name], space, X).scores
+    scores = tuned(
+        named("ridge" if (name, task) == ("linear_svm", "values") else name, space), space, X
+    ).scores
     if task == "values":
         assert np.square(scores[:, 0] - y).mean() < 0.35 * y.var()
     else:
@@ -85,8 +94,8 @@ def test_every_baseline_learns_and_is_calibrated(name, task, is_sparse):
 )
 def test_any_classifier_can_be_added(estimator):
     space, X, y = space_and_test_rows("three")
-    result = tuned(from_estimator("mine", estimator), space, X)
-    assert np.mean(result.target.decode(result.scores) == y) > 0.6
+    result = tuned(as_baseline("mine", estimator), space, X)
+    assert np.mean(result.task.decode(result.scores) == y) > 0.6
 
 
 def test_lists_in_a_description_are_tuned():
@@ -97,7 +106,7 @@ def test_lists_in_a_description_are_tuned():
 
 def test_test_rows_do_not_influence_one_another():
     space, X, _ = space_and_test_rows("two")
-    baseline = BASELINES["linear_svm"]
+    baseline = named("linear_svm", space)
     assert tuned(baseline, space, X[:3]).scores == pytest.approx(
         tuned(baseline, space, X).scores[:3], abs=1e-5
     )
@@ -121,10 +130,10 @@ def test_a_bad_description_is_refused(description, message):
 def test_an_estimator_that_fails_is_named():
     space, X, _ = space_and_test_rows("two")
     with pytest.raises(FsregError, match=r"'knn' failed .*n_neighbors"):
-        tuned(from_estimator("knn", neighbors.KNeighborsClassifier(500)), space, X)
+        tuned(as_baseline("knn", neighbors.KNeighborsClassifier(500)), space, X)
 
 
 def test_scores_for_pairs_of_classes_are_refused():
     X, y = np.random.default_rng(0).normal(size=(24, 3)), np.arange(24) % 4
     with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
-        learners.outputs_of(svm.SVC(decision_function_shape="ovo").fit(X, y), X)
+        task_named("classification").estimator_outputs(svm.SVC(decision_function_shape="ovo").fit(X, y), X)

@@ -13,7 +13,7 @@ def one_split(n):
 
 
 def test_folds_get_the_corrected_resampled_t():
-    parts = splits.folds(np.zeros(50), None, True, 5, repeats=3)
+    parts = splits.folds(np.zeros(50), None, 5, repeats=3)
     values = RNG.standard_normal(150)
     by_fold = values.reshape(15, 10).mean(axis=1)
     margin = stats.t.ppf(0.975, 14) * np.sqrt((1 / 15 + 10 / 40) * by_fold.var(ddof=1))

@@ -7,6 +7,7 @@ from scipy import optimize, sparse
 from fsreg import FsregError, compare
 from fsreg.evaluation.word_movers import Documents, histograms, word_movers
 from fsreg.priors.prior import Prior
+from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples, Problem
 
 ot = pytest.importorskip("ot")
@@ -40,7 +41,12 @@ def test_the_nearer_neighbour_settles_a_tie_and_unknown_words_leave_the_commoner
     vectors = np.array([[1.0], [2], [9], [1.2], [1.9], [0]])
     rows = sparse.csr_array(np.eye(6))
     train = Examples(rows[[0, 1, 2, 5]], np.array([0, 1, 1, 1]), np.ones(4))
-    outputs = word_movers(Problem(train, None, 1, Prior(np.zeros(6, bool))), rows[3:], [1, 2, 19], vectors)
+    outputs = word_movers(
+        Problem(train, None, task_named("classification").fit(train.y), Prior(np.zeros(6, bool))),
+        rows[3:],
+        [1, 2, 19],
+        vectors,
+    )
     assert [(scores[:, 0] > 0).tolist() for scores in outputs] == [
         [False, True, True],
         [False, True, True],

@@ -16,12 +16,13 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing import steps
 from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
-from fsreg.data.target import Target, class_indices
 from fsreg.inference.export import c
 from fsreg.inference.ldkl.tree import Tree, balanced
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import ACTIVATIONS, LinearConfig, MLPConfig
+from fsreg.tasks.base import task_named
+from fsreg.tasks.classification.scores import class_indices
 
 RNG = np.random.default_rng(0)
 SPECTRA = (1 + RNG.random((40, 19))).astype(np.float32)
@@ -40,7 +41,7 @@ def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), **preproc
         return (RNG.normal(size=shape) / shape[0] ** 0.5).astype(np.float32)
 
     options = PreprocessConfig(**PLAIN | preprocess)
-    featuriser, target = fit_featuriser(Dataset(X), options), Target.fit(*TASKS[task])
+    featuriser, target = fit_featuriser(Dataset(X), options), task_named(TASKS[task][1]).fit(TASKS[task][0])
     d, m = len(featuriser.names), target.n_outputs
     if isinstance(config, LDKLConfig):
         nodes = balanced(config.depth) if nodes is None else np.array(nodes)
@@ -87,12 +88,10 @@ def compiled(model, folder, prefix="fsreg"):
 
 
 def run_c(model, rows, folder):
-    library, scores = compiled(model, folder), np.empty((len(rows), model.target.n_outputs), np.float32)
+    library, scores = compiled(model, folder), np.empty((len(rows), model.task.n_outputs), np.float32)
     for row, out in zip(rows, scores, strict=True):
         library.fsreg_scores(row.ctypes, out.ctypes)
-    return scores, None if model.target.labels is None else [
-        library.fsreg_predict(row.ctypes) for row in rows
-    ]
+    return scores, None if not model.task.classes else [library.fsreg_predict(row.ctypes) for row in rows]
 
 
 def session(model):

@@ -10,10 +10,10 @@ from scipy import sparse
 from fsreg.inference.ldkl.tree import Tree, balanced, routers_of
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training.descent import Descent
-from fsreg.ldkl.training.losses import targets_of
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
-from fsreg.settings import LOSSES, Optimiser, Training
-from fsreg.training.losses import row_losses
+from fsreg.settings import Optimiser, Training
+from fsreg.tasks.base import task_named
+from fsreg.tasks.configs import ClassificationConfig
 from tests.problems import module_of
 
 N, D, RATE = 41, 19, 0.25
@@ -25,15 +25,27 @@ def example(nodes, m, is_regression=False, form=np.asarray):
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(N, D)) * (rng.random((N, D)) < 0.7)).astype(np.float32)
     y = rng.normal(size=(N, m)).astype(np.float32) if is_regression else rng.integers(max(m, 2), size=N)
+    task = task_named("regression" if is_regression else "classification").fit(y)
     train_set = TrainSet(
-        form(X), targets_of(y, m), rng.random(N, np.float32) * 2, is_regression, 1.0, np.zeros(D, bool)
+        form(X),
+        task.soft_targets(y).astype(np.float32),
+        rng.random(N, np.float32) * 2,
+        task,
+        1.0,
+        np.zeros(D, bool),
     )
     planes = (rng.normal(size=(len(nodes), 2 + m, D + 1)) / 4).astype(np.float32)
     return Tree(nodes, planes, 0.7), train_set, torch.tensor(X), torch.tensor(y)
 
 
+def mean_loss(name, outputs, y, train_set):
+    return train_set.task.loss_class(name).on_tensors(outputs, y, torch.tensor(train_set.weights)) / N
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("loss", "m"), [(loss, m) for loss in (*LOSSES, "regression") for m in (1, 3)])
+@pytest.mark.parametrize(
+    ("loss", "m"), [(loss, m) for loss in (*ClassificationConfig.losses, "regression") for m in (1, 3)]
+)
 def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, form):
     tree, train_set, X, y = example(LOPSIDED, m, loss == "regression", form)
     config = LDKLConfig(sigma=0.7, lambda_w=0.1, lambda_v=0.2, lambda_theta=0.3, skip=0, steps=100)
@@ -43,7 +55,7 @@ def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, 
 
     module = module_of(tree, config)
     module.router_size.fill_(1)
-    mean = row_losses(loss, module.smooth_head(module.input(X)), y) @ torch.tensor(train_set.weights) / N
+    mean = mean_loss(training.loss, module.smooth_head(module.input(X)), y, train_set)
     (mean + module.own_penalty()).backward()
     torch.optim.SGD(module.parameters(), RATE).step()
     assert reported == pytest.approx(mean.item(), rel=1e-5)
@@ -60,7 +72,7 @@ def test_adam_on_sparse_rows_is_pytorchs_where_every_weight_is_touched():
     optimiser = torch.optim.Adam(module.parameters(), 0.01, betas=(0.9, 0.99))
     for _ in range(5):
         optimiser.zero_grad()
-        (row_losses("logistic", module(X), y) @ torch.tensor(train_set.weights) / N).backward()
+        mean_loss("logistic", module(X), y, train_set).backward()
         optimiser.step()
     np.testing.assert_allclose(
         trained.to_weights()["input.weight"], module.weights()["input.weight"], atol=1e-4

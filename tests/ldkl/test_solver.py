@@ -9,8 +9,7 @@ from sklearn.datasets import make_circles
 from fsreg.errors import FsregError
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
-from fsreg.ldkl import training as ldkl
-from fsreg.ldkl.configs import LDKLConfig, balanced_bytes
+from fsreg.ldkl.configs import LDKLConfig, LDKLSolverConfig, balanced_bytes
 from fsreg.ldkl.training import pruning
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import SIGMOID, row_losses
@@ -20,6 +19,7 @@ from fsreg.ldkl.training.solver import recipe_of
 from fsreg.priors.prior import Prior
 from fsreg.regularisers.configs import DropoutConfig, L2Config, NoneConfig
 from fsreg.settings import Optimiser, Training
+from fsreg.tasks.base import task_named
 from fsreg.training.problem import Diverged, Examples, Problem, Spec
 
 X, y = make_circles(1200, noise=0.07, factor=0.5, random_state=0)
@@ -28,12 +28,14 @@ X = X.astype(np.float32)
 
 def problem(X=X[:800], y=y[:800], held=None):
     train, validation = (rows and Examples(*rows, np.ones(len(rows[1]))) for rows in ((X, y), held))
-    return Problem(train, validation, 1, Prior(np.zeros(X.shape[1], bool)))
+    return Problem(
+        train, validation, task_named("classification").fit(np.arange(2)), Prior(np.zeros(X.shape[1], bool))
+    )
 
 
 def solved(rows, training=None, reg=None, stop_at=1.0, **options):
     spec = Spec(LDKLConfig(**{"steps": 400} | options), reg or NoneConfig(), training or Training(), stop_at)
-    fitted = ldkl.solve(spec, rows, lambda _: None)
+    fitted = LDKLSolverConfig().build().fit(spec, rows)
     return Tree.from_weights(fitted.weights, spec.model.sigma), fitted
 
 
@@ -53,7 +55,7 @@ def accuracy(tree):
     ],
 )
 def test_what_the_solver_takes(reg, training, accepted):
-    assert ldkl.accepts(Spec(LDKLConfig(), reg, training), problem()) == accepted
+    assert LDKLSolverConfig().accepts(Spec(LDKLConfig(), reg, training), problem()) == accepted
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -88,7 +90,7 @@ def test_divergence_is_named():
     rows = Examples(X, 100 * X[:, :1], np.ones(len(X)))
     with pytest.raises(Diverged, match=r"optimiser\.lr"):
         solved(
-            Problem(rows, None, 1, Prior(np.zeros(2, bool))),
+            Problem(rows, None, task_named("regression").fit(rows.y), Prior(np.zeros(2, bool))),
             Training(optimiser=Optimiser(name="sgd", lr=1e3)),
         )
 
@@ -139,7 +141,7 @@ def test_a_tree_is_refitted_where_its_twin_did_without_by_luck():
     tree, train_set = solved(rows, depth=5)[0], TrainSet.of(rows)
     recipe = with_noise(recipe_of(Spec(LDKLConfig(steps=400), NoneConfig(), Training()), rows), train_set)
     steps = [pruning.Step(63, False, 0, 0, True), pruning.Step(3, False, 0, 0.5, True)]
-    replayed = pruning.replay(tree, train_set, recipe, steps, 0.002, (1.0, 0.0))
+    replayed = pruning.replay(tree, train_set, recipe, steps, 0.002)
     assert len(replayed) <= 3
     assert accuracy(replayed) > accuracy(pruning.cut(tree, train_set, 3)) + 0.02
 

@@ -9,9 +9,10 @@ from scipy.sparse import csgraph
 from fsreg.priors.diffusion import Diffusion
 from fsreg.priors.groups import Groups
 from fsreg.priors.laplacian import degrees, edges, laplacian
-from fsreg.priors.prior import Prior, mixture, whitened
+from fsreg.priors.prior import Prior, mixture
 from fsreg.priors.rarity import rarity
 from fsreg.priors.similarities.configs import LearnedConfig
+from fsreg.priors.vectors import whitened
 from fsreg.regularisers.diffusion import TimesP
 from fsreg.side.info import SideInfo
 from tests import problems

@@ -27,7 +27,7 @@ def test_without_a_refit_the_final_fit_has_a_validation_split_of_its_own():
     space = workspace(*clustered(), options | {"search.folds": 2, "search.refit": False})
     outcome = search(space)
     assert [trial.folds for trial in outcome.trials] == [2] * 4
-    assert len(space.validation_split.held) == 16
+    assert len(space.splits.validation.held) == 16
     assert outcome.fitted.history != list(outcome.best.history)
     assert "stopping_loss" in outcome.fitted.history[0]
 

@@ -6,15 +6,15 @@ from scipy import sparse, special
 
 from fsreg import FsregError, registry
 from fsreg.data.dataset import Dataset, default_names
-from fsreg.data.target import probabilities
 from fsreg.evaluation.run import train
 from fsreg.regularisers.configs import L2Config
-from fsreg.search.calibration import calibrate
 from fsreg.search.candidates import candidates
 from fsreg.search.halving import best_of
 from fsreg.search.search import search
 from fsreg.search.trials import Trial
 from fsreg.settings import Settings
+from fsreg.tasks.classification.calibration import calibrate
+from fsreg.tasks.classification.scores import probabilities
 from tests.problems import clustered, workspace
 
 

@@ -13,25 +13,12 @@ from fsreg.data.configs import ColumnsConfig, FileConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.categories import kind_of_column
 from fsreg.data.reading.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
-from fsreg.data.target import guess_task
+from fsreg.data.targets.values import holds_amounts, is_missing
 from fsreg.errors import FsregError, FsregWarning, suggest
 
 # Digits that name something: with a leading zero, or more than a float can tell apart.
 _CODE = re.compile(r"0\d+|\d{16,}")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
-
-
-def is_missing(y: np.ndarray) -> np.ndarray:
-    """True for the rows that lack a label, or one of several."""
-    if y.dtype.kind == "f":
-        gaps = np.isnan(y)
-    elif y.dtype.kind == "O":
-        import pandas as pd
-
-        gaps = pd.isna(y)
-    else:
-        gaps = np.zeros(y.shape, dtype=bool)
-    return gaps.reshape(y.shape).any(axis=1) if y.ndim == 2 else gaps
 
 
 def settled_labels(y: np.ndarray | None, config: FileConfig) -> dict[str, Any]:
@@ -76,7 +63,7 @@ def read_labels(
     known = values[codes][~np.isnan(values[codes])]
     is_code = any(_CODE.fullmatch(text) for text in spellings)
     fix = "Several targets must all be numbers" if several else "For classes, set data.label_type=text"
-    amounts = several or (len(known) > 0 and not is_code and guess_task(known) == "regression")
+    amounts = several or (len(known) > 0 and not is_code and holds_amounts(known))
     if amounts and not words:
         return _numbers(spellings, values)[codes]
     # Amounts with a unit, such as $5, would otherwise make a class of every row.
@@ -147,7 +134,9 @@ def _number_classes(
     if merged := [
         f"{old} as {new}" for old, new in zip(spellings, written, strict=True) if new and old != new
     ]:
-        _warn(f"Labels of equal value are read as one: {examples(merged)}. data.label_type=text parts them.")
+        _warn(
+            f"Labels of equal value are read as one: {examples(merged)}. data.label_type=text keeps them apart."
+        )
     typed = _numbers(written, values)
     if all(not text or text == str(value) for text, value in zip(written, typed.tolist(), strict=True)):
         return typed

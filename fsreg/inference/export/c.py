@@ -61,16 +61,16 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
     """The text of `model.c` and `model.h`. Every name that they make public begins with `prefix`."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise FsregError(f"prefix={prefix} must be a C name: a letter, then letters, digits or underscores.")
-    predictor, target = exportable(model), model.target
+    predictor, task = exportable(model), model.task
     values: dict[str, Any] = {
         "prefix": prefix,
         "model": model,
-        "labels": None if target.labels is None else target.labels.tolist(),
+        "labels": task.classes,
         "advice": textwrap.wrap(" ".join(what_to_supply(model)), 100),
         "steps": {type(step).__name__.lower(): vars(step) for step in model.preprocessing.steps},
     }
     if isinstance(predictor, LDKLPredictor):
-        planes = predictor.planes[:-1, : 2 + target.n_outputs, : predictor.n_features + 1]
+        planes = predictor.planes[:-1, : 2 + task.n_outputs, : predictor.n_features + 1]
         values |= {"planes": planes, "children": predictor.children[:-1]}
     else:
         later = [(weight.T, bias) for weight, bias in getattr(predictor, "layers", ())]

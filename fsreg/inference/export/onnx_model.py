@@ -116,7 +116,7 @@ def _classes(scores: Value, n_outputs: int) -> list[Value]:
 
 def to_onnx(model: SavedModel) -> bytes:
     """From `x` (rows, features) to `scores` and, for a classifier, `probabilities` and the class's `index`."""
-    predictor, target, names = exportable(model), model.target, model.featuriser.names
+    predictor, task, names = exportable(model), model.task, model.featuriser.names
     if sum(array.nbytes for array in model.weights.values()) > 0.7 * onnx.checker.MAXIMUM_PROTOBUF:
         raise FsregError("The model is too large for one ONNX file, which holds 2 GB. Use format=c.")
     raw = Value(Graph(), "x", np.dtype(np.float32))
@@ -128,13 +128,13 @@ def to_onnx(model: SavedModel) -> bytes:
     outputs = _tree(predictor, x) if isinstance(predictor, Walker) else _layers(predictor, model.config, x)
     # Zero, or NaN for a row with a value that is not finite, which a gate or a maximum could hide.
     fault = (checked - checked).row_sums().cast(np.float64)
-    results = [(outputs.cast(np.float64) * target.scale + target.offset + fault).cast(np.float32, "scores")]
-    shapes: list[list[Any]] = [["rows", target.n_outputs]]
-    notes = {"features": names, "targets": target.names}
-    if target.labels is not None:
-        results += _classes(results[0], target.n_outputs)
-        shapes += [["rows", len(target.labels)], ["rows"]]
-        notes["labels"] = target.labels.tolist()
+    results = [(outputs.cast(np.float64) * task.scale + task.offset + fault).cast(np.float32, "scores")]
+    shapes: list[list[Any]] = [["rows", task.n_outputs]]
+    notes: dict[str, Any] = {"features": names, "targets": task.names}
+    if task.classes:
+        results += _classes(results[0], task.n_outputs)
+        shapes += [["rows", len(task.classes)], ["rows"]]
+        notes["labels"] = task.classes
     if model.featuriser.is_text:
         notes |= {key: getattr(model.featuriser, key) for key in ("token_pattern", "lower_case", "prefix")}
     declared = [

@@ -139,7 +139,7 @@ class Descent:
         decays[THETA] *= ROUTER_DECAY
         return Rule(
             n_features=d,
-            loss=loss_code(recipe.training.loss, self.start.n_outputs, train_set.is_regression),
+            loss=loss_code(train_set.task, recipe.training.loss),
             is_adam=recipe.is_adam,
             sigma=np.float32(self.start.sigma),
             skip=np.float32(model.skip),

@@ -23,7 +23,7 @@ def grow(train_set: TrainSet, recipe: Recipe, n_nodes: int, rng: np.random.Gener
     tree briefly, and the best is kept. The last tree is trained at full length.
     """
     sample = train_set.take(rng.permutation(len(train_set))[:SAMPLE])
-    loss = loss_code(recipe.training.loss, train_set.targets.shape[1], train_set.is_regression)
+    loss = loss_code(train_set.task, recipe.training.loss)
 
     def losses(tree: Tree) -> np.ndarray:
         return row_losses(loss, Walker(tree)(sample.X), sample.targets) * sample.weights

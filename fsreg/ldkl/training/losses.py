@@ -1,29 +1,37 @@
-"""The training losses and their derivatives, for targets that may be probabilities."""
+"""The losses that the compiled loop knows, for targets that may be probabilities.
+
+numba cannot call a `Loss`, so these are its compiled twins, and the tests hold them equal.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from fsreg.errors import FsregError
 from fsreg.inference.ldkl.simd import inlined, kernel
+from fsreg.registry import AUTO
+from fsreg.tasks.base import Task
+from fsreg.tasks.classification import losses as margins
+from fsreg.tasks.loss import SquaredError
 
 SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
 ONE, ZERO = np.float32(1), np.float32(0)
 
 
-def loss_code(name: str, n_outputs: int, is_regression: bool) -> int:
-    if is_regression:
-        return REGRESSION
-    logistic = SOFTMAX if n_outputs > 1 else SIGMOID
-    return {"sigmoid": SIGMOID, "hinge": HINGE, "squared_hinge": SQUARED_HINGE, "squared": SQUARED}.get(
-        name, logistic
-    )
+CODES: dict[type, int] = {
+    margins.Logistic: SOFTMAX,
+    margins.Sigmoid: SIGMOID,
+    margins.Hinge: HINGE,
+    margins.SquaredHinge: SQUARED_HINGE,
+    margins.SquaredMargin: SQUARED,
+    SquaredError: REGRESSION,
+}
 
 
-def targets_of(y: np.ndarray, n_outputs: int) -> np.ndarray:
-    """(rows, outputs): values as they are, or 1 for a row's class. Two classes share the second's column."""
-    if y.ndim == 1:
-        y = y[:, None] == (np.arange(n_outputs) if n_outputs > 1 else 1)
-    return np.ascontiguousarray(y, np.float32)
+def loss_code(task: Task, name: str = AUTO) -> int:
+    if (code := CODES.get(task.loss_class(name))) is None:
+        raise FsregError(f"Growing, pruning and distilling a tree do not work with task={task.name}.")
+    return SIGMOID if code == SOFTMAX and task.n_outputs == 1 else code
 
 
 @inlined
@@ -79,12 +87,10 @@ def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarra
     return losses
 
 
-def held_out_losses(
-    outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, is_regression: bool
-) -> np.ndarray:
-    """Weighted squared errors, or log losses at the best of a few scales, as calibration follows."""
-    loss = loss_code("logistic", outputs.shape[1], is_regression)
-    scales = [1.0] if is_regression else 2.0 ** np.arange(-2.5, 2, 0.5)
+def held_out_losses(outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, task: Task) -> np.ndarray:
+    """The task's default loss for each row. Where calibration will follow, at the best of a few scales."""
+    loss = loss_code(task)
+    scales = 2.0 ** np.arange(-2.5, 2, 0.5) if task.needs_calibration else [1.0]
     return min((row_losses(loss, scale * outputs, targets) * weights for scale in scales), key=np.sum)
 
 

@@ -22,13 +22,13 @@ HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 40
 
 
 def with_noise(recipe: Recipe, train_set: TrainSet) -> Recipe:
-    """The recipe with the most noise that held-out rows do not clearly lose by: a full run bears more."""
+    """Choose the most noise that is not clearly worse on held-out rows. A full run bears more than a short trial."""
     if recipe.noise is not None:
         return recipe
     count = min(int(HELD_SHARE * len(train_set)), MOST_HELD)
     if count < FEWEST_HELD:
-        # Too few rows to tell. Noise shrinks a regression's slopes, so that gets less.
-        return dataclasses.replace(recipe, noise=NOISES[FIRST_TRIED + (not train_set.is_regression)])
+        # Too few rows to tell. Noise shrinks the outputs, which costs less where calibration follows.
+        return dataclasses.replace(recipe, noise=NOISES[FIRST_TRIED + train_set.task.needs_calibration])
     rng = np.random.default_rng(recipe.training.seed)
     order = rng.permutation(len(train_set))
     held, tree = (
@@ -42,7 +42,7 @@ def with_noise(recipe: Recipe, train_set: TrainSet) -> Recipe:
         trained = Descent(
             tree, train_set, trial, np.random.default_rng(recipe.training.seed), order[count:]
         ).run()
-        return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, train_set.is_regression)
+        return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, train_set.task)
 
     chosen = best = FIRST_TRIED
     while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors=1):

@@ -1,10 +1,9 @@
 """Pruning: cut the nodes that are worth least, refit, and go on while held-out rows allow it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fsreg.data.target import class_indices
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree, V, W, levels_of
 from fsreg.ldkl.training.descent import Descent
@@ -14,9 +13,6 @@ from fsreg.ldkl.training.recipe import Recipe, TrainSet
 KEPT_SHARE, REFIT_LENGTH = 0.8, 0.5
 # Sizes in a row that may fail before the search ends.
 PATIENCE = 3
-
-#: The scale and offsets that turn outputs into logits.
-Calibration = tuple[Any, Any]
 
 
 class Step(NamedTuple):
@@ -34,7 +30,7 @@ def gains(tree: Tree, train_set: TrainSet) -> np.ndarray:
 
     Paths do not meet, so cutting a subtree raises the loss by exactly the sum of its nodes' gains.
     """
-    loss = loss_code("logistic", tree.n_outputs, train_set.is_regression)
+    loss = loss_code(train_set.task)
     outputs, result = np.zeros_like(train_set.targets), np.zeros(len(tree))
     losses = row_losses(loss, outputs, train_set.targets)
     for node, rows in tree.rows_at_nodes(train_set.X):
@@ -77,15 +73,9 @@ def shrink(tree: Tree, train_set: TrainSet, recipe: Recipe | None, step: Step) -
     return Descent(smaller, train_set, recipe.resumed(REFIT_LENGTH), rng).run()
 
 
-def errors(tree: Tree, rows: TrainSet, calibration: Calibration = (1.0, 0.0)) -> np.ndarray:
-    """Each row's weighted squared error, or its chance of being in the wrong class."""
-    outputs, weights = Walker(tree)(rows.X), rows.weights / rows.weights.mean()
-    if rows.is_regression:
-        return weights * np.square(outputs - rows.targets).mean(axis=1)
-    chances = rows.targets if tree.n_outputs > 1 else np.hstack([1 - rows.targets, rows.targets])
-    return weights * (
-        1 - chances[np.arange(len(rows)), class_indices(outputs * calibration[0] + calibration[1])]
-    )
+def errors(tree: Tree, rows: TrainSet) -> np.ndarray:
+    """Each row's weighted part of the error, such as its chance of being in the wrong class."""
+    return rows.weights / rows.weights.mean() * rows.task.soft_errors(Walker(tree)(rows.X), rows.targets)
 
 
 def prune(
@@ -94,7 +84,6 @@ def prune(
     held: TrainSet,
     recipe: Recipe | None,
     tolerance: float,
-    calibration: Calibration = (1.0, 0.0),
 ) -> tuple[Tree, list[Step]]:
     """The smallest tree found whose held-out error is within `tolerance` of this one's, and the steps tried.
 
@@ -102,22 +91,22 @@ def prune(
     the tolerance with a standard error to spare, since the smallest of several that pass is apt to be lucky.
     Without a recipe, nothing is refitted.
     """
-    before = errors(tree, held, calibration)
+    before = errors(tree, held)
 
     def judged(smaller: Tree, step: Step) -> tuple[Tree, Step]:
-        after = errors(smaller, held, calibration)
+        after = errors(smaller, held)
         bound = after.mean() + (after - before).std() / np.sqrt(len(held))
         return smaller, step._replace(
             error=_figure(after.mean(), held),
-            train_error=_figure(errors(smaller, train_set, calibration).mean(), train_set),
+            train_error=_figure(errors(smaller, train_set).mean(), train_set),
             passes=_figure(bound, held) <= _figure(before.mean(), held) + tolerance,
         )
 
     best, first = judged(tree, Step(len(tree), False))
     steps, nodes = [first], min(len(reached(tree, train_set)), len(tree) - 1)
     while nodes and any(step.passes for step in steps[-PATIENCE:]):
-        ways = [Step(nodes, False), Step(nodes, True)] if recipe else [Step(nodes, False)]
-        attempts = [judged(shrink(tree, train_set, recipe, way), way) for way in ways]
+        options = [Step(nodes, False), Step(nodes, True)] if recipe else [Step(nodes, False)]
+        attempts = [judged(shrink(tree, train_set, recipe, option), option) for option in options]
         tree, step = min(attempts, key=lambda pair: (not pair[1].passes, pair[1].error))
         steps.append(step)
         best, nodes = tree if step.passes else best, int(len(tree) * KEPT_SHARE)
@@ -130,7 +119,6 @@ def replay(
     recipe: Recipe,
     steps: list[Step],
     tolerance: float,
-    calibration: Calibration,
 ) -> Tree:
     """Take a tree through the steps that its twin passed.
 
@@ -138,7 +126,7 @@ def replay(
     """
 
     def error(tree: Tree) -> float:
-        return _figure(errors(tree, train_set, calibration).mean(), train_set)
+        return _figure(errors(tree, train_set).mean(), train_set)
 
     best, start, last = tree, error(tree), max(i for i, step in enumerate(steps) if step.passes)
     for step in (step for step in steps[1 : last + 1] if step.nodes < len(tree)):
@@ -154,4 +142,4 @@ def replay(
 
 
 def _figure(mean_error: float, rows: TrainSet) -> float:
-    return float(np.sqrt(mean_error) if rows.is_regression else mean_error)
+    return float(rows.task.from_mean(rows.task.config.error, mean_error))

@@ -9,9 +9,9 @@ import numpy as np
 
 from fsreg.data.dataset import Matrix
 from fsreg.ldkl.configs import HARD_FROM, LDKLConfig
-from fsreg.ldkl.training.losses import targets_of
 from fsreg.registry import AUTO
 from fsreg.settings import Training
+from fsreg.tasks.base import Task
 from fsreg.training.problem import Problem
 
 BATCH_SIZE = 256
@@ -33,10 +33,10 @@ class TrainSet:
     """What a tree learns from."""
 
     X: Matrix
-    #: (rows, outputs): standardised values, or the probabilities of the classes (of the second, for two).
+    #: (rows, outputs): `Task.soft_targets`.
     targets: np.ndarray
     weights: np.ndarray
-    is_regression: bool
+    task: Task
     row_norm: float
     #: True for the features that no penalty touches.
     free: np.ndarray
@@ -44,8 +44,11 @@ class TrainSet:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         rows = problem.train
-        targets, weights = targets_of(rows.y, problem.n_outputs), rows.weights.astype(np.float32)
-        return cls(rows.X, targets, weights, problem.is_regression, problem.row_norm, problem.prior.free)
+        targets, weights = (
+            np.ascontiguousarray(problem.task.soft_targets(rows.y), np.float32),
+            rows.weights.astype(np.float32),
+        )
+        return cls(rows.X, targets, weights, problem.task, problem.row_norm, problem.prior.free)
 
     def __len__(self) -> int:
         return len(self.targets)

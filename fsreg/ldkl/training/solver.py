@@ -1,4 +1,4 @@
-"""Which candidates this solver takes, and how it fits one."""
+"""LDKL's own solver."""
 
 import math
 
@@ -8,28 +8,20 @@ from fsreg.inference.ldkl.predictor import Walker
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
-from fsreg.ldkl.training.losses import held_out_losses, is_worse, targets_of
+from fsreg.ldkl.training.losses import held_out_losses, is_worse
 from fsreg.ldkl.training.noise import with_noise
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.ldkl.training.start import balanced_tree
-from fsreg.registry import AUTO
 from fsreg.regularisers.configs import L2Config
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
 from fsreg.training.schedule import CHECKS
+from fsreg.training.solvers.base import Solver
 
 NAME = "ldkl"
 # Under softer routers, held-out rows can fare badly for a long while and still recover.
 SHARP = 10
 # On few rows, a check costs about as much as this many steps.
 LEAST_INTERVAL = 25
-
-
-def accepts(spec: Spec, problem: Problem) -> bool:
-    # By kind, not by strength: another regulariser's zero is its control, and needs the same solver as the rest.
-    named = [part for part in spec.reg.parts() if part.strengths]
-    plain = all(type(part) is L2Config and part.focus in (0, AUTO) for part in named)
-    stochastic = not spec.training.trainer and spec.training.optimiser.name != "lbfgs"
-    return type(spec.model) is LDKLConfig and plain and stochastic
 
 
 def recipe_of(spec: Spec, problem: Problem) -> Recipe:
@@ -40,17 +32,16 @@ def recipe_of(spec: Spec, problem: Problem) -> Recipe:
     return Recipe.of(spec.model, spec.training, problem.train.X.shape, l2)
 
 
-def solve(spec: Spec, problem: Problem, progress: Progress) -> Fitted:
-    train_set, rng = TrainSet.of(problem), np.random.default_rng(spec.training.seed)
-    recipe = with_noise(recipe_of(spec, problem), train_set)
-    if recipe.model.grow:
-        for tree in grow(train_set, recipe, recipe.model.grow, rng):
-            progress(len(tree) / recipe.model.grow)
-        return Fitted(tree.to_weights(), NAME)
-    descent = Descent(
-        balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng), train_set, recipe, rng
-    )
-    return _watched(descent, spec, problem, progress)
+class LDKLSolver(Solver):
+    def fit(self, spec: Spec, problem: Problem) -> Fitted:
+        train_set, rng = TrainSet.of(problem), np.random.default_rng(spec.training.seed)
+        recipe = with_noise(recipe_of(spec, problem), train_set)
+        if recipe.model.grow:
+            for tree in grow(train_set, recipe, recipe.model.grow, rng):
+                self.progress(len(tree) / recipe.model.grow)
+            return Fitted(tree.to_weights(), NAME)
+        start = balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng)
+        return _watched(Descent(start, train_set, recipe, rng), spec, problem, self.progress)
 
 
 def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress) -> Fitted:
@@ -72,8 +63,8 @@ def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress)
         progress(step / last)
         if held is None:
             continue
-        tree, targets = descent.tree, targets_of(held.y, problem.n_outputs)
-        losses = held_out_losses(Walker(tree)(held.X), targets, held.weights, problem.is_regression)
+        tree, targets = descent.tree, problem.task.soft_targets(held.y)
+        losses = held_out_losses(Walker(tree)(held.X), targets, held.weights, problem.task)
         history[-1]["validation_loss"] = float(losses.mean())
         if best_losses is None or losses.mean() < best_losses.mean():
             best, best_losses = (tree, step), losses

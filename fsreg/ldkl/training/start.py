@@ -11,6 +11,7 @@ SAMPLE, POWER_STEPS = 8192, 5
 
 def halving_plane(X: Matrix, rng: np.random.Generator, row_norm: float) -> np.ndarray:
     """A router through the rows' mean, across their widest direction, with a mean |theta.x| of about 1."""
+    # A few power iterations from a random start. An exact SVD would cost more, and give every seed the same tree.
     along: np.ndarray = rng.standard_normal((X.shape[0],), np.float32)
     for _ in range(POWER_STEPS):
         direction = (along - along.mean()) @ X

@@ -14,9 +14,9 @@ from scipy import optimize
 from torch import Tensor
 
 from fsreg.data.dataset import Matrix
-from fsreg.priors.prior import unit_rows
 from fsreg.priors.similarities.configs import LearnedConfig
 from fsreg.priors.similarities.graph import check_pairing
+from fsreg.priors.vectors import unit_rows
 from fsreg.side.info import SideInfo
 
 MAX_ROWS, FOURIER_FEATURES = 600, 256

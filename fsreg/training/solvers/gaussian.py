@@ -8,38 +8,36 @@ from scipy import linalg, optimize
 
 from fsreg.priors.diffusion import Diffusion
 from fsreg.regularisers.configs import GaussianConfig
-from fsreg.regularisers.gaussian_prior import gaussian_prior, is_gaussian
+from fsreg.regularisers.gaussian_prior import gaussian_prior
+from fsreg.tasks.loss import Loss
 from fsreg.training.problem import Fitted, Problem, Spec
-from fsreg.training.solvers.terms import Loss, Unpenalised, can_solve
+from fsreg.training.solvers.base import Solver
+from fsreg.training.solvers.unpenalised import Unpenalised
 
-# The closed form is used up to this much work, rows x features x the smaller of the two, and this many cells.
-MOST_EXACT_WORK, MOST_EXACT_CELLS = 6e10, 1e8
 # Stands in for a strength of zero, which has no unique solution on wide data.
 WEAKEST = 1e-7
 TOLERANCE, MOST_ITERATIONS = 2e-3, 300
 
 
-def accepts(spec: Spec, problem: Problem) -> bool:
-    return can_solve(spec, problem) and is_gaussian(spec.reg)
+class Ridge(Solver):
+    def path(self, spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
+        return closed_form(*_prior_and_lambdas(spec, strengths, problem), problem)
 
 
-def is_exact(spec: Spec, problem: Problem) -> bool:
-    """Whether the closed form serves, which needs no warm start."""
-    n, d = problem.train.X.shape
-    small = n * d * min(n, d) <= MOST_EXACT_WORK and n * d <= MOST_EXACT_CELLS
-    return small and (problem.is_regression or spec.loss == "squared") and accepts(spec, problem)
+class ConjugateGradients(Solver):
+    def path(self, spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
+        return conjugate_gradients(*_prior_and_lambdas(spec, strengths, problem), problem, problem.loss(spec))
 
 
-def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
+def _prior_and_lambdas(
+    spec: Spec, strengths: Sequence[float], problem: Problem
+) -> tuple[Diffusion, list[float]]:
     reg, n = spec.reg, len(problem.train)
     prior, unit = Diffusion.plain(problem.prior), problem.unit
     if isinstance(reg, GaussianConfig) and reg.is_active:
         prior = gaussian_prior(reg, problem.prior, problem.train.X, problem.residuals)
         unit = unit if reg.relative else 1.0
-    lambdas = [n * max(strength * unit, WEAKEST * problem.unit) for strength in strengths]
-    if is_exact(spec, problem):
-        return closed_form(prior, lambdas, problem)
-    return conjugate_gradients(prior, lambdas, problem, Loss(spec, problem))
+    return prior, [n * max(strength * unit, WEAKEST * problem.unit) for strength in strengths]
 
 
 def closed_form(prior: Diffusion, lambdas: Sequence[float], problem: Problem) -> Iterator[Fitted]:
@@ -85,8 +83,8 @@ def conjugate_gradients(
     def weight_of(coefficients: np.ndarray) -> np.ndarray:
         return prior.times(prior.transposed_times(X.T @ fixed.removed_from(coefficients)))
 
-    coefficients, penalised, rest = (np.zeros_like(loss.targets) for _ in range(3))
-    rest += np.average(loss.targets, axis=0, weights=loss.weights[:, 0])
+    coefficients, penalised, rest = np.zeros((3, len(basis), problem.n_outputs), np.float32)
+    rest += loss.starting_outputs()
     for penalty in lambdas:
         last: tuple[np.ndarray, np.ndarray, float] | None = None
         for iteration in itertools.count():
@@ -110,7 +108,9 @@ def conjugate_gradients(
                 np.stack([coefficients, penalised, rest]) + np.float32(step) * direction
             )
         weight = weight_of(coefficients)
-        yield fixed.completing(weight, penalised + rest - X @ weight, "conjugate gradients")
+        yield fixed.completing(
+            weight, penalised + rest - X @ weight, "conjugate gradients", iteration < MOST_ITERATIONS
+        )
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
@@ -128,7 +128,7 @@ def _line_search(
     )
     return _root(
         lambda step: _dot(loss.gradient(outputs + np.float32(step) * change), change) + start + step * bend,
-        loss.curvature * _dot(change, change) + bend,
+        loss.curvature_bound(outputs) * _dot(change, change) + bend,
     )
 
 

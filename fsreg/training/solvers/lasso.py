@@ -7,9 +7,10 @@ from scipy import sparse
 
 from fsreg.data.dataset import Matrix
 from fsreg.priors.groups import Groups
-from fsreg.regularisers.configs import GroupLassoConfig
+from fsreg.tasks.loss import Loss
 from fsreg.training.problem import Fitted, Problem, Spec
-from fsreg.training.solvers.terms import Loss, Unpenalised, can_solve, dense
+from fsreg.training.solvers.base import Solver
+from fsreg.training.solvers.unpenalised import Unpenalised, dense
 
 # A group may pull this much harder than the penalty, relative to it, and stay out of the working set.
 SLACK = 0.02
@@ -18,44 +19,40 @@ TOLERANCE, MOST_ITERATIONS, MOST_ROUNDS = 0.01, 400, 12
 DENSE_CELLS = 300_000
 
 
-def accepts(spec: Spec, problem: Problem) -> bool:
-    first, *others = spec.reg.parts()
-    alone = first.is_active and not any(part.is_active for part in others)
-    return can_solve(spec, problem) and isinstance(first, GroupLassoConfig) and alone
-
-
-def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
-    X, loss, fixed, over_sets = (
-        problem.train.X,
-        Loss(spec, problem),
-        Unpenalised.of(problem),
-        spec.reg.uses_prior,
-    )
-    groups = problem.prior.derive(("groups", over_sets), lambda: Groups.of(problem.prior, over_sets))
-    columns = X if isinstance(X, np.ndarray) else X.tocsc()
-    copies = np.zeros((len(groups.features), problem.n_outputs), np.float32)
-    basis, owner = fixed.basis.astype(np.float32), groups.group_of_each_copy
-    others = np.zeros((basis.shape[1], problem.n_outputs), np.float32)
-    for _ in range(1 if loss.name == "squared" and loss.curvature == 2 else 50):
-        others -= basis.T @ loss.gradient(basis @ others) / loss.curvature
-    outputs, active = basis @ others, np.zeros(len(groups.sizes), dtype=bool)
-    pull = groups.pull(X.T @ loss.gradient(outputs))
-    strongest = float(pull.max(initial=0))
-    for strength in strengths:
-        penalty = strength * strongest
-        for attempt in range(MOST_ROUNDS):
-            wanting = np.flatnonzero(~active & (pull > penalty * (1 + SLACK)))
-            if not len(wanting) and (attempt or not active.any()):
-                break
-            active[wanting[np.argsort(-pull[wanting], kind="stable")[: max(active.sum(), 20)]]] = True
-            chosen = active[owner]
-            working = _WorkingSet(columns[:, groups.features[chosen]], groups.sizes[active], basis)
-            copies[chosen], others, outputs = working.solve(copies[chosen], others, loss, penalty)
-            pull = groups.pull(X.T @ loss.gradient(outputs))
-            active = np.bincount(owner[copies.any(axis=1)], minlength=len(active)) > 0
-        weight, used = np.zeros((X.shape[1], problem.n_outputs), np.float32), active[owner]
-        np.add.at(weight, groups.features[used], copies[used])
-        yield fixed.completing(weight, outputs - X @ weight, "lasso")
+class Lasso(Solver):
+    def path(self, spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
+        X, over_sets = problem.train.X, spec.reg.uses_prior
+        loss, fixed = problem.loss(spec), Unpenalised.of(problem)
+        groups = problem.prior.derive(("groups", over_sets), lambda: Groups.of(problem.prior, over_sets))
+        columns = X if isinstance(X, np.ndarray) else X.tocsc()
+        copies = np.zeros((len(groups.features), problem.n_outputs), np.float32)
+        basis, owner = fixed.basis.astype(np.float32), groups.group_of_each_copy
+        others = np.zeros((basis.shape[1], problem.n_outputs), np.float32)
+        for _ in range(1 if loss.is_squared and loss.weights.max() == 1 else 50):
+            outputs = basis @ others
+            others -= basis.T @ loss.gradient(outputs) / loss.curvature_bound(outputs)
+        outputs, active = basis @ others, np.zeros(len(groups.sizes), dtype=bool)
+        pull = groups.pull(X.T @ loss.gradient(outputs))
+        strongest = float(pull.max(initial=0))
+        for strength in strengths:
+            penalty, converged = strength * strongest, True
+            for attempt in range(MOST_ROUNDS):
+                wanting = np.flatnonzero(~active & (pull > penalty * (1 + SLACK)))
+                if not len(wanting) and (attempt or not active.any()):
+                    break
+                active[wanting[np.argsort(-pull[wanting], kind="stable")[: max(active.sum(), 20)]]] = True
+                chosen = active[owner]
+                working = _WorkingSet(columns[:, groups.features[chosen]], groups.sizes[active], basis)
+                copies[chosen], others, outputs, converged = working.solve(
+                    copies[chosen], others, loss, penalty
+                )
+                pull = groups.pull(X.T @ loss.gradient(outputs))
+                active = np.bincount(owner[copies.any(axis=1)], minlength=len(active)) > 0
+            else:
+                converged &= not (~active & (pull > penalty * (1 + SLACK))).any()
+            weight, used = np.zeros((X.shape[1], problem.n_outputs), np.float32), active[owner]
+            np.add.at(weight, groups.features[used], copies[used])
+            yield fixed.completing(weight, outputs - X @ weight, "lasso", converged)
 
 
 def _squared(values: np.ndarray) -> float:
@@ -80,6 +77,7 @@ class _WorkingSet:
         )
 
     def _largest_eigenvalue(self) -> float:
+        """By a few power iterations. A rough value serves, and SciPy's `svds` would cost more than the whole solve."""
         vector = np.random.default_rng(0).standard_normal(self.X.shape[1], dtype=np.float32)
         for _ in range(12):
             vector = self.X.T @ (self.X @ (vector / np.linalg.norm(vector)))
@@ -87,24 +85,28 @@ class _WorkingSet:
 
     def solve(
         self, copies: np.ndarray, others: np.ndarray, loss: Loss, penalty: float
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """FISTA with restarts. Returns the copies, the unpenalised weights and the outputs."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+        """FISTA with restarts. Returns the copies, the unpenalised weights, the outputs and whether it converged."""
         X, transposed, count = self.X, self.X.T, self.count
-        step = 1 / (loss.curvature * self._largest_eigenvalue())
+        current = ahead = np.vstack([copies / self.scale, others])
+        step = 1 / (loss.curvature_bound(X @ current) * self._largest_eigenvalue())
         thresholds = (step * penalty * np.sqrt(self.sizes) * self.group_scale).astype(np.float32)
         enough = (TOLERANCE * float(np.median(thresholds))) ** 2 * len(thresholds)
-        current = ahead = np.vstack([copies / self.scale, others])
         run = 0
         for iteration in range(MOST_ITERATIONS):
-            moved = ahead - step * (transposed @ loss.gradient(X @ ahead))
+            outputs = X @ ahead
+            moved = ahead - step * (transposed @ loss.gradient(outputs))
             norms = np.sqrt(np.add.reduceat(np.einsum("ij,ij->i", moved[:count], moved[:count]), self.starts))
             moved[:count] *= (1 - thresholds / np.maximum(norms, thresholds)).repeat(self.sizes)[:, None]
             correction, advance, current = ahead - moved, moved - current, moved
             if _squared(correction) <= enough:
                 break
             # The eigenvalue is an estimate. If it was too low, the steps soon point where the loss bends most.
-            if iteration % 5 == 4 and step * loss.curvature * _squared(X @ correction) > _squared(correction):
+            is_due = iteration % 5 == 4
+            if is_due and step * loss.curvature_bound(outputs) * _squared(X @ correction) > _squared(
+                correction
+            ):
                 step, thresholds, enough, run = step / 2, thresholds / 2, enough / 4, -1
             run = 0 if np.vdot(correction, advance) > 0 else run + 1
             ahead = moved + (run / (run + 3)) * advance
-        return current[:count] * self.scale, current[count:], X @ current
+        return current[:count] * self.scale, current[count:], X @ current, iteration < MOST_ITERATIONS - 1

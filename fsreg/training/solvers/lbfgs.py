@@ -23,8 +23,8 @@ def restart(last: np.ndarray | None, fresh: np.ndarray) -> np.ndarray:
     return fresh if last is None else last + 0.1 * fresh
 
 
-def minimise(evaluate: Evaluate, start: np.ndarray) -> tuple[np.ndarray, list[dict[str, float]]]:
-    """The minimum, which is also the last point evaluated, and the learning curve."""
+def minimise(evaluate: Evaluate, start: np.ndarray) -> tuple[np.ndarray, list[dict[str, float]], bool]:
+    """The minimum, which is also the last point evaluated, the learning curve, and whether it came before the cap."""
     losses: list[float] = []
 
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -37,4 +37,5 @@ def minimise(evaluate: Evaluate, start: np.ndarray) -> tuple[np.ndarray, list[di
         best = optimize.minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
     if not math.isfinite(value_and_gradient(best.x)[0]):
         raise Diverged("The loss diverged under L-BFGS. Scale the features, or use optimiser.name=adam.")
-    return best.x, [{"step": step, "train_loss": losses[step]} for step in range(0, len(losses), 10)]
+    curve = [{"step": step, "train_loss": losses[step]} for step in range(0, len(losses), 10)]
+    return best.x, curve, best.nit < ITERATIONS

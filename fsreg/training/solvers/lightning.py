@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import os
 import signal
 import threading
 import time
@@ -17,10 +16,12 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
+from fsreg.atomic import atomic_path
 from fsreg.training import ranks
 from fsreg.training.module import FSRegModule
 from fsreg.training.objective import seeded, threads_for
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
+from fsreg.training.solvers.base import Solver
 from fsreg.training.trainer import build_trainer, trainer_arguments
 
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
@@ -42,10 +43,12 @@ class Checkpoint(pl.Callback):
         # Saving needs every rank, and their clocks differ.
         due = trainer.strategy.broadcast(due)
         if self.path and due and not trainer.should_stop and trainer.global_step < trainer.max_steps:
-            draft = self.path.with_suffix(f".draft-{os.getpid()}")
-            trainer.save_checkpoint(draft)
-            if trainer.is_global_zero:
-                draft.replace(self.path)
+            with (
+                atomic_path(self.path)
+                if trainer.is_global_zero
+                else contextlib.nullcontext(self.path) as draft
+            ):
+                trainer.save_checkpoint(draft)
             self.saved_at = time.monotonic()
 
     def on_exception(self, trainer: pl.Trainer, module: pl.LightningModule, exception: BaseException) -> None:
@@ -57,14 +60,16 @@ class Checkpoint(pl.Callback):
             raise SystemExit(128 + signal.SIGTERM)
 
 
-def solve(spec: Spec, problem: Problem, progress: Progress, checkpoint: Path | None = None) -> Fitted:
-    arguments, count = trainer_arguments(spec.training.trainer)
-    fit = functools.partial(_fit, spec, problem, arguments, checkpoint and checkpoint.absolute())
-    backend = "nccl" if arguments["accelerator"] == "cuda" else "gloo"
-    fitted = fit(progress) if count == 1 else ranks.run(fit, count, backend, progress)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
-    return fitted
+class Lightning(Solver):
+    def fit(self, spec: Spec, problem: Problem) -> Fitted:
+        progress, checkpoint = self.progress, self.checkpoint
+        arguments, count = trainer_arguments(spec.training.trainer)
+        fit = functools.partial(_fit, spec, problem, arguments, checkpoint and checkpoint.absolute())
+        backend = "nccl" if arguments["accelerator"] == "cuda" else "gloo"
+        fitted = fit(progress) if count == 1 else ranks.run(fit, count, backend, progress)
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
+        return fitted
 
 
 def _fit(

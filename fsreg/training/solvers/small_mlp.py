@@ -12,23 +12,11 @@ import numpy as np
 from fsreg.models.configs import INITIAL_ACTIVATION, MLPConfig
 from fsreg.priors.diffusion import Diffusion
 from fsreg.regularisers.configs import GaussianConfig
-from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior, is_gaussian
+from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior
 from fsreg.training.problem import Fitted, Problem, Spec
+from fsreg.training.solvers.base import Solver
 from fsreg.training.solvers.lbfgs import minimise, restart
-from fsreg.training.solvers.terms import dense
-
-
-def accepts(spec: Spec, problem: Problem) -> bool:
-    model = spec.model
-    is_default = type(model) is MLPConfig and (model.activation, model.init) == ("tanh", "scaled")
-    # The diffused rows are dense.
-    is_small = problem.train.X.shape[0] * problem.train.X.shape[1] <= 10_000_000
-    return (
-        is_default
-        and is_small
-        and is_gaussian(spec.reg)
-        and (problem.is_regression or spec.loss == "logistic")
-    )
+from fsreg.training.solvers.unpenalised import dense
 
 
 class Network:
@@ -51,8 +39,8 @@ class Network:
         first[: len(self.prior.scale)] = units[0]
         for layer in head:
             layer[:-1] = units[1]
-        self.shares = (problem.train.weights / len(problem.train)).astype(np.float32)[:, None]
-        self.targets = (problem.targets if problem.is_regression else problem.targets > 0).astype(np.float32)
+        shares = problem.train.weights / len(problem.train)
+        self.loss = problem.loss_class(spec)(problem.train.y, shares, problem.n_outputs)
 
     def layers(self, point: np.ndarray) -> list[np.ndarray]:
         """Views of each layer's weights, whose last row is its bias."""
@@ -75,7 +63,7 @@ class Network:
         layers, seen = self.layers(point), [self.inputs]
         for layer in layers[:-1]:
             seen.append(np.tanh(seen[-1] @ layer[:-1] + layer[-1]))
-        loss, back = self._loss(seen[-1] @ layers[-1][:-1] + layers[-1][-1])
+        loss, back = self.loss.value_and_gradient(seen[-1] @ layers[-1][:-1] + layers[-1][-1])
         gradient = 2 * strength * self.decay * point
         total = loss + float(gradient @ point) / 2
         for layer, its_gradient, below in zip(
@@ -87,21 +75,6 @@ class Network:
                 back = (back @ layer[:-1].T) * (1 - below * below)
         return loss, total, gradient.astype(np.float64)
 
-    def _loss(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
-        if self.problem.is_regression:
-            errors = outputs - self.targets
-            return float(np.vdot(errors, errors * self.shares)), 2 * self.shares * errors
-        # Two classes share one output, and the first one's logit is zero.
-        normaliser = (
-            np.logaddexp(outputs, 0)
-            if outputs.shape[1] == 1
-            else np.logaddexp.reduce(outputs, 1, keepdims=True)
-        )
-        losses = normaliser - (outputs * self.targets).sum(axis=1, keepdims=True)
-        return float(np.vdot(losses, self.shares)), self.shares * (
-            np.exp(outputs - normaliser) - self.targets
-        )
-
     def weights(self, point: np.ndarray) -> dict[str, np.ndarray]:
         first, *head = self.layers(point.astype(np.float32))
         U, covariates = np.split(first[:-1], [len(self.prior.scale)])
@@ -112,11 +85,12 @@ class Network:
         return {name: np.array(array, np.float32, order="C") for name, array in weights.items()}
 
 
-def path(spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
-    network, point = Network(spec, problem), None
-    fresh = network.initial(spec.training.seed)
-    for strength in strengths:
-        point, history = minimise(
-            functools.partial(network.evaluate, strength=strength), restart(point, fresh)
-        )
-        yield Fitted(network.weights(point), "lbfgs", history=history)
+class SmallMLP(Solver):
+    def path(self, spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
+        network, point = Network(spec, problem), None
+        fresh = network.initial(spec.training.seed)
+        for strength in strengths:
+            point, history, converged = minimise(
+                functools.partial(network.evaluate, strength=strength), restart(point, fresh)
+            )
+            yield Fitted(network.weights(point), "lbfgs", history=history, converged=converged)

@@ -9,8 +9,8 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.reading import records
 from fsreg.data.reading.stream import config_for, read_batches
-from fsreg.data.targets.splits import labelled
 from fsreg.errors import FsregError, FsregWarning
+from fsreg.tasks.labelled import labelled
 
 pytestmark = pytest.mark.filterwarnings("error:(?!.*Windows-1252):fsreg.errors.FsregWarning")
 

@@ -12,9 +12,7 @@ from fsreg.regularisers import l2
 from fsreg.training import module
 from fsreg.training.batches import Batches
 from fsreg.training.fit import fit
-from fsreg.training.losses import row_losses
 from fsreg.training.row_adam import RowAdam
-from fsreg.training.solvers.terms import Loss
 from tests import problems
 
 MLP = {"model": "mlp", "model.hidden": [8], "reg": "stochastic", "reg.strength": 0.1, "trainer.max_steps": 30}
@@ -159,17 +157,3 @@ def test_an_epoch_holds_each_row_once_with_its_own_target(is_sparse, monkeypatch
     whole = np.hstack([examples.y, sparse.csr_array(examples.X).toarray()])
     assert (seen != whole).any()
     np.testing.assert_array_equal(seen[seen[:, 0].argsort()], whole[whole[:, 0].argsort()])
-
-
-@pytest.mark.parametrize("task", problems.TASKS)
-@pytest.mark.parametrize("loss", ["logistic", "sigmoid", "squared_hinge", "squared"])
-def test_both_families_of_solvers_have_the_same_loss(task, loss):
-    problem = problems.problem(task, weighted=True)
-    outputs = torch.randn(60, problem.n_outputs, dtype=torch.float64, requires_grad=True)
-    (
-        row_losses(loss, outputs, torch.tensor(problem.train.y)) @ torch.tensor(problem.train.weights)
-    ).backward()
-    gradient = Loss(problems.spec({"model": "linear", "loss": loss}), problem).gradient(
-        outputs.detach().numpy()
-    )
-    np.testing.assert_allclose(gradient, outputs.grad, atol=1e-5)

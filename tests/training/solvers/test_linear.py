@@ -10,7 +10,7 @@ from fsreg.priors.groups import Groups
 from fsreg.regularisers.gaussian_prior import gaussian_prior
 from fsreg.training.fit import fit
 from fsreg.training.solvers import gaussian, lasso
-from fsreg.training.solvers.terms import Loss, dense
+from fsreg.training.solvers.unpenalised import dense
 from tests import problems
 
 L2 = {"model": "linear", "reg": "l2", "reg.strength": 0.3, "reg.focus": 0}
@@ -40,7 +40,7 @@ def outputs(fitted, problem):
 @pytest.mark.parametrize("solver", ["ridge", "conjugate gradients"])
 def test_ridge_is_scikit_learns_on_the_diffused_rows(options, n, d, is_sparse, solver, monkeypatch):
     if solver != "ridge":
-        monkeypatch.setattr(gaussian, "MOST_EXACT_WORK", 0)
+        monkeypatch.setattr("fsreg.training.solvers.configs.MOST_EXACT_WORK", 0)
     problem, spec = problems.problem("targets", n, d, is_sparse, weighted=True), problems.spec(options)
     rows = (
         gaussian_prior(spec.reg, problem.prior, problem.train.X, problem.residuals)
@@ -89,7 +89,7 @@ def test_the_latent_group_lasso_meets_its_optimality_conditions(task):
     spec = problems.spec({"model": "linear", "reg": "group_lasso", "reg.over": "sets", "reg.strength": 0.4})
     fitted, groups = fit(spec, problem), Groups.of(problem.prior, True)
     penalty = 0.4 * groups.pull(problem.train.X.T @ problem.residuals).max()
-    pull = groups.pull(problem.train.X.T @ Loss(spec, problem).gradient(outputs(fitted, problem))) / penalty
+    pull = groups.pull(problem.train.X.T @ problem.loss(spec).gradient(outputs(fitted, problem))) / penalty
     # No group pulls harder than the penalty, and the features in use are the union of those that pull as hard.
     assert pull.max() == pytest.approx(1, abs=0.01)
     used = set(np.flatnonzero(fitted.weights["input.weight"].any(axis=1)))

@@ -6,8 +6,7 @@ import torch
 from scipy import optimize
 
 from fsreg.inference.model import predictor_of
-from fsreg.training.losses import row_losses
-from fsreg.training.solvers import full_batch, lbfgs, small_mlp
+from fsreg.training.solvers import configs, lbfgs, small_mlp
 from tests import problems
 
 MLP = {"model": "mlp", "model.hidden": [4, 3], "reg.strength": 0.5, "reg.focus": 0.5}
@@ -32,8 +31,10 @@ def test_the_loss_is_that_of_the_saved_weights_and_the_gradient_is_its_own(task,
     point = np.random.default_rng(0).normal(0, 0.4, len(network.decay))
     loss, _, gradient = network.evaluate(point, 0.5)
     outputs = predictor_of(spec.model, network.weights(point), 12, problem.n_outputs)(rows.X)
-    losses = row_losses("logistic", torch.tensor(outputs), torch.tensor(rows.y)).numpy()
-    assert loss == pytest.approx(losses @ rows.weights / len(rows), rel=1e-4)
+    total = problem.loss_class(spec).on_tensors(
+        *map(torch.tensor, (outputs.astype(float), rows.y, rows.weights))
+    )
+    assert loss == pytest.approx(total.item() / len(rows), rel=1e-4)
     slopes = optimize.approx_fprime(point, lambda at: network.evaluate(at, 0.5)[1], 1e-3)
     np.testing.assert_allclose(gradient, slopes, atol=0.01)
 
@@ -46,8 +47,10 @@ def test_it_reaches_the_minimum_that_autograd_does(reg, monkeypatch):
         problems.spec(MLP | reg | {"model.hidden": [1]}),
     )
     ours, theirs = (
-        predictor_of(spec.model, next(solver.path(spec, [0.5], problem)).weights, 12, 1)(problem.train.X)
-        for solver in (small_mlp, full_batch)
+        predictor_of(spec.model, next(solver.build().path(spec, [0.5], problem)).weights, 12, 1)(
+            problem.train.X
+        )
+        for solver in (configs.SmallMLPConfig(), configs.FullBatchConfig())
     )
     assert theirs.std() > 0.5
     np.testing.assert_allclose(ours, theirs, atol=0.03)

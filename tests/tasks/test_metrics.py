@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from sklearn import metrics as peer
 
-from fsreg.data.target import Target, probabilities
-from fsreg.evaluation.metrics import metrics
+from fsreg.tasks.base import task_named
+from fsreg.tasks.classification.scores import probabilities
 
 
 @pytest.mark.parametrize("labels", [["a", "b"], ["a", "b", "c"]])
 def test_classification_figures_are_scikit_learns(labels):
     rng = np.random.default_rng(0)
     y = rng.choice(labels, 50)
-    target = Target.fit(y, "classification")
-    scores = rng.normal(size=(50, target.n_outputs))
-    p, predicted = probabilities(scores), target.decode(scores)
+    task = task_named("classification").fit(y)
+    scores = rng.normal(size=(50, task.n_outputs))
+    p, predicted = probabilities(scores), task.decode(scores)
     wanted = {
         "error": 1 - peer.accuracy_score(y, predicted),
         "macro_f1": peer.f1_score(y, predicted, average="macro"),
@@ -20,12 +20,12 @@ def test_classification_figures_are_scikit_learns(labels):
         "log_loss": peer.log_loss(y, p),
         "brier": peer.brier_score_loss(y, p, labels=labels, scale_by_half=False),
     }
-    assert metrics(target, scores, y) == pytest.approx(wanted, rel=1e-5)
+    assert task.metrics(scores, y) == pytest.approx(wanted, rel=1e-5)
 
 
 def test_a_label_that_training_never_saw_is_an_error():
-    target = Target.fit(np.array(["a", "b"]), "classification")
-    figures = metrics(target, np.array([[-9.0], [9.0], [9.0], [-9.0]]), np.array(["a", "b", "new", "new"]))
+    task = task_named("classification").fit(np.array(["a", "b"]))
+    figures = task.metrics(np.array([[-9.0], [9.0], [9.0], [-9.0]]), np.array(["a", "b", "new", "new"]))
     assert (figures["error"], figures["auc"]) == (0.5, 1)
 
 
@@ -34,5 +34,5 @@ def test_regression_figures_are_scikit_learns_also_far_from_zero():
     y = 1e9 + rng.normal(size=30)
     scores = y + rng.normal(size=30)
     wanted = {"rmse": peer.root_mean_squared_error, "mae": peer.mean_absolute_error, "r2": peer.r2_score}
-    figures = metrics(Target.fit(y, "regression"), scores[:, None], y)
+    figures = task_named("regression").fit(y).metrics(scores[:, None], y)
     assert figures == pytest.approx({name: figure(y, scores) for name, figure in wanted.items()}, rel=1e-5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsreg.data.target import class_logits
+from fsreg.tasks.classification.scores import class_logits
 
 # Keeps the order of the rows where the outputs carry no signal.
 LEAST_SLOPE = 1e-3
@@ -22,8 +22,10 @@ def calibrate(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[
     directions = np.stack([np.log(counts + 0.5), (mean - mean.mean()) / (mean.std() + spread)], axis=1)
     features = np.concatenate([centred[:, :, None] / spread, np.broadcast_to(directions, (n, k, 2))], axis=2)
     # Platt's soft targets: n rows cannot show a probability nearer to 1 than about 1 / n.
-    doubt = 1 / (counts[y, None] + 2) / k
-    wanted = np.einsum("nk,nkf->f", weights[:, None] * (doubt + (1 - k * doubt) * np.eye(k)[y]), features)
+    smoothing = 1 / (counts[y, None] + 2) / k
+    wanted = np.einsum(
+        "nk,nkf->f", weights[:, None] * (smoothing + (1 - k * smoothing) * np.eye(k)[y]), features
+    )
     slope, *rest = _newton(features, wanted, weights)
     if slope < LEAST_SLOPE:
         slope, rest = LEAST_SLOPE, [1.0, 0.0]
@@ -32,7 +34,11 @@ def calibrate(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[
 
 
 def _newton(features: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Conditional logistic regression, drawn weakly towards predicting the classes' frequencies."""
+    """Conditional logistic regression, drawn weakly towards predicting the classes' frequencies.
+
+    scikit-learn has no model whose features differ by class. SciPy's minimisers take several times as long on
+    these three parameters, and a search calibrates every trial.
+    """
     start, pull, flat = np.array([0.0, 1.0, 0.0]), 0.05, features.reshape(-1, 3)
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,0 +1,1 @@
+"""What is predicted. Each task owns all that depends on its kind of target."""

@@ -1,0 +1,1 @@
+"""One of two or more classes for each row."""

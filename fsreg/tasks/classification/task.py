@@ -1,0 +1,246 @@
+"""The classification task."""
+
+import dataclasses
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import special
+
+from fsreg.data.reading.cells import examples
+from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.tasks.base import Section, Task
+from fsreg.tasks.classification import measures
+from fsreg.tasks.classification.calibration import calibrate
+from fsreg.tasks.classification.confusion import confusion, confusion_section
+from fsreg.tasks.classification.losses import signs
+from fsreg.tasks.classification.scores import class_indices, logits_of_votes, probabilities
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Up to this many rows a wide linear model is quickest in closed form, and the squared loss costs it no accuracy.
+CLOSED_FORM_ROWS = 1000
+# Counts of errors often tie, and then the Brier score decides.
+TIE_BREAK = 1e-6
+# The logit at a margin of 1, for a teacher that gives margins and no probabilities.
+MARGIN_LOGIT = 3.0
+
+
+@dataclass(frozen=True)
+class Classification(Task):
+    """Scores are calibrated logits. Two classes have one, which is positive for the second of the sorted labels."""
+
+    labels: np.ndarray = field(default_factory=lambda: np.array([]))
+
+    needs_calibration = True
+    estimator_type = "classifier"
+    output_noun, score_noun = "class", "the logit"
+    comparison_note = (
+        "The Brier score is the squared error of calibrated probabilities. Lower is better, and it shows smaller "
+        "gains than counting errors can."
+    )
+    number_format = ".8g"
+
+    def check(self, y: np.ndarray, is_training: np.ndarray) -> None:
+        _require_one_column(y)
+        counts = Counter(y[is_training].tolist())
+        rare, unseen = [label for label, count in counts.items() if count == 1], set(y.tolist()) - set(counts)
+        for labels, fault in (
+            (rare, "have one training row, too few to learn or to test"),
+            (unseen, "occur only in test rows, which will all count as errors"),
+        ):
+            if labels:
+                warnings.warn(
+                    f"These classes {fault}: {examples(sorted(labels))}.", FsregWarning, stacklevel=3
+                )
+
+    def fit(self, y: np.ndarray, names: tuple[str, ...] = ()) -> Self:
+        _require_one_column(y)
+        labels = np.unique(y)
+        if len(labels) < 2:
+            raise FsregError(f"The training rows hold one class only ({labels[0]}); two are needed.")
+        width = 1 if len(labels) == 2 else len(labels)
+        return dataclasses.replace(
+            self, names=names, labels=labels, scale=np.ones(width), offset=np.zeros(width)
+        )
+
+    def encode(self, y: np.ndarray) -> np.ndarray:
+        """Class indices, with -1 for a label that training never saw."""
+        index = {label: i for i, label in enumerate(self.classes)}
+        if self.labels.dtype == bool:
+            # A file holds Python's True and False as text.
+            index |= {str(label): i for label, i in index.items()}
+        return np.array([index.get(label, -1) for label in y.tolist()], dtype=np.int64)
+
+    def strata(self, encoded: np.ndarray) -> np.ndarray:
+        return encoded
+
+    def row_weights(self, y: np.ndarray, weights: np.ndarray | None, class_weight: Any) -> np.ndarray:
+        weights, codes = super().row_weights(y, weights, None), self.encode(y)
+        if isinstance(class_weight, str):
+            weights = weights * (1 / np.bincount(codes, weights).clip(1e-300))[codes]
+        elif class_weight is not None:
+            # By their text, since the command line cannot tell the label 1 from the label "1".
+            labels, given = list(map(str, self.classes)), {str(k): v for k, v in class_weight.items()}
+            for label in given.keys() - labels:
+                raise FsregError(f"class_weight names the class {label!r}. {suggest(label, labels)}")
+            weights = weights * np.array([given.get(label, 1.0) for label in labels])[codes]
+        if (count := len(np.unique(codes[weights > 0]))) < 2:
+            fault = "Only one class has any weight" if count else "Every training row has a weight of zero"
+            raise FsregError(f"{fault}. Check the row weights and class_weight.")
+        return weights
+
+    def default_loss(self, preferred: str, wide_linear_rows: int | None = None) -> str:
+        if wide_linear_rows is None:
+            return preferred
+        return "squared" if wide_linear_rows <= CLOSED_FORM_ROWS else "squared_hinge"
+
+    def targets(self, encoded: np.ndarray) -> np.ndarray:
+        return signs(encoded, self.n_outputs)
+
+    def residuals(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        targets = self.targets(encoded)
+        return 0.5 * weights[:, None] * (targets - np.average(targets, axis=0, weights=weights))
+
+    def stopping_loss(
+        self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
+    ) -> float:
+        """The training loss rises once a model is overconfident, long before it ranks worse. Calibration fixes that."""
+        if watch == "error":
+            return float((class_indices(outputs) != encoded) @ weights) / len(encoded)
+        return measures.tempered_brier(outputs, encoded, weights)
+
+    def calibrated(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> Self:
+        scale, offset = calibrate(outputs, encoded, weights)
+        return dataclasses.replace(self, scale=np.full(self.n_outputs, scale), offset=offset)
+
+    def selection_loss(
+        self, metric: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
+    ) -> float:
+        scores = self.scores(outputs)
+        by_row = measures.log_losses if metric == "log_loss" else measures.brier_losses
+        smooth = float(weights @ by_row(scores, encoded) / weights.sum())
+        if metric == "error":
+            return self.held_out_error(outputs, encoded, weights) + TIE_BREAK * smooth
+        quality = {"auc": measures.auc, "macro_f1": measures.macro_f1}.get(metric)
+        return 1 - quality(scores, encoded, weights) + TIE_BREAK * smooth if quality else smooth
+
+    def held_out_error(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> float:
+        return float(np.average(class_indices(self.scores(outputs)) != encoded, weights=weights))
+
+    def decode(self, scores: np.ndarray) -> np.ndarray:
+        return self.labels.take(class_indices(scores))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(scores)
+
+    def columns(self, scores: np.ndarray) -> dict[str, np.ndarray]:
+        by_class = zip(self.classes, probabilities(scores).T, strict=True)
+        return {"prediction": self.decode(scores).astype(object)} | {f"p_{label}": p for label, p in by_class}
+
+    def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return measures.brier_losses(scores, self.encode(y))
+
+    def row_metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+        codes = self.encode(y)
+        log_losses = measures.log_losses(scores[codes >= 0], codes[codes >= 0])
+        return {"error": class_indices(scores) != codes, "log_loss": log_losses}
+
+    def metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
+        """A label that training never saw is an error, and is left out of the measures that need its probability."""
+        codes = self.encode(y)
+        figures = {"error": float(np.mean(class_indices(scores) != codes))}
+        figures["macro_f1"] = measures.macro_f1(scores, codes)
+        scores, codes = scores[codes >= 0], codes[codes >= 0]
+        if len(np.unique(codes)) > 1:
+            figures["auc"] = measures.auc(scores, codes)
+        if len(codes):
+            figures["log_loss"] = float(measures.log_losses(scores, codes).mean())
+            figures["brier"] = float(measures.brier_losses(scores, codes).mean())
+        return figures
+
+    def error_interval(self, mean: float, margin: float, n_rows: int) -> tuple[float, float]:
+        # A few errors vary little, which is no certainty, so the interval is at least Wilson's.
+        low, high = measures.wilson(mean, n_rows)
+        return max(min(mean - margin, low), 0.0), min(max(mean + margin, high), 1.0)
+
+    def mistakes(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return class_indices(scores) != self.encode(y)
+
+    def is_known(self, y: np.ndarray) -> np.ndarray:
+        return self.encode(y) >= 0
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.labels.tolist()
+
+    @property
+    def output_names(self) -> list[Any]:
+        return self.classes[-self.n_outputs :]
+
+    def output_title(self, name: Any) -> str:
+        return f"{name} (+) against {self.classes[0]} (-)" if self.n_outputs == 1 else str(name)
+
+    def describe(self) -> str:
+        return f"{len(self.labels)} classes"
+
+    def effective(self, changes: np.ndarray) -> np.ndarray:
+        # Adding the same amount to every logit changes no probability.
+        return changes - changes.mean(axis=1, keepdims=True) if self.n_outputs > 1 else changes
+
+    def diagnostics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+        return {"confusion": confusion(self.classes, y, self.encode(y), class_indices(scores))}
+
+    def sections(self, result: dict[str, Any]) -> list[Section]:
+        return [confusion_section(result["confusion"])] if "confusion" in result else []
+
+    def draw_plane(
+        self, axes: "Axes", scores: np.ndarray, points: np.ndarray, y: np.ndarray, **frame: Any
+    ) -> None:
+        from fsreg.tasks.plots import draw_classes
+
+        draw_classes(axes, self.classes, class_indices(scores), points, self.encode(y), **frame)
+
+    def estimator_outputs(self, estimator: Any, X: Any) -> np.ndarray:
+        if hasattr(estimator, "decision_function"):
+            outputs = estimator.decision_function(X)
+            if outputs.ndim == 2 and outputs.shape[1] != len(estimator.classes_):
+                raise ValueError(
+                    "it gives a score for each pair of classes. Use decision_function_shape='ovr'."
+                )
+            return outputs
+        if hasattr(estimator, "predict_proba"):
+            return logits_of_votes(estimator.predict_proba(X))
+        return logits_of_votes(estimator.predict(X)[:, None] == estimator.classes_)
+
+    def soft_targets(self, encoded: np.ndarray) -> np.ndarray:
+        return self.targets(encoded) > 0
+
+    def soft_predictions(self, outputs: np.ndarray) -> np.ndarray:
+        scores = self.scores(outputs)
+        return special.expit(scores) if self.n_outputs == 1 else probabilities(scores)
+
+    def soft_errors(self, outputs: np.ndarray, soft_targets: np.ndarray) -> np.ndarray:
+        chances = soft_targets if self.n_outputs > 1 else np.hstack([1 - soft_targets, soft_targets])
+        return 1 - chances[np.arange(len(outputs)), class_indices(self.scores(outputs))]
+
+    def teacher_targets(self, teacher: Any, X: Any) -> np.ndarray:
+        if hasattr(teacher, "predict_proba"):
+            return teacher.predict_proba(X)[:, -self.n_outputs :]
+        if self.n_outputs == 1 and hasattr(teacher, "decision_function"):
+            return special.expit(MARGIN_LOGIT * teacher.decision_function(X)[:, None])
+        return super().teacher_targets(teacher, X)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"labels": self.classes} | super().to_dict()
+
+    def restored(self, values: dict[str, Any]) -> Self:
+        return dataclasses.replace(super().restored(values), labels=np.array(values["labels"]))
+
+
+def _require_one_column(y: np.ndarray) -> None:
+    if y.ndim != 1:
+        raise FsregError("Classification takes one target column. Name one, or set task=regression.")

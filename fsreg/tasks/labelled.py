@@ -1,0 +1,59 @@
+"""From the rows as they were read to the labelled rows of a task."""
+
+import dataclasses
+import logging
+import warnings
+
+import numpy as np
+
+from fsreg.data.dataset import Dataset
+from fsreg.data.reading.cells import examples
+from fsreg.data.targets.values import holds_amounts, is_missing
+from fsreg.errors import FsregError, FsregWarning
+from fsreg.registry import AUTO
+from fsreg.tasks.base import task_named
+
+logger = logging.getLogger(__name__)
+
+
+def guess_task(y: np.ndarray) -> str:
+    """What `task=auto` means for these labelled rows.
+
+    >>> guess_task(np.array([0, 1, 1, 0])), guess_task(np.array([0.5, 1.0, 2.5, 0.5]))
+    ('classification', 'regression')
+    """
+    return "regression" if y.ndim == 2 or holds_amounts(y) else "classification"
+
+
+def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
+    """The rows that have labels, once the task has checked them."""
+    if data.y is None:
+        raise FsregError("The data have no labels. Name their column in data.target.")
+    missing = is_missing(data.y) if task_name == AUTO else ~task_named(task_name).is_labelled(data.y)
+    if missing[slice(None) if data.is_test is None else ~data.is_test].all():
+        raise FsregError("No training row has a label. Check data.target.")
+    if missing.any():
+        logger.info("%s of %s rows have no label, and are left out.", f"{missing.sum():,}", f"{len(data):,}")
+        # Documents without a label can still widen the vocabulary, unless they belong to the test set.
+        spare = missing if data.is_test is None else missing & ~data.is_test
+        more = tuple(data.X[spare]) if data.is_text else ()
+        data = dataclasses.replace(data.take(~missing), unlabelled=data.unlabelled + more)
+    assert data.y is not None
+    y, is_test = np.array(data.y.tolist()) if data.y.dtype == object else data.y, data.is_test
+    if is_test is not None and not is_test.any():
+        _warn("No test row has a label, so the error is estimated on held-out training rows.")
+        is_test = None
+    if is_test is not None and data.groups is not None:
+        both = np.intersect1d(data.groups[is_test], data.groups[~is_test])
+        if len(both):
+            _warn(
+                f"These groups have both training and test rows, which flatters the error: {examples(both)}."
+            )
+    is_training = np.ones(len(y), dtype=bool) if is_test is None else ~is_test
+    task_named(guess_task(y[is_training]) if task_name == AUTO else task_name).check(y, is_training)
+    has_gaps = isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and bool(np.isnan(data.X).any())
+    return dataclasses.replace(data, y=y, is_test=is_test, has_gaps=data.has_gaps or has_gaps)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FsregWarning, stacklevel=3)

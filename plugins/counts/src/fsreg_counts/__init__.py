@@ -1,0 +1,1 @@
+"""A task, a solver and a form of prior for fsreg."""
