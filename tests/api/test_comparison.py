@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import fsreg
 from fsreg.api.arguments import inputs
 from fsreg.api.comparison import DEFAULTS
-from fsreg.evaluation.arms import Arms, blind_workspace
+from fsreg.evaluation.arms import Arms, workspace_without_prior
 from fsreg.evaluation.baselines import FOR_AMOUNTS
 from fsreg.evaluation.configs import CompareOptions
 from fsreg.side.pretrained import Pretrained
@@ -142,7 +142,7 @@ def test_no_prior_has_the_training_words_alone(tmp_path):
     texts, y, vectors = documents()
     vectors.to_csv(tmp_path / "words.vec", sep=" ", header=False)
     data, settings, _ = inputs(texts[:10], y[:10], tmp_path / "words.vec")
-    assert set(blind_workspace(data, settings).featuriser.names) == set(" ".join(texts[:10]).split())
+    assert set(workspace_without_prior(data, settings).featuriser.names) == set(" ".join(texts[:10]).split())
 
 
 @pytest.mark.parametrize(

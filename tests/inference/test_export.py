@@ -1,7 +1,8 @@
+import dataclasses
+
 """The C is compiled and the ONNX is run, and both must give Python's scores."""
 
 import ctypes
-import dataclasses
 import json
 import shutil
 import subprocess
@@ -54,7 +55,8 @@ def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), **preproc
     fitted = Preprocessing.fit(
         featuriser.transform(X), options, featuriser.mask(covariates), featuriser.imputes
     )
-    target = target if target.labels is None else target.calibrated(1.7, np.linspace(0.2, -0.2, m))
+    if target.classes:
+        target = dataclasses.replace(target, scale=np.full(m, 1.7), offset=np.linspace(0.2, -0.2, m))
     return SavedModel(featuriser, fitted, config, weights, target), X
 
 
