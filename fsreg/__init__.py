@@ -1,4 +1,8 @@
-"""Learning with feature side-information."""
+"""Learning with feature side-information: few labelled rows, many features, and knowledge about the features.
+
+Start with `FSRegClassifier` or `FSRegRegressor`. `compare` tests whether the knowledge helps, and `load` opens a
+saved model. `fsreg.functional` has the penalties for your own PyTorch loop.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

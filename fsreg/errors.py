@@ -6,11 +6,26 @@ from collections.abc import Iterable
 
 
 class FsregError(ValueError):
-    """A mistake that the user can fix. The message names the file, line or key, and the fix."""
+    """A mistake that the user can fix. The message names the file, line or key, and the fix.
+
+    Examples
+    --------
+    >>> import fsreg
+    >>> fsreg.load("nowhere")
+    Traceback (most recent call last):
+    fsreg.errors.FsregError: There is no folder nowhere. Name the folder of a finished run.
+    """
 
 
 class FsregWarning(UserWarning):
-    """The run goes on, but the user should doubt its result."""
+    """The run goes on, but its result may be wrong. The message says why.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=FsregWarning):
+    ...     pass  # A fit in this block stops at its first warning.
+    """
 
 
 def warn(message: str) -> None:
@@ -19,7 +34,7 @@ def warn(message: str) -> None:
 
 
 def suggest(word: str, known: Iterable[str], most: int = 20) -> str:
-    """The sentence that follows the refusal of an unknown name.
+    """The closest known name and the list of known names, for an error about an unknown name.
 
     >>> suggest("mpl", ["linear", "mlp"])
     "Did you mean 'mlp'? Known: linear, mlp."

@@ -24,11 +24,29 @@ Module = Callable[[Tensor], Tensor]
 def jacobian_laplacian(
     module: Module, x: Tensor, graph: sparse.sparray, *, normalised: bool = False
 ) -> Tensor:
-    """The mean over rows of Tr[J L J^T], exactly (Mollaysa et al. 2017, eq. 8, with each pair counted once).
+    """The analytical penalty: the mean over rows of Tr[J L J^T], computed exactly.
 
-    J is the Jacobian of whatever the module returns for a row of `x`, whose dimensions after the first
-    hold the d features. `graph` is the symmetric d x d similarity S, and L = D - S, or D^-1/2 (D - S) D^-1/2.
+    J is the Jacobian of the module's outputs for one row, and L is the graph's Laplacian. This is equation 8 of
+    Mollaysa et al. (2017), with each pair of features counted once. It takes a backward pass for each output.
 
+    Parameters
+    ----------
+    module : callable
+        Maps a batch to outputs of shape (n_rows, ...).
+    x : Tensor of shape (n_rows, ...)
+        The batch. Its dimensions after the first hold the features.
+    graph : sparse array of shape (n_features, n_features)
+        The similarities S, which must be symmetric and not negative.
+    normalised : bool, default=False
+        Use L = D^-1/2 (D - S) D^-1/2 instead of L = D - S, so that features with many edges do not dominate.
+
+    Returns
+    -------
+    Tensor of shape ()
+        The penalty. Multiply it by a strength and add it to your loss.
+
+    Examples
+    --------
     >>> layer = torch.nn.Linear(2, 1)
     >>> _ = layer.weight.data.copy_(torch.tensor([[1.0, 4.0]]))
     >>> jacobian_laplacian(layer, torch.zeros(5, 2), sparse.csr_array([[0, 2], [2, 0]])).item()  # 2 (1 - 4)^2
@@ -50,9 +68,31 @@ def jacobian_laplacian(
 def stochastic_penalty(
     module: Module, x: Tensor, graph: sparse.sparray, *, p: int = 5, c: float = 1.0, normalised: bool = False
 ) -> Tensor:
-    """An unbiased estimate of eq. 10, as a mean over rows, from `p` pairs for each row and steps up to `c`.
+    """The stochastic penalty: how much the outputs change when value moves between similar features.
 
-    As c shrinks it tends to c^2 times `jacobian_laplacian`, for a smooth module.
+    This is an unbiased estimate of equation 10 of Mollaysa et al. (2017), as a mean over rows. For a smooth module,
+    it tends to c^2 times `jacobian_laplacian` as c shrinks.
+
+    Parameters
+    ----------
+    module, x, graph, normalised
+        As for `jacobian_laplacian`.
+    p : int, default=5
+        The number of edges drawn for each row, with PyTorch's random generator.
+    c : float, default=1.0
+        How much value moves along an edge, in the features' units.
+
+    Returns
+    -------
+    Tensor of shape ()
+        The penalty. Multiply it by a strength and add it to your loss.
+
+    Examples
+    --------
+    >>> graph = sparse.csr_array([[0, 2], [2, 0]])
+    >>> penalty = stochastic_penalty(lambda x: x @ torch.tensor([1.0, 4.0]), torch.zeros(5, 2), graph, c=0.5)
+    >>> round(penalty.item(), 3)  # 0.5^2 * 2 * (1 - 4)^2
+    4.5
     """
     if p < 1 or c <= 0:
         raise FsregError(f"p={p} and c={c} must be positive.")

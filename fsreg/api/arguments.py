@@ -1,4 +1,4 @@
-"""From the arguments of a Python call to what a search starts from."""
+"""Turns the arguments of a Python call into the data, settings and side-information of a search."""
 
 import dataclasses
 import numbers
@@ -24,9 +24,9 @@ from fsreg.side.given import config_for_file, source_of
 
 class Inputs(NamedTuple):
     data: Dataset
-    #: Its task is not `auto`.
+    #: With `task=auto` already resolved.
     settings: Settings
-    #: It writes no files.
+    #: With the cache switched off.
     knowledge: Knowledge
 
 
@@ -51,7 +51,7 @@ def inputs(
         keys = joined(keys, seed=_seed(random_state))
     data = _dataset(X, y, sample_weight, groups, feature_names)
     if isinstance(weights := keys.get("class_weight"), Mapping):
-        # Classes go by their text, as in the saved model's JSON, and to Python 1, 1.0 and True are one class.
+        # The settings name classes by their text. Look them up as Python does, where 1, 1.0 and True are equal.
         text = {label: str(label) for label in np.ravel(data.y).tolist()}  # type: ignore[arg-type]
         keys["class_weight"] = {text.get(label, label): weight for label, weight in weights.items()}
     given = None
@@ -67,7 +67,7 @@ def inputs(
 
 
 def joined(options: Mapping[str, Any] | None, **arguments: Any) -> dict[str, Any]:
-    """The options, with the arguments that are not `auto` among them.
+    """Add the arguments that are not `auto` to the options, and refuse any that contradicts an option.
 
     >>> joined({"model.depth": 2}, model="ldkl", reg="auto")
     {'model.depth': 2, 'model': 'ldkl'}
@@ -134,7 +134,7 @@ def _dataset(X: Any, y: Any, sample_weight: Any, groups: Any, feature_names: Any
 
 
 def _array(given: Any, name: str, dtype: Any = None) -> np.ndarray:
-    """Of one plain type, which can be sorted."""
+    """Convert to an array with one plain type, so that it can be sorted."""
     values = check_array(given, ensure_2d=False, dtype=dtype, input_name=name)
     if values.dtype == object and any(value is None for value in values.flat):
         raise FsregError(f"{name} holds None. Give those rows a value, or leave them out.")
@@ -173,7 +173,7 @@ def _seed(random_state: Any) -> int:
 
 
 def _unless_unnamed(side: Any, data: Dataset) -> Any:
-    """A frame whose index only counts its rows is an array, unless the columns of X are numbers too."""
+    """Treat a frame whose index is 0, 1, ... as an array, unless the columns of X have such names too."""
     counts = [str(i) for i in range(len(side))] if hasattr(side, "iloc") else None
     if counts and list(map(str, side.index)) == counts and data.names and set(counts).isdisjoint(data.names):
         return side.to_numpy()

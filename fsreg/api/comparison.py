@@ -1,4 +1,4 @@
-"""`fsreg.compare`: the verb of that name, for rows in memory."""
+"""`fsreg.compare`: the command `fsreg compare`, for rows in memory."""
 
 import dataclasses
 import os
@@ -18,12 +18,12 @@ from fsreg.registry import AUTO
 from fsreg.reports import wording
 from fsreg.reports.comparison import REPORT, RESULT, write_comparison
 
-# Where the verb's defaults differ from those of `train`.
+# The defaults that differ from those of `train`.
 DEFAULTS = {"model": "linear", "evaluation.repeats": 3}
 
 
 class Comparison(dict[str, Any]):
-    """The content of `result.json`. As text, it is the verdict in a few sentences."""
+    """What `compare` returns: a dict with the content of `result.json`, which prints as the verdict."""
 
     @property
     def verdict(self) -> str:
@@ -34,7 +34,15 @@ class Comparison(dict[str, Any]):
         return "\n".join(wording.verdict(self))
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
-        """Write `result.json` and `report.html` into the folder."""
+        """Write `result.json` and `report.html`, and return their folder.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is created if it does not exist.
+        overwrite : bool, default=False
+            Replace files of those names instead of raising an error.
+        """
         folder = Path(folder)
         for name in (RESULT, REPORT):
             if (folder / name).exists() and not overwrite:
@@ -60,20 +68,39 @@ def compare(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Comparison:
-    """Did the side-information help? Test it against shuffled copies, no prior, and the usual baselines.
+    """Test whether the side-information helps, against shuffled copies of it, no prior and standard baselines.
+
+    Every method gets the same outer splits, and is tuned inside each of them.
 
     Parameters
     ----------
-    X, y, side, reg, groups, sample_weight, feature_names, random_state, n_jobs
-        As for `FSRegClassifier` and its `fit`. The task is guessed from `y`, unless `options` has `task`.
-    model
-        A name or a configuration object; `linear` by default.
-    test
-        The rows of `X` that are a test set, as a mask or as positions. By default, repeated folds.
-    estimators
-        scikit-learn estimators to run as further baselines, by name. They get the preprocessed features.
-    options
+    X, y, groups, sample_weight, feature_names
+        As for `FSRegClassifier.fit`. The task is guessed from `y`, unless `options` has `task`.
+    side, reg, random_state, n_jobs
+        As for `FSRegClassifier`. `side` must give some side-information.
+    model : str or configuration object, default="linear"
+        Other models take far longer, since the default design makes 45 searches.
+    test : array-like, optional
+        The test rows of `X`, as a boolean mask or as positions. By default, three repeats of five folds are used.
+    estimators : dict, optional
+        More baselines, as `{"name": scikit-learn estimator}`. They get the preprocessed features.
+    options : dict, optional
         The command line's keys, such as `{"compare.shuffles": 5, "evaluation.repeats": 10}`.
+
+    Returns
+    -------
+    Comparison
+        A dict with the content of `result.json`, such as `"arms"` and `"gains"`. Its `verdict` is `"helps"`,
+        `"no evidence"` or `"hurts"`. Print it to read why, or call `save(folder)` for the report.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(40, 40))
+    >>> vectors = np.repeat(np.eye(4), 10, axis=0)  # The features form four groups.
+    >>> y = X @ vectors @ [1, -1, 0.5, 0]
+    >>> quick = {"compare.baselines": "none", "evaluation.repeats": 1}
+    >>> compare(X, y, vectors, options=quick).verdict
+    'helps'
     """
     keys = arguments.joined(options, reg=reg)
     keys = DEFAULTS | (keys if model is None else {"model": model} | arguments.joined(keys, model=model))

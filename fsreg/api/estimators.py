@@ -1,4 +1,4 @@
-"""The scikit-learn door."""
+"""The scikit-learn estimators for classification and regression."""
 
 import dataclasses
 import os
@@ -27,7 +27,7 @@ Found = TypeVar("Found", bound=Outcome)
 
 
 class _Estimator(BaseEstimator):
-    """A subclass overrides `__init__` and `_options`, and keeps `side`, `random_state` and `n_jobs`."""
+    """A subclass may override `__init__` and `_options`, but must keep `side`, `random_state` and `n_jobs`."""
 
     _task: ClassVar[str]
 
@@ -53,19 +53,33 @@ class _Estimator(BaseEstimator):
         return arguments.joined(self.options, model=self.model, reg=self.reg)
 
     def _checked(self, data: Dataset, y: Any) -> Dataset:
-        """The data, once their targets are known to suit the task."""
+        """Check that the targets suit the task, and return the data."""
         return data
 
     def _keep(self, y: Any) -> None:
-        """Set the task's own attributes, after a fit that has ended well."""
+        """Set the task's own attributes, after a successful fit."""
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, feature_names: Any = None
     ) -> Self:
-        """Choose whatever is `auto` on held-out parts of these rows, then fit the choice on them all.
+        """Choose whatever is `auto` by cross-validation on these rows, then fit that choice on all of them.
 
-        `X` is an array, a sparse matrix, a data frame or a list of texts. Rows with the same value in `groups`
-        are held out together. `feature_names` names the columns of an array or a sparse matrix, for `side`.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            The training rows, or documents. NaN is filled in, and a frame's text columns become categories.
+        y : array-like of shape (n_rows,)
+            The labels or values. A regressor also takes the shape (n_rows, n_targets).
+        sample_weight : array-like of shape (n_rows,), optional
+            Weights for the training loss and the held-out loss.
+        groups : array-like of shape (n_rows,), optional
+            Rows with the same value, such as one patient's samples, are held out together.
+        feature_names : list of str, optional
+            Names for the columns of an array or a sparse matrix, which `side` is then matched with.
+
+        Returns
+        -------
+        self
         """
         self._fit(search, X, y, sample_weight=sample_weight, groups=groups, feature_names=feature_names)
         return self
@@ -114,7 +128,15 @@ class _Estimator(BaseEstimator):
         return self.model_.scores(rows)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
-        """Write the model as the command line does, for `fsreg.load(folder)` and `fsreg predict run=folder`."""
+        """Save the model for `fsreg.load(folder)` and `fsreg predict run=folder`, and return the folder.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is created if it does not exist. The model goes into its subfolder `model`.
+        overwrite : bool, default=False
+            Replace a model that is already there instead of raising an error.
+        """
         check_is_fitted(self)
         storage.save(self.model_, folder, overwrite)
         return Path(folder)
@@ -133,28 +155,39 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
 
     Parameters
     ----------
-    model, reg
-        `"auto"`, a name that `fsreg list` shows, or a configuration object.
-    side
-        Vectors, as a d x c array or a data frame indexed by feature name; a graph, as a d x d sparse matrix;
-        or a file, the name of a source, or its configuration object.
-    options
-        The command line's keys, such as `{"model.hidden": [100], "class_weight": "balanced"}`.
-    random_state
-        The seed. None leaves it at the command line's default, so that a fit can always be repeated.
-    n_jobs
+    model : str or configuration object, default="auto"
+        `"linear"`, `"mlp"`, `"ldkl"` or a plugin's model. `"auto"` tries those that suit the size of the data.
+    reg : str or configuration object, default="auto"
+        The regulariser. `"diffusion"`, `"analytical"`, `"stochastic"` and `"swap"` use the side-information, and
+        `"group_lasso"` can. `"l2"`, `"dropout"` and `"none"` do not. `"auto"` tries both kinds.
+    side : array, data frame, sparse matrix, path, str or configuration object, optional
+        What is known about the features:
+
+        - a vector for each, as an array (n_features, n_dimensions) or a frame indexed by feature name;
+        - a graph, as a sparse matrix (n_features, n_features);
+        - a file of word vectors, gene sets (`.gmt`) or edges, which is matched by feature name;
+        - the name of a source, such as `"axis"` or `"encoder"`. The command `fsreg list` shows them all.
+    options : dict, optional
+        Any of the command line's keys, such as `{"model.hidden": [100], "search.folds": 3}`.
+    random_state : int or RandomState, optional
+        The seed of the folds and of training. None means 0, so that a fit can always be repeated.
+    n_jobs : int, optional
         Processes for the candidates and folds; -1 is one on each core. None follows `joblib.parallel_config`.
 
     Attributes
     ----------
-    model_
-        The fitted model, as `fsreg.load` gives it.
-    chosen_
-        The model, regulariser and preprocessing that won, and whether they use the side-information.
-    trials_
-        Everything that was tried, with its held-out loss: one dict each, ready for `pandas.DataFrame`.
-    coverage_
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    chosen_ : dict
+        The `"model"`, `"reg"` and `"preprocess"` that won. `"uses_prior"` says whether they use `side`.
+    trials_ : list of dict
+        Everything that was tried, with its held-out loss. `pandas.DataFrame(trials_)` makes a table of it.
+    coverage_ : list of dict
         How many features each source of side-information described.
+    model_ : SavedModel
+        The fitted model, as `fsreg.load` returns it.
+    n_features_in_, feature_names_in_
+        The number of columns of `X` and, for a frame, their names. Documents have neither.
 
     Examples
     --------
@@ -173,25 +206,91 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
         self.classes_ = np.unique(column_or_1d(y))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Calibrated logits: one for each class or, with two classes, that of the second."""
+        """Predict calibrated logits.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            With two classes the shape is (n_rows,), and a positive value favours `classes_[1]`.
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One column for each of `classes_`."""
+        """Predict calibrated probabilities.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`.
+        """
         return probabilities(self._scores(X))
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         indices = class_indices(self._scores(X))
         return self.classes_.take(indices)
 
 
 class FSRegRegressor(RegressorMixin, _Estimator):
-    """A regressor for one target or several, with the parameters and attributes of `FSRegClassifier`."""
+    """A regressor that chooses its model and regulariser, and uses what is known about the features.
+
+    Parameters
+    ----------
+    model, reg, side, options, random_state, n_jobs
+        As for `FSRegClassifier`.
+
+    Attributes
+    ----------
+    chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+        As for `FSRegClassifier`.
+
+    Examples
+    --------
+    There are fewer rows than features, but `vectors` says that the features form four groups.
+
+    >>> X = np.random.default_rng(0).normal(size=(100, 40))
+    >>> vectors = np.repeat(np.eye(4), 10, axis=0)
+    >>> y = X @ vectors @ [1, -1, 0.5, 0]
+    >>> model = FSRegRegressor(side=vectors).fit(X[:25], y[:25])
+    >>> model.chosen_["uses_prior"], model.score(X[25:], y[25:]) > 0.9
+    (True, True)
+    """
 
     _task = "regression"
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict values, in the targets' units.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_targets)
+        """
         scores = self._scores(X)
         return self.model_.task.decode(scores)
 

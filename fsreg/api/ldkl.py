@@ -1,7 +1,8 @@
-"""LDKL through the scikit-learn door."""
+"""The scikit-learn estimators for LDKL."""
 
 import copy
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -16,41 +17,25 @@ from fsreg.registry import AUTO
 _MODEL_PARAMETERS = ("depth", "max_bytes", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
 
 
+# The dataclass only writes the constructor, from which scikit-learn reads the parameters.
+@dataclass(eq=False, repr=False)
 class _LDKL(_Estimator):
-    def __init__(
-        self,
-        depth: int | str = LDKLConfig.depth,
-        *,
-        max_bytes: int | None = None,
-        max_ns: float | None = None,
-        grow: int | None = None,
-        sigma: float = LDKLConfig.sigma,
-        lambda_w: float = LDKLConfig.lambda_w,
-        lambda_v: float = LDKLConfig.lambda_v,
-        lambda_theta: float = LDKLConfig.lambda_theta,
-        loss: str = AUTO,
-        optimiser: str = AUTO,
-        reg: Any = AUTO,
-        side: Any = None,
-        options: Mapping[str, Any] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.depth = depth
-        self.max_bytes = max_bytes
-        self.max_ns = max_ns
-        self.grow = grow
-        self.sigma = sigma
-        self.lambda_w = lambda_w
-        self.lambda_v = lambda_v
-        self.lambda_theta = lambda_theta
-        self.loss = loss
-        self.optimiser = optimiser
-        self.reg = reg
-        self.side = side
-        self.options = options
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    depth: int | str = LDKLConfig.depth
+    _: KW_ONLY
+    max_bytes: int | None = None
+    max_ns: float | None = None
+    grow: int | None = None
+    sigma: float = LDKLConfig.sigma
+    lambda_w: float = LDKLConfig.lambda_w
+    lambda_v: float = LDKLConfig.lambda_v
+    lambda_theta: float = LDKLConfig.lambda_theta
+    loss: str = AUTO
+    optimiser: str = AUTO
+    reg: Any = AUTO
+    side: Any = None
+    options: Mapping[str, Any] | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def _options(self, **own: Any) -> dict[str, Any]:
         given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser} | own
@@ -58,7 +43,7 @@ class _LDKL(_Estimator):
         keys = arguments.joined(
             self.options, **given, **{f"model.{name}": getattr(self, name) for name in changed}
         )
-        # `joined` takes `auto` for a default, and the default depth is a number.
+        # `joined` leaves out `auto`, but here it is a choice, since the default depth is a number.
         defaults: dict[str, Any] = {"model.depth": self.depth}
         if self.side is None and not any(key.startswith(("side", "reg")) for key in keys):
             defaults["reg"] = "none"
@@ -76,10 +61,22 @@ class _LDKL(_Estimator):
         return tree_of(self.model_)
 
     def distil(self, X: Any, y: Any, teacher: Any = None, **options: Any) -> Self:
-        """As `fit`, but keep a tree that has learnt from a teacher if it does better on held-out rows.
+        """Fit one tree directly and one on points that a teacher labels, and keep the better on held-out rows.
 
-        `teacher` is a fitted scikit-learn model, by default an RBF-SVM. The options are `points`, `tolerance`,
-        `teacher_rows` and the keywords of `fit`. `distillation_` then says which tree was kept, and how both did.
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        teacher : fitted scikit-learn model, optional
+            It is given raw rows. By default an RBF-SVM is fitted.
+        **options
+            The keywords of `fit`; `points`, the number that the teacher labels (up to 30 a row by default);
+            `tolerance`, for pruning the student; and `teacher_rows`, the most rows for the RBF-SVM.
+
+        Returns
+        -------
+        self
+            `distillation_` says which tree was kept, and how both did.
         """
         from fsreg.ldkl.distil import Distillation, distil
 
@@ -97,11 +94,24 @@ class _LDKL(_Estimator):
         held_out: tuple[Any, Any] | None = None,
         **by_row: Any,
     ) -> Self:
-        """A copy with the smallest tree found whose held-out error is within `tolerance` of this one's.
+        """Find the smallest tree whose held-out error is close to this one's.
 
-        `X` and `y` are the training rows, with the keywords that `fit` had. `held_out` is a pair `(X, y)` of
-        other rows; without it, a twin that is trained on a part of the rows shows how far to go. The copy's
-        `pruning_` lists the steps.
+        Parameters
+        ----------
+        X, y
+            The rows that `fit` had.
+        tolerance : float, default=0.002
+            How much the error rate may rise. In regression it is the RMSE over the target's standard deviation.
+        held_out : tuple (X, y), optional
+            Rows that the model has not seen. Without them, a second tree is trained on a part of `X`, and the
+            other part shows how far to prune.
+        **by_row
+            The keywords that `fit` had.
+
+        Returns
+        -------
+        estimator
+            A pruned copy, whose `pruning_` lists the sizes that were tried. This estimator is unchanged.
         """
         check_is_fitted(self)
         keys = arguments.joined(self._options(), task=self._task)
@@ -112,24 +122,39 @@ class _LDKL(_Estimator):
         return smaller
 
 
+@dataclass(eq=False, repr=False)
 class LDKLClassifier(_LDKL, FSRegClassifier):
-    """Local deep kernel learning: near an RBF-SVM's accuracy, at the cost of a few dot products a row.
+    """Local deep kernel learning (Jose et al. 2013): a tree of gated linear models.
+
+    It comes near an RBF-SVM's accuracy, and predicts with three dot products for each level of the tree.
 
     Parameters
     ----------
-    depth
-        Edges from the root to a leaf, or `"auto"` to try several.
-    max_bytes, max_ns
-        Budgets for the size of the weights, and for the time of one row in a batch on this machine.
-    grow
-        Grow a tree of this many nodes, one at a time, in place of training a balanced one.
-    sigma, lambda_w, lambda_v, lambda_theta
-        The gates' steepness and the three l2 penalties of Jose et al. (2013). Their objective is
-        `loss="hinge", optimiser="sgd"` with these.
-    class_weight
-        `"balanced"`, or a weight for each label.
+    depth : int or "auto", default=3
+        The number of edges from the root to a leaf. `"auto"` tries several within the two budgets.
+    max_bytes : int, optional
+        A budget for the size of the weights.
+    max_ns : float, optional
+        A budget for the nanoseconds that one row of a batch takes on this machine.
+    grow : int, optional
+        Grow a tree of this many nodes, one at a time, instead of training a balanced one.
+    sigma : float, default=1.0
+        The steepness of the gates.
+    lambda_w, lambda_v, lambda_theta : float, default=0.0
+        The l2 penalties on the linear models, the gates and the routers.
+    loss, optimiser : str, default="auto"
+        The paper's objective is `loss="hinge", optimiser="sgd"` with the three penalties.
+    class_weight : "balanced" or dict, optional
+        A weight for each label. `"balanced"` gives every class the same total weight.
     reg, side, options, random_state, n_jobs
-        As for `FSRegClassifier`, whose attributes it has too.
+        As for `FSRegClassifier`.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The fitted tree. It has `len(tree_)` nodes and the depth `tree_.depth`.
+    classes_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+        As for `FSRegClassifier`.
 
     Examples
     --------
@@ -139,44 +164,7 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
     [1, 0]
     """
 
-    def __init__(
-        self,
-        depth: int | str = LDKLConfig.depth,
-        *,
-        max_bytes: int | None = None,
-        max_ns: float | None = None,
-        grow: int | None = None,
-        sigma: float = LDKLConfig.sigma,
-        lambda_w: float = LDKLConfig.lambda_w,
-        lambda_v: float = LDKLConfig.lambda_v,
-        lambda_theta: float = LDKLConfig.lambda_theta,
-        loss: str = AUTO,
-        optimiser: str = AUTO,
-        class_weight: Any = None,
-        reg: Any = AUTO,
-        side: Any = None,
-        options: Mapping[str, Any] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            depth,
-            max_bytes=max_bytes,
-            max_ns=max_ns,
-            grow=grow,
-            sigma=sigma,
-            lambda_w=lambda_w,
-            lambda_v=lambda_v,
-            lambda_theta=lambda_theta,
-            loss=loss,
-            optimiser=optimiser,
-            reg=reg,
-            side=side,
-            options=options,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-        self.class_weight = class_weight
+    class_weight: Any = field(default=None, kw_only=True)
 
     def _options(self, **own: Any) -> dict[str, Any]:
         if self.class_weight is not None:
@@ -185,4 +173,24 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
 
 
 class LDKLRegressor(_LDKL, FSRegRegressor):
-    """LDKL for one target or several, with the parameters of `LDKLClassifier` but `class_weight`."""
+    """Local deep kernel learning for one numeric target or several.
+
+    Parameters
+    ----------
+    depth, max_bytes, max_ns, grow, sigma, lambda_w, lambda_v, lambda_theta, loss, optimiser
+        As for `LDKLClassifier`.
+    reg, side, options, random_state, n_jobs
+        As for `FSRegClassifier`.
+
+    Attributes
+    ----------
+    tree_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+        As for `LDKLClassifier`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 1))
+    >>> LDKLRegressor(depth=1).fit(X, abs(X[:, 0])).predict([[-0.5], [0.8]]).astype(float).round(1)
+    array([0.5, 0.8])
+    """

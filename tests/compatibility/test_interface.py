@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.compatibility import interface
+from fsreg import load
+from tests.compatibility import inputs, interface
 from tests.compatibility.records import RELEASES, differences, read
 
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
 def breaks(old, new):
@@ -27,6 +28,7 @@ def breaks(old, new):
     )
 
 
+@each_release
 def test_the_public_names_take_the_same_arguments(release):
     old = read(release, "signatures")
     new = interface.signatures({path.rpartition(".")[2] for path in old})
@@ -34,5 +36,19 @@ def test_the_public_names_take_the_same_arguments(release):
     assert not [f"{path} {why}" for path in old if old[path] for why in breaks(old[path], new[path] or [])]
 
 
+@each_release
 def test_the_configuration_keys_have_the_same_defaults(release):
     assert not list(differences(read(release, "configuration"), interface.configuration()))
+
+
+def test_the_plots_of_a_tree_are_where_the_first_manual_said():
+    from fsreg.reports.ldkl import plot_boundaries, plot_costs, plot_tree
+
+    model, rows = load(RELEASES[0] / "kept/tree"), inputs.circles()
+    X, y = rows[["a", "b"]], rows.label.to_numpy()
+    figures = (
+        plot_boundaries(model, X, y),
+        plot_tree(model, X),
+        plot_costs({"tried": [(3, 90)]}, "nodes", "accuracy"),
+    )
+    assert all(figure.axes for figure in figures)
