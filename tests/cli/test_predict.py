@@ -146,10 +146,10 @@ def test_the_file_is_never_held_whole(fsreg, monkeypatch):
 
 
 def test_built_in_models_predict_without_torch(tmp_path):
-    kept = Path(__file__).parents[1] / "inference" / "saved"
+    kept = Path(__file__).parents[1] / "compatibility" / "releases"
     commands = [
         ["predict", f"run={run}", f"data.path={run / 'rows.csv'}", f"out={tmp_path / run.name}"]
-        for run in sorted(kept.glob("*/*-*"))
+        for run in sorted(kept.glob("*/models/*-*"))
     ]
     code = (
         f"import sys; from fsreg.cli.main import main; assert not any(map(main, {commands})); "

@@ -1,8 +1,8 @@
-import dataclasses
 
 """The C is compiled and the ONNX is run, and both must give Python's scores."""
 
 import ctypes
+import dataclasses
 import json
 import shutil
 import subprocess
