@@ -42,16 +42,14 @@ def test_libsvm_keeps_its_base_and_width(fsreg, quick, predicted):
     assert predicted("data.path=narrow").prediction.tolist() == ["-1", "+1"]
 
 
-@pytest.mark.filterwarnings("ignore:The .future.infer_string")
 def test_anndata_keeps_its_layer_and_its_names(fsreg, quick, frame, predicted):
     anndata = pytest.importorskip("anndata")
     X = frame.iloc[:, :-1].to_numpy(copy=True)
     # The only gap, which some fold must predict without having trained on one.
     X[0, 5] = np.nan
-    with pd.option_context("future.infer_string", False):
-        obs = pd.DataFrame({"label": frame.label.tolist()}, index=[f"cell {i}" for i in range(30)])
-        var = pd.DataFrame({"symbol": frame.columns[:-1].tolist()}, index=[f"ENSG{i}" for i in range(16)])
-        anndata.AnnData(np.ones_like(X), obs, var, layers={"scaled": X}).write_h5ad("cells.h5ad")
+    obs = pd.DataFrame({"label": frame.label.tolist()}, index=[f"cell {i}" for i in range(30)])
+    var = pd.DataFrame({"symbol": frame.columns[:-1].tolist()}, index=[f"ENSG{i}" for i in range(16)])
+    anndata.AnnData(np.ones_like(X), obs, var, layers={"scaled": X}).write_h5ad("cells.h5ad")
     words = [
         "data=anndata",
         "data.path=cells.h5ad",
