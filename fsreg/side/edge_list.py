@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsreg.data.reading.cells import clean, examples, folded, number, require_column, shortened
-from fsreg.data.reading.files import kind_of
+from fsreg.data.reading.files import kind_of, open_text
 from fsreg.data.reading.records import Dialect, Table
 from fsreg.data.reading.tables import open_table
 from fsreg.errors import FsregError
 from fsreg.side.configs import GraphConfig
-from fsreg.side.headings import mostly_words
+from fsreg.side.headings import mostly_words, split_line
 
 BIOGRID = [
     (f"{name} interactor a", f"{name} interactor b")
@@ -31,6 +31,10 @@ ENDS = [
         for a, b in (("1", "2"), ("_1", "_2"), ("a", "b"), ("_a", "_b"))
     ),
     *BIOGRID,
+    # STRING's web service, then its website.
+    ("preferredname_a", "preferredname_b"),
+    ("stringid_a", "stringid_b"),
+    ("node1_string_id", "node2_string_id"),
 ]
 SCORES = ("combined_score", "weight", "score", "similarity", "strength", "confidence", "correlation")
 # If a file has several kinds of name, as BioGRID does, this many rows decide which kind the features have.
@@ -49,6 +53,8 @@ class EdgeList:
 
 
 def read_edge_list(config: GraphConfig, is_feature: Callable[[str], bool]) -> EdgeList:
+    if kind_of(config.file) == ".sif" and not config.source and config.score in (None, "none"):
+        return _read_sif(config)
     table = _open(config)
     first, second = _ends(config, table, is_feature)
     score, unused = _score(config, table, (first, second))
@@ -88,6 +94,26 @@ def read_edge_list(config: GraphConfig, is_feature: Callable[[str], bool]) -> Ed
     return EdgeList(
         list(map(clean, nodes)), np.array(ends, dtype=np.int32).reshape(-1, 2), scaled, below, unused
     )
+
+
+def _read_sif(config: GraphConfig) -> EdgeList:
+    """Read Cytoscape's format. Each line is a node, then optionally a kind of interaction and its targets."""
+    if config.threshold is not None:
+        raise FsregError(f"{config.file} is a SIF file, which has no scores. Leave out side.threshold.")
+    with open_text(config.file) as file:
+        lines = [line.strip() for line in file if line.strip() and not line.startswith("#")]
+    # As in Cytoscape, names may have spaces if the file has tabs.
+    delimiter = next((mark for mark in "\t ;" if any(mark in line for line in lines)), ",")
+    nodes: dict[str, int] = {}
+    ends = []
+    for line in lines:
+        names = [name for name in split_line(line, delimiter) if name]
+        # The second field is the kind of interaction, unless the tool that wrote the file left it out.
+        indices = [nodes.setdefault(name, len(nodes)) for name in names[:1] + (names[2:] or names[1:])]
+        ends += [(indices[0], target) for target in indices[1:]]
+    if not ends:
+        raise FsregError(f"{config.file} holds no edges.")
+    return EdgeList(list(nodes), np.array(ends, dtype=np.int32), np.ones(len(ends), np.float32), 0, None)
 
 
 def _heading(cell: str) -> str:

@@ -13,7 +13,7 @@ from fsreg.side.matching import matched
 from fsreg.side.named import NamedSource
 
 # STRING writes 9606.ENSP00000269305 for the human protein ENSP00000269305.
-TAXON = re.compile(r"\d+\.(?=.*[A-Za-z])")
+TAXON = re.compile(r"^\d+\.(?=.*[A-Za-z])")
 
 
 class GraphSource(NamedSource[GraphConfig]):
@@ -22,12 +22,15 @@ class GraphSource(NamedSource[GraphConfig]):
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
         if self._edges is None:
             keys = self.matcher.keys(names)
-            self._edges = read_edge_list(self.config, lambda node: self.matcher.key(node) in keys)
+            self._edges = read_edge_list(
+                self.config,
+                lambda node: any(self.matcher.key(name) in keys for name in (node, TAXON.sub("", node))),
+            )
         edges, nodes = self._edges, self._edges.nodes
         links = self.matcher.links(names, nodes)
         # Drop STRING's taxon prefix if every node has one, except for two that may be the header.
         if not links.nnz and sum(not TAXON.match(node) for node in nodes) <= 2:
-            nodes = [node.partition(".")[2] if TAXON.match(node) else node for node in nodes]
+            nodes = [TAXON.sub("", node) for node in nodes]
             links = self.matcher.links(names, nodes)
         known = matched(links)
         self.coverage.report(names, known, nodes)

@@ -1,14 +1,23 @@
-"""Recognise a table's header, its row numbers and its text columns."""
+"""Split a line into cells, and recognise a table's header, its row numbers and its text columns."""
 
+import csv
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from fsreg.data.reading.cells import folded, numbers
+from fsreg.data.reading.cells import clean, folded, numbers
 
 _DIGITS = re.compile(r"[-+]?\d[\d.,'\s]*%?")
 _NAMES = {"", "feature", "features", "name", "id", "word", "token", "term", "gene", "symbol", "variable"}
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Split one line of a file whose lines differ in length, and remove any quotes that a spreadsheet added."""
+    try:
+        return list(map(clean, next(csv.reader([line], delimiter=delimiter, strict=True))))
+    except csv.Error:
+        return list(map(clean, line.split(delimiter)))
 
 
 def is_name_heading(cell: str) -> bool:

@@ -1,17 +1,21 @@
 """`side=sets`: sets of features, such as pathways, from a GMT file."""
 
-import csv
 import functools
+import re
 
 import numpy as np
 
-from fsreg.data.reading.cells import clean, examples
+from fsreg.data.reading.cells import examples
 from fsreg.data.reading.files import open_text
 from fsreg.errors import FsregError
 from fsreg.side.configs import SetsConfig
+from fsreg.side.headings import split_line
 from fsreg.side.info import SideInfo
 from fsreg.side.matching import indicator, matched
 from fsreg.side.named import NamedSource
+
+# Enrichr writes a weight after each member, as in `TP53,1.0`.
+WEIGHT = re.compile(r",-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$")
 
 
 def read_gmt(path: str) -> dict[str, list[str]]:
@@ -21,11 +25,7 @@ def read_gmt(path: str) -> dict[str, list[str]]:
         for number, line in enumerate(file, 1):
             if not line.strip() or (line.startswith("#") and "\t" not in line):
                 continue
-            try:
-                # A spreadsheet puts quotation marks around some cells.
-                name, *fields = map(clean, next(csv.reader([line], delimiter="\t", strict=True)))
-            except csv.Error:
-                name, *fields = map(clean, line.split("\t"))
+            name, *fields = split_line(line, "\t")
             if not name or not fields:
                 raise FsregError(
                     f"{path}, line {number} is not GMT: "
@@ -37,6 +37,9 @@ def read_gmt(path: str) -> dict[str, list[str]]:
                 )
     if not sets:
         raise FsregError(f"{path} holds no sets.")
+    members = [member for fields in sets.values() for member in fields[1:] if member]
+    if members and all(map(WEIGHT.search, members)):
+        sets = {name: [WEIGHT.sub("", field) for field in fields] for name, fields in sets.items()}
     return dict(sorted(sets.items()))
 
 

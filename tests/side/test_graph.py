@@ -90,8 +90,34 @@ def test_biogrid_columns_follow_the_features_names(names, write, describe):
     np.testing.assert_array_equal(graph.toarray(), path_graph())
 
 
-def test_sif(write, describe):
-    graph = describe(GraphConfig(path=write("n.sif", "NA pp 007\n007 pd TP53\n")), NAMES).graph
+@pytest.mark.parametrize("names", [NAMES, ["ENSP01", "ENSP02", "ENSP03", "ENSP04"]])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "stringId_A stringId_B preferredName_A preferredName_B ncbiTaxonId score nscore\n"
+        "9606.ENSP01 9606.ENSP02 NA 007 9606 0.9 0\n9606.ENSP02 9606.ENSP03 007 TP53 9606 0.7 0\n",
+        "#node1 node2 node1_string_id node2_string_id homology combined_score\n"
+        "NA 007 9606.ENSP01 9606.ENSP02 0 0.9\n007 TP53 9606.ENSP02 9606.ENSP03 0 0.7\n",
+    ],
+)
+def test_strings_web_exports_match_symbols_or_protein_ids(template, names, write, describe):
+    graph = describe(GraphConfig(path=write("string.tsv", template.replace(" ", "\t"))), names).graph
+    np.testing.assert_allclose(graph.toarray(), path_graph(0.9, 0.7))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "NA pp 007\n007 pd TP53\n",
+        "alone\n007  pp NA TP53\n",
+        "007\tbinds to\tNA\tTP53\t\r\nalone\t\t\r\n",
+        '"NA" "pp" "007"\n"007" "pd" "TP53"\n',
+        "NA,pp,007\n007,pd,TP53\n",
+        "NA\t007\n007\tTP53\n",
+    ],
+)
+def test_sif(content, write, describe):
+    graph = describe(GraphConfig(path=write("n.sif", content)), NAMES).graph
     np.testing.assert_array_equal(graph.toarray(), path_graph())
 
 

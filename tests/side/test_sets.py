@@ -18,6 +18,7 @@ MEMBERS = [[1, 0], [1, 1], [0, 1], [0, 0]]
         CLEAN.replace("\tna", "\tNA"),
         "growth\tEGFR signals\tEGFR \tEGFR\t7157\nnothing\tna\tx\ncell cycle, late\t\t7157\tNA",
         "# comment\n" + CLEAN + CLEAN,
+        "cell cycle, late\t\tNA,1.0\t7157,0.5\t\ngrowth\t\t7157,1.0\tEGFR,1\t\n",
     ],
 )
 def test_forms(content, write, describe):
@@ -25,6 +26,11 @@ def test_forms(content, write, describe):
     assert info.set_names == ("cell cycle, late", "growth")
     assert info.sets.toarray().tolist() == MEMBERS
     assert info.known.tolist() == [True, True, True, False]
+
+
+def test_a_comma_in_some_names_is_not_a_weight(write, describe):
+    info = describe(SetsConfig(path=write("p.gmt", "sugars\tna\tF1,6\tF6P\n")), ["F1,6", "F6P"])
+    assert info.known.all()
 
 
 def test_a_file_without_descriptions_loses_no_member(write, describe):
