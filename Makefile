@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-plugins lint wheel
+.PHONY: install demo test test-plugins lint wheel versions
 
 install: $(INSTALLED)
 
@@ -25,6 +25,9 @@ test-plugins: install
 
 wheel: install
 	$(BIN)/python .ci/check_wheel.py
+
+versions: install
+	$(BIN)/python .ci/check_versions.py
 
 lint: install
 	$(BIN)/ruff check .
