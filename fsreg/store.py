@@ -150,8 +150,12 @@ class ArrayStore:
                 path.unlink(missing_ok=True)
 
 
-def user_cache() -> ArrayStore:
+def user_cache() -> ArrayStore | None:
     """The store that all of a user's runs share: under FSREG_CACHE, or else in the user's cache folder."""
-    root = os.environ.get("FSREG_CACHE") or platformdirs.user_cache_dir("fsreg")
+    try:
+        root = Path(os.environ.get("FSREG_CACHE") or platformdirs.user_cache_dir("fsreg")).expanduser()
+    except RuntimeError:
+        log.info("Nothing is cached, because there is no home folder. Set FSREG_CACHE to a folder.")
+        return None
     # A subfolder, so that shrinking the store can never remove the user's own files.
-    return ArrayStore(Path(root).expanduser() / "fsreg-arrays-1", CACHE_BYTES)
+    return ArrayStore(root / "fsreg-arrays-1", CACHE_BYTES)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from fsreg.cli.folders import default_folder
+from fsreg.cli.folders import default_folder, settings_in
 from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError, suggest
 from fsreg.registry import AUTO, KINDS, registered
@@ -34,7 +35,7 @@ INFO_FLAGS, INFO_VALUES = (
 )
 # Keys that choose a file under conf/, beside the kinds of component.
 PRESETS = {"experiment", "corpus", "trainer", "logger", "launcher", "sweeper"}
-TOP_PATHS = {"out", "run"}
+TOP_PATHS = {"out", "run", "trainer.default_root_dir"}
 _LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 
 
@@ -98,6 +99,21 @@ def rewritten(override: str, is_sweep: bool = False) -> str:
         # Hydra's grammar has no quoted keys, which most labels need. Pass it as text, for `mapping` to parse.
         value = _quoted(value, is_path=False)
     return f"++{key}={value}"
+
+
+def fixed_keys(words: Sequence[str]) -> set[str]:
+    """Return the keys that have the same value in every run of a sweep.
+
+    >>> sorted(fixed_keys(["model=mlp", "++seed=range(3)", "++model.hidden=[4,4]", "reg=l2,swap", "-m"]))
+    ['model', 'model.hidden']
+    """
+    overrides = [word for word in words if "=" in word and not word.startswith("-")]
+    parsed = OverridesParser.create().parse_overrides(overrides)
+    return set(
+        settings_in(
+            [word for word, its in zip(overrides, parsed, strict=True) if not its.is_sweep_override()]
+        )
+    )
 
 
 def mapping(text: str) -> dict[str, float]:

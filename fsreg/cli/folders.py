@@ -17,23 +17,25 @@ UNFINISHED = ".unfinished"
 LOCK, OWN, PREVIOUS = "lock", "own", "previous"
 # Among the backups, this file lists the results that did not exist before.
 ABSENT = ".absent"
-LONGEST_NAME = 150
+# A whole path on Windows has at most 260 characters, and a run nests its files some 90 below its folder.
+LONGEST_NAME = 60
 # Keys that say where a run takes place, and do not affect its results.
 INCIDENTAL = ("out", "overwrite", "n_jobs", "scheduler", "launcher", "sweeper")
 
 
 class Occupied(FsregError):
-    """The folder holds the results of another run."""
+    """The folder holds the results of another run, or another run is writing to it."""
 
 
 def default_folder(words: Sequence[str]) -> Path:
     """Return a new folder under `outputs`, or the one in which the same command was interrupted."""
     command = _digest(repr(sorted(words)))
-    for lock in sorted(OUTPUTS.glob(f"*_{command}/**/{UNFINISHED}-*/{LOCK}"), reverse=True):
+    # Not by the lock file, which filelock deletes on Windows.
+    for work in sorted(OUTPUTS.glob(f"*_{command}/**/{UNFINISHED}-*"), reverse=True):
         from filelock import FileLock, Timeout
 
-        with contextlib.suppress(Timeout), FileLock(lock, timeout=0):
-            return Path(*lock.parts[:2])
+        with contextlib.suppress(Timeout), FileLock(work / LOCK, timeout=0):
+            return Path(*work.parts[:2])
     # With microseconds, or two runs that start together would share a folder.
     return OUTPUTS / f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S_%f}_{command}"
 
@@ -44,17 +46,18 @@ def settings_in(overrides: Sequence[str]) -> dict[str, str]:
     return {key: value for key, value in pairs if key not in INCIDENTAL}
 
 
-def job_name(overrides: Sequence[str]) -> str:
-    """A folder's name. Where it cannot hold the overrides whole, a digest of them keeps it apart from others.
+def job_name(settings: dict[str, str], longest: int = LONGEST_NAME) -> str:
+    """Name a sweep's run after these settings. If they must be shortened, a digest keeps the name unique.
 
-    >>> job_name(["reg=l2", "++model.depth=2", "++out='a/b'"])
-    'model.depth=2,reg=l2'
+    >>> job_name({"reg": "l2", "model.depth": "2"}), job_name({"data.path": "/data/a b.csv"})
+    ('model.depth=2,reg=l2', 'data.path=a_b.csv~fec0ee7e')
     """
-    pairs = sorted(settings_in(overrides).items())
+    pairs = sorted(settings.items())
     whole = ",".join(f"{key}={value}" for key, value in pairs) or "defaults"
     name = ",".join(f"{key}={Path(value).name}" for key, value in pairs) or whole
-    name = re.sub(r"[^\w.,=@+\[\]-]", "_", name).encode()[:LONGEST_NAME].decode(errors="ignore")
-    return name if name == whole else f"{name}~{_digest(whole)}"
+    name = re.sub(r"[^\w.,=@+\[\]-]", "_", name).encode()[:longest].decode(errors="ignore")
+    # Windows drops a dot at the end of a name.
+    return name if name == whole and not name.endswith(".") else f"{name}~{_digest(whole)}"
 
 
 def _digest(text: str) -> str:
@@ -78,7 +81,7 @@ def claimed(out: Path, products: Sequence[str], overwrite: bool) -> Iterator[Pat
     try:
         lock.acquire()
     except Timeout:
-        raise FsregError(f"Another run is writing to {out}. Wait for it, or choose another out=.") from None
+        raise Occupied(f"Another run is writing to {out}. Wait for it, or choose another out=.") from None
     can_clean_up = False
     try:
         _prepare(out, work, products, overwrite)

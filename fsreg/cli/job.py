@@ -4,9 +4,9 @@ import contextlib
 import copy
 import io
 import math
+import os
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from omegaconf import DictConfig
 from fsreg.cli import messages
 from fsreg.cli.folders import Occupied, job_name, settings_in
 from fsreg.cli.journal import Journal
-from fsreg.errors import FsregError, FsregWarning, first_line
+from fsreg.errors import FsregError, first_line, warn
 
 #: Takes a verb's keys and its folder, and returns its figures for the sweep's table.
 Verb = Callable[[dict[str, Any], Path], dict[str, Any] | None]
@@ -28,16 +28,23 @@ SCORED_VERBS = ("train", "distil")
 KILLED = "Its process was killed, perhaps for lack of memory or time. Give the same command again."
 
 
-def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str) -> float | None:
-    """Run one job unless it finished earlier, and return its score. A failed job scores infinity."""
+def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str, fixed: set[str]) -> float | None:
+    """Run one job unless it finished earlier, and return its score. A failed job scores infinity.
+
+    Its folder is named after the keys that vary, which are those not in `fixed`.
+    """
     hydra = HydraConfig.get()
     if is_optimiser(hydra.sweeper) and hydra.job.name not in SCORED_VERBS:
         refusal = FsregError(f"{hydra.job.name} has no validation score for Optuna. Sweep over a grid.")
         # Any other exception would count as one failed trial of many.
         raise SystemExit(messages.exit_code(refusal))
-    out, name = Path(hydra.sweep.dir or "."), job_name(hydra.overrides.task)
+    out, keys = Path(hydra.sweep.dir or "."), settings_in(hydra.overrides.task)
+    # Earlier versions named the folder after every key, and their sweeps must still resume.
+    name = job_name(keys, longest=150)
+    if not os.path.isdir(out / name):  # noqa: PTH112 (Path's raises if the path is too long)
+        name = job_name({key: value for key, value in keys.items() if key not in fixed})
     journal = Journal(out, token)
-    entry: dict[str, Any] = {"name": name, "folder": name, "keys": settings_in(hydra.overrides.task)}
+    entry: dict[str, Any] = {"name": name, "folder": name, "keys": keys}
     entry |= {"figures": {}, "error": KILLED, "traceback": "", "stderr": []}
     with journal.lock_for(name):
         journal.write(hydra.job.num, entry)
@@ -63,20 +70,16 @@ def _run_or_skip(verb: Verb, values: dict[str, Any], folder: Path) -> dict[str, 
     if not values.pop("out", None):
         raise FsregError("out must name a folder.")
     fingerprint = receipts.fingerprint(hydra.job.name, values)
-    second = folder.with_name(f"{folder.name}~{fingerprint[:8]}")
-    for target in () if values.get("overwrite") is True else (folder, second):
-        if (figures := receipts.read(target, fingerprint)) is not None:
-            print("This run is finished already, with the same settings and inputs.")
-            break
+    if not values.get("overwrite") and (found := receipts.find(folder, fingerprint)):
+        print("This run is finished already, with the same settings and inputs.")
+        target, figures = found
     else:
         try:
             target, figures = folder, verb(copy.deepcopy(values), folder) or {}
         except Occupied:
-            message = (
-                f"{folder} holds results of other settings or inputs, so this run goes to {second.name}."
-            )
-            warnings.warn(message, FsregWarning, stacklevel=1)
-            target, figures = second, verb(values, second) or {}
+            target = folder.with_name(f"{folder.name}~{fingerprint[:8]}")
+            warn(f"{folder} holds results of other settings or inputs, so this run goes to {target.name}.")
+            figures = verb(values, target) or {}
         if target.is_dir():
             receipts.write(target, fingerprint, figures)
     if is_optimiser(hydra.sweeper) and SCORE not in figures:

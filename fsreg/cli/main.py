@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     The function may return figures for a sweep's table.
     """
+    messages.escape_unprintable_text()
     try:
         words = sys.argv[1:] if argv is None else argv
         if "--version" in words:
@@ -43,18 +44,19 @@ def main(argv: Sequence[str] | None = None) -> int:
             rest = [*rest, "--cfg", "job"]
         token = uuid.uuid4().hex[:12]
         with _as_hydra_program(rest), _interrupted_by_sigterm(), sweep.Sweep(token).reported():
-            hydra.main(str(CONF), verb, version_base="1.3")(lambda config: task(config, token))()
+            hydra.main(str(CONF), verb, version_base="1.3")(lambda config: task(config, token, rest))()
     except BaseException as error:
         return messages.exit_code(error)
     return 0
 
 
-def task(config: DictConfig, token: str) -> float | None:
+def task(config: DictConfig, token: str, words: list[str]) -> float | None:
     """Run one job. In a sweep, return its validation loss, which a sweeper minimises."""
     # Without this, Python would spend a long time at exit collecting PyTorch's objects.
     atexit.register(gc.freeze)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
-        return job.run(_run, lambda: _values(config), token)
+        messages.escape_unprintable_text()
+        return job.run(_run, lambda: _values(config), token, arguments.fixed_keys(words))
     with messages.notes_shown():
         try:
             values = _values(config)

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import io
 import logging
 import re
 import signal
@@ -41,6 +42,12 @@ class _Notes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.say(record.getMessage(), sys.stdout)
+
+
+def escape_unprintable_text() -> None:
+    """Print `\\u03b2` rather than crash if the output cannot encode a label, as on Windows when it is redirected."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextlib.contextmanager

@@ -33,14 +33,18 @@ def write(folder: Path, fingerprint: str, figures: dict[str, Any]) -> None:
     write_json(folder / RECEIPT, {"fingerprint": fingerprint, "products": products, "figures": figures})
 
 
-def read(folder: Path, fingerprint: str) -> dict[str, Any] | None:
-    """Return the figures of the run in `folder`, if it has this fingerprint and its files are unchanged."""
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        receipt = json.loads((folder / RECEIPT).read_bytes())
-        if receipt["fingerprint"] == fingerprint and all(
-            file_digest(folder / name) == content for name, content in receipt["products"].items()
-        ):
-            return dict(receipt["figures"])
+def find(folder: Path, fingerprint: str) -> tuple[Path, dict[str, Any]] | None:
+    """Return the folder and figures of a run with this fingerprint whose files are unchanged.
+
+    It may be beside `folder` under another name, since names depend on the keys that a sweep varies.
+    """
+    for file in [folder / RECEIPT, *sorted(folder.parent.glob(f"*/{RECEIPT}"))]:
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            receipt = json.loads(file.read_bytes())
+            if receipt["fingerprint"] == fingerprint and all(
+                file_digest(file.with_name(name)) == content for name, content in receipt["products"].items()
+            ):
+                return file.parent, dict(receipt["figures"])
     return None
 
 

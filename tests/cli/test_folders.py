@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from fsreg import FSRegClassifier, FsregError, load
-from fsreg.cli.folders import claimed, job_name
+from fsreg.cli.folders import claimed, default_folder, job_name, settings_in
 from fsreg.inference import storage
 from fsreg.reports.files import write_text
 from fsreg.search import kept_fits
@@ -51,11 +51,27 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         assert work.exists()
 
 
+def test_an_interrupted_run_is_found_without_its_lock_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    out = default_folder(["train"])
+
+    def interrupt():
+        with claimed(out, PRODUCTS, overwrite=False):
+            assert default_folder(["train"]) != out
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupt()
+    for lock in out.glob("*/lock"):
+        lock.unlink()  # As filelock does on Windows.
+    assert default_folder(["train"]) == out
+
+
 def test_jobs_that_differ_have_different_folders():
-    values = ["'/a/x.csv'", "'/b/x.csv'", "'a b'", "a_b", "'a\\'b'", "ab", "x" * 300, "x" * 301, "'..'"]
-    names = {job_name([f"++data.path={value}"]) for value in values}
+    values = ["'/a/x.csv'", "'/b/x.csv'", "'a b'", "a_b", "'a\\'b'", "ab", "x" * 300, "x" * 301, "'..'", "1."]
+    names = {job_name(settings_in([f"++data.path={value}"])) for value in values}
     assert len(names) == len(values)
-    assert all("/" not in name and len(name) < 255 for name in names)
+    assert all("/" not in name and len(name) < 70 and name[-1] != "." for name in names)
 
 
 @pytest.mark.parametrize("successes", range(4))

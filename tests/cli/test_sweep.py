@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from fsreg.cli import job, train
+from fsreg.cli.folders import job_name
 from fsreg.search import kept_fits
 
 
@@ -58,6 +59,15 @@ def test_the_table_has_the_mean_and_spread_over_seeds(fsreg, quick, scores):
     assert f"{statistics.mean(scores[:2]):.4g} ±" in said.out.partition("== The sweep ==")[2]
     assert Path("sweep/sweep.png").exists()
     assert not list(Path("sweep").glob(".*"))
+    assert runs[1]["folder"] == "reg.strength=1,seed=1"
+
+
+def test_a_folder_named_after_every_key_is_still_used(fsreg, quick):
+    assert fsreg(*quick, "out=run").code == 0
+    old = job_name({"format": "c", "prefix": "a", "run": str(Path("run").absolute())}, longest=150)
+    Path("c", old, ".unfinished-model").mkdir(parents=True)
+    assert fsreg("export", "-m", "run=run", "format=c", "prefix=a,b", "out=c").code == 0
+    assert [run["folder"] for run in rows("c/sweep-runs.csv")] == [old, "prefix=b"]
 
 
 def test_failed_runs_tell_their_own_errors_and_cost_no_other(fsreg, quick, monkeypatch, scores):
@@ -224,8 +234,10 @@ def test_a_plugins_sweep_is_the_same_under_every_launcher(fsreg, quick, tmp_path
 def test_a_run_whose_process_is_killed_is_listed(fsreg, monkeypatch):
     from joblib.externals.loky import get_reusable_executor
 
-    def task(config, token):
-        return job.run(lambda *_: os.kill(os.getpid(), signal.SIGKILL), lambda: {"out": "sweep"}, token)
+    def task(config, token, words):
+        return job.run(
+            lambda *_: os.kill(os.getpid(), signal.SIGKILL), lambda: {"out": "sweep"}, token, set()
+        )
 
     monkeypatch.setattr("fsreg.cli.main.task", task)
     said = fsreg("export", "run=x", "launcher=joblib", "hydra.launcher.n_jobs=2", "out=sweep")

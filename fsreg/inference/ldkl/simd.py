@@ -34,7 +34,15 @@ def private_options(**options: bool) -> dict[str, Any]:
 
 def compiled(**options: Any) -> Any:
     """Like `njit`, for a function that releases the GIL and whose machine code is cached on disk."""
-    return njit(**options, cache=True, nogil=True)
+
+    def decorate(function: Any) -> Any:
+        try:
+            return njit(function, **options, cache=True, nogil=True)
+        except RuntimeError:
+            # No folder is writable, neither beside the source nor in the user's cache.
+            return njit(function, **options, nogil=True)
+
+    return decorate
 
 
 # A kernel allocates nothing, so it need not count references to its arrays.

@@ -24,15 +24,16 @@ def feature_graph(config: SimilarityConfig, info: SideInfo, cache: bool = True) 
         return sparse.csr_array((d, d), dtype=np.float32)
     check_pairing(config, info)
     # A plugin's code may change while its options stay the same.
-    if not cache or info.known.sum() < CACHE_FROM or config.is_plugin():
+    store = user_cache() if cache and info.known.sum() >= CACHE_FROM and not config.is_plugin() else None
+    if store is None:
         return sparse.csr_array(config.build(info), dtype=np.float32)
 
     content = (info.known, info.vectors, info.metric, info.centre, info.names, info.sets)
     name, parts = f"graph-{digest(version('fsreg'), config, content)}", ("data", "indices", "indptr")
-    if stored := user_cache().load(name):
+    if stored := store.load(name):
         return sparse.csr_array(tuple(stored.arrays[part] for part in parts), shape=(d, d))
     graph = feature_graph(config, info, cache=False)
-    user_cache().save(name, {part: getattr(graph, part) for part in parts})
+    store.save(name, {part: getattr(graph, part) for part in parts})
     return graph
 
 
