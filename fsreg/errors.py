@@ -1,8 +1,10 @@
 """How fsreg tells users what went wrong."""
 
+import contextlib
 import difflib
+import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class FsregError(ValueError):
@@ -31,6 +33,18 @@ class FsregWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue an `FsregWarning`."""
     warnings.warn(message, FsregWarning, stacklevel=2)
+
+
+@contextlib.contextmanager
+def without_notes() -> Iterator[None]:
+    """Hide the notes of a search on a fold, since the user has seen them for the whole data."""
+    package = logging.getLogger("fsreg")
+    level = package.level
+    package.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        package.setLevel(level)
 
 
 def suggest(word: str, known: Iterable[str], most: int = 20) -> str:

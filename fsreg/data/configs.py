@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -89,7 +90,7 @@ class FileConfig(DataConfig):
     #: The path of a function `(config, featuriser, rows)` that yields batches of a file for prediction.
     streamer: ClassVar[str]
     #: Options that describe only the training files. They are reset to their defaults for prediction.
-    training_only: ClassVar[tuple[str, ...]] = ("test_path",)
+    training_only: ClassVar[tuple[str, ...]] = ("test_path", "shared_features", "restandardise")
 
     path: str | None = None
     test_path: str | None = None
@@ -97,9 +98,17 @@ class FileConfig(DataConfig):
     label_type: str = AUTO
     #: Labels that mean "not labelled", besides an empty cell.
     no_label: Any = None
+    #: Train only on the features that the file in `test_path` has too.
+    shared_features: bool = False
+    #: Give each feature of the file in `test_path` the mean and spread that it has in training.
+    restandardise: bool = False
 
     def __post_init__(self) -> None:
         self.require_one_of("label_type", AUTO, "text", "number")
+        for option in ("shared_features", "restandardise"):
+            self.require(
+                option, not getattr(self, option) or bool(self.test_path), "given with data.test_path"
+            )
 
     @property
     def file(self) -> str:
@@ -182,7 +191,16 @@ class TabularConfig(ColumnsConfig):
 class TableConfig(TabularConfig):
     """A table of numbers and categories: CSV, TSV, xlsx, Parquet or JSON Lines."""
 
-    literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "covariates", "categorical")
+    literal: ClassVar[tuple[str, ...]] = (
+        *TabularConfig.literal,
+        "covariates",
+        "categorical",
+        "blocks",
+        "block_paths",
+        "batch",
+    )
+    paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "block_paths")
+    training_only: ClassVar[tuple[str, ...]] = (*TabularConfig.training_only, "block_paths")
     streamer: ClassVar[str] = "fsreg.data.reading.tabular:batches"
 
     #: Features that get no prior and no penalty.
@@ -191,6 +209,12 @@ class TableConfig(TabularConfig):
     categorical: Any = None
     #: The file has a row for each feature and a column for each sample.
     features_in_rows: bool = False
+    #: One pattern for each block's columns, such as `*_rnaseq`. Each block has its own preprocessing and variance.
+    blocks: Any = None
+    #: One file for each block, joined by id. Its columns get the file's name as a suffix.
+    block_paths: Any = None
+    #: The column that names each row's batch or study. The batches are put on one scale.
+    batch: str | None = None
 
 
 @register("text", "fsreg.data.reading.text:read")
@@ -229,16 +253,27 @@ class LibsvmConfig(FileConfig):
 class AnnDataConfig(ColumnsConfig):
     """An .h5ad file, with the target and the other named columns in its `obs`."""
 
-    literal: ClassVar[tuple[str, ...]] = (*ColumnsConfig.literal, "layer", "names", "ignore", "covariates")
+    literal: ClassVar[tuple[str, ...]] = (
+        *ColumnsConfig.literal,
+        "layer",
+        "names",
+        "ignore",
+        "covariates",
+        "blocks",
+        "batch",
+    )
     streamer: ClassVar[str] = "fsreg.data.reading.h5ad:batches"
 
     #: `X`, `raw` or the name of a layer.
     layer: str = "X"
     #: The column of `var` that names the features. By default its index.
     names: str | None = None
-    #: Features to leave out, and features that get no prior and no penalty.
+    #: Features to leave out, and features that get no prior and no penalty. Covariates may be in `obs`.
     ignore: Any = None
     covariates: Any = None
+    #: As for a table: one pattern for each block's features, and the column of `obs` that names the batch.
+    blocks: Any = None
+    batch: str | None = None
 
 
 @dataclass
@@ -270,7 +305,22 @@ class PreprocessConfig(Options):
     token_pattern: str = r"(?u)\b\w\w+\b"
     lower_case: bool = True
 
+    #: Each value becomes its rank within its row. It comes first, in place of the logarithm.
+    rank: bool = False
+    #: The centred log-ratio, for compositions. It comes first too.
+    clr: bool = False
+    #: Steps for single blocks, as in `preprocess.blocks.rnaseq.log=true`. The keys above hold for all blocks.
+    blocks: dict[str, Any] = dataclasses.field(default_factory=dict)
+
     def __post_init__(self) -> None:
+        if sum(getattr(self, option) is True for option in ("log", "rank", "clr")) > 1:
+            raise FsregError("Set only one of preprocess.log, preprocess.rank and preprocess.clr to true.")
+        for name, own in self.blocks.items():
+            if not isinstance(own, Mapping) or own.keys() - self.steps().keys():
+                raise FsregError(
+                    f"Write preprocess.blocks.{name}.KEY=VALUE, with KEY one of {', '.join(self.steps())}."
+                )
+            self.of_block(name)
         for option in ("log", "tfidf"):
             self.require(option, getattr(self, option) in (AUTO, True, False), "true, false or auto")
         self.require_one_of("scatter", AUTO, "none", "snv", "msc")
@@ -288,13 +338,36 @@ class PreprocessConfig(Options):
             self.require("token_pattern", False, f"a regular expression ({error})")
         self.require("token_pattern", groups <= 1, "a pattern with at most one capturing group")
 
+    def steps(self) -> dict[str, Any]:
+        """The options that choose the steps, which each block may set for itself."""
+        options = ("rank", "clr", "log", "tfidf", "scatter", "derivative", "window", "scale")
+        return {option: getattr(self, option) for option in options}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no step is left to `auto`."""
+        return AUTO not in self.steps().values() and all(
+            self.of_block(name).is_settled for name in self.blocks
+        )
+
+    def of_block(self, name: str) -> "PreprocessConfig":
+        """The options that hold for one block."""
+        return dataclasses.replace(self, blocks={}, **self.blocks.get(name, {}))
+
     def describe(self) -> str:
         """Name the steps in a few words.
 
         >>> PreprocessConfig(log=True, derivative=2, scale="standard").describe()
         'log, derivative 2, standard scale'
         """
+        if self.blocks:
+            each = {name: self.of_block(name).describe() for name in self.blocks}
+            if len(set(each.values())) == 1:
+                return each.popitem()[1]
+            return "; ".join(f"{name}: {steps}" for name, steps in each.items())
         steps = {
+            "ranks within rows": self.rank,
+            "centred log-ratio": self.clr,
             "log": self.log is True,
             "tf-idf": self.tfidf is True,
             self.scatter: self.scatter in ("snv", "msc"),

@@ -64,6 +64,10 @@ class Dataset:
     covariates: tuple[str, ...] = ()
     has_gaps: bool = False
     settled: dict[str, Any] = dataclasses.field(default_factory=dict)
+    #: One pattern for each block's columns, such as `*_rnaseq`.
+    blocks: tuple[str, ...] = ()
+    #: The column of the data frame X that names each row's batch. It is no feature, and is not in `names`.
+    batch: str | None = None
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

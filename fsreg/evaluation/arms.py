@@ -11,10 +11,10 @@ import numpy as np
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets.splits import Split
+from fsreg.errors import without_notes
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baseline import Baseline, tuned
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
-from fsreg.evaluation.run import without_notes
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse

@@ -1,14 +1,14 @@
 """How much each feature moves a model's scores: exactly for a linear model, and by leaving it out for any other."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from fsreg.data.dataset import Matrix
-from fsreg.data.preprocessing.moments import Moments, row_blocks
+from fsreg.data.preprocessing.alignment import Align
 from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.data.preprocessing.running import moments_after
 from fsreg.data.preprocessing.steps import Derivative, Impute, Log, Scale, Step
 from fsreg.inference.model import Predictor, SavedModel, predictor_of
 
@@ -65,16 +65,13 @@ def _spread(preprocessing: Preprocessing, X: Matrix) -> np.ndarray:
     """About the mean or, for sparse rows, about zero."""
     if not isinstance(X, np.ndarray):
         return np.sqrt(np.mean(preprocessing.transform(X).astype(np.float64) ** 2, axis=0))
-
-    def blocks() -> Iterator[np.ndarray]:
-        # In float64, since `transform` would round away the spread of a column far from zero.
-        for rows in row_blocks(X):
-            block = X[rows].astype(np.float64, order="C")
-            for step in preprocessing.steps:
-                step.dense(block)
-            yield block
-
-    return Moments.of(blocks()).spread
+    # In float64, since `transform` would round away the spread of a column far from zero.
+    spread = moments_after(preprocessing.steps, X).spread
+    for step in preprocessing.steps:
+        if isinstance(step, Align):
+            # The model never sees the differences between batches.
+            spread[step.columns] = step.spread
+    return spread
 
 
 def _multiplied(steps: list[Step], n_features: int) -> tuple[str, ...]:

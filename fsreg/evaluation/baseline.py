@@ -14,7 +14,6 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils import get_tags
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.preprocessing.variants import variants
 from fsreg.errors import FsregError, first_line
 from fsreg.evaluation import learners
 from fsreg.search.tuning import Patience, Score, scores_along
@@ -70,7 +69,7 @@ class Tuned:
 def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
     """Choose the preprocessing and the setting on the inner folds, fit on all the training rows, and score `rows`."""
     mix = space.knowledge.mixes()[0] if baseline.needs == "vectors" else None
-    choices = variants(space.settings.preprocess, space.X, space.data.is_text, space.free)
+    choices = space.preprocessings
     if baseline.is_ordinal:
         choices = list(
             {
@@ -91,7 +90,7 @@ def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
             for setting, score in zip(family.grid, _scores(family, space, preprocess, mix), strict=False)
         ]
         best, setting, preprocess, family = min(found, key=lambda trial: trial[0].loss)
-        X = space.prepared(preprocess, space.everything)[0].transform(space.featuriser.transform(rows))
+        X = space.preprocessed(preprocess, rows)
         outputs = next(family.learner(space.problem(preprocess, mix, space.everything), X, [setting]))
     return Tuned(outputs, best.task or space.task, f"{family.label.format(setting)}; {preprocess.describe()}")
 

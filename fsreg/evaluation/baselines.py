@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from fsreg.data.preprocessing.variants import variants
 from fsreg.evaluation import learners
 from fsreg.evaluation.baseline import Baseline, Family
 from fsreg.evaluation.word_movers import word_movers
@@ -111,7 +110,7 @@ def _is_table(space: Workspace) -> bool:
 def _is_spectra_or_wide(space: Workspace) -> bool:
     if not _is_dense(space):
         return False
-    is_spectra = variants(space.settings.preprocess, space.X, False, space.free)[0].scatter != "none"
+    is_spectra = space.preprocessings[0].scatter != "none"
     return is_spectra or space.X.shape[1] > space.X.shape[0]
 
 

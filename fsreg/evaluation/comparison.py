@@ -13,12 +13,12 @@ import numpy as np
 from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets.splits import Split
-from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.errors import FsregError, FsregWarning, suggest, without_notes
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.baseline import Baseline, from_description
 from fsreg.evaluation.baselines import baselines_of, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
-from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task, without_notes
+from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task
 from fsreg.evaluation.significance import Units
 from fsreg.evaluation.verdict import summary
 from fsreg.registry import AUTO, registered

@@ -10,9 +10,8 @@ from scipy import sparse
 
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.targets import splits
-from fsreg.errors import FsregError, FsregWarning
+from fsreg.errors import FsregError, FsregWarning, without_notes
 from fsreg.evaluation.attribution import Attribution, attribution
-from fsreg.evaluation.run import without_notes
 from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
 from fsreg.search.folds import Fold
@@ -138,11 +137,10 @@ def _sets(
 ) -> tuple[sparse.csr_array | None, tuple[str, ...]]:
     configs = (side or Settings.from_dict(model.settings).side).parts()
     try:
-        infos = [
-            config.build(data.side).describe(model.featuriser.names, features)
-            for config in configs
-            if not config.from_rows
-        ]
+        sources = [config.build(data.side) for config in configs if not config.from_rows]
+        for source in sources:
+            source.attach(data)
+        infos = [source.describe(model.featuriser.names, features) for source in sources]
     except FsregError as error:
         if side is not None:
             raise

@@ -1,10 +1,9 @@
 """A whole training run: estimate the error on rows that no choice has seen, and fit the model to keep."""
 
-import contextlib
 import dataclasses
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets import splits
 from fsreg.data.targets.splits import Split
+from fsreg.errors import without_notes
 from fsreg.registry import AUTO, registered
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
@@ -118,18 +118,6 @@ def prepare_for_workers(space: Workspace, prior_use: PriorUse, monitor: Monitor)
     """Read the side-information and refuse mistakes once and here, rather than on every worker."""
     if has_workers(monitor):
         candidates(space, prior_use)
-
-
-@contextlib.contextmanager
-def without_notes() -> Iterator[None]:
-    """Hide the notes of a search on a fold, since the user has seen them for the whole data."""
-    package = logging.getLogger("fsreg")
-    level = package.level
-    package.setLevel(logging.WARNING)
-    try:
-        yield
-    finally:
-        package.setLevel(level)
 
 
 def sharing_budget(settings: Settings, searches: int) -> Settings:

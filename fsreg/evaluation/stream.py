@@ -1,5 +1,6 @@
 """Predicting from a file of any length, and scoring along the way. Nothing here imports PyTorch."""
 
+import dataclasses
 import re
 import warnings
 from collections import Counter
@@ -35,6 +36,16 @@ def predictions(
                 raise FsregError(_in_file(str(error), getattr(config, "path", ""), done)) from None
             done += len(batch)
 
+    if model.featuriser.batch:
+        if restandardise:
+            raise FsregError("The model aligns each batch by itself. Leave out restandardise=true.")
+        # A first pass measures the new batches.
+        codes: Any = model.featuriser.batches
+        steps = model.preprocessing.adapted((X, codes(part.X)) for part, X in features())
+        adapted = dataclasses.replace(model, preprocessing=steps)
+        for part, X in features():
+            yield part, adapted.scores_of_features(X, codes(part.X))
+        return
     reference = model.reference
     if restandardise:
         if reference is None:
@@ -48,13 +59,8 @@ def predictions(
         if reference:
             sample.add(X)
         yield batch, model.scores_of_features(X)
-    if reference and (drifted := reference.drifted(sample.rows(), model.featuriser.names)):
-        message = (
-            f"{len(drifted):,} of {len(model.featuriser.names):,} features are on another scale than in training: "
-            f"{examples(drifted)}. If these rows are a cohort like the training rows, measured otherwise, "
-            "add restandardise=true."
-        )
-        warnings.warn(message, FsregWarning, stacklevel=2)
+    if reference:
+        reference.warn_of_drift(sample.rows(), model.featuriser.names, "restandardise=true")
 
 
 def _in_file(message: str, path: str, rows_before: int) -> str:

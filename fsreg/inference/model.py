@@ -10,6 +10,7 @@ import numpy as np
 
 from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Matrix
+from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import Featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
@@ -39,6 +40,8 @@ class SavedModel:
     reference: Reference | None = None
     #: The settings that train this model again, with every choice made: a record that prediction never reads.
     settings: dict[str, Any] = field(default_factory=dict)
+    #: Hashes of the training rows, by which `side=study` notices them in a later study.
+    fingerprints: Fingerprints | None = None
 
     @functools.cached_property
     def predictor(self) -> Predictor:
@@ -69,9 +72,9 @@ class SavedModel:
         weights = self.weights | {"input.weight": weight, "input.bias": bias}
         return dataclasses.replace(self, preprocessing=rest, weights=weights)
 
-    def scores_of_features(self, features: Matrix) -> np.ndarray:
-        """Scores (rows, outputs) of rows that have been through the featuriser."""
-        outputs = self.predictor(self.preprocessing.transform(features))
+    def scores_of_features(self, features: Matrix, batches: np.ndarray | None = None) -> np.ndarray:
+        """Scores (rows, outputs) of rows that have been through the featuriser, which also gives their `batches`."""
+        outputs = self.predictor(self.preprocessing.transform(features, batches))
         return self.task.scores(outputs)
 
     def scores(self, X: Any) -> np.ndarray:
@@ -81,7 +84,7 @@ class SavedModel:
         )
         if is_plain and self._shortcut and (scores := self._shortcut(X)) is not None:
             return scores
-        return self.scores_of_features(self.featuriser.transform(X))
+        return self.scores_of_features(self.featuriser.transform(X), self.featuriser.batches(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """As `scores`, but of shape (rows,) where there is one output, as in scikit-learn."""

@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from fsreg import registry
+from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import featuriser_from_dict
 from fsreg.data.preprocessing.pipeline import Preprocessing
@@ -128,7 +129,7 @@ def _digest(description: dict[str, Any], tensors: bytes) -> str:
 
 def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
-        "format_version": 1,
+        "format_version": model.preprocessing.format_version,
         "model": model.config.to_dict(),
         "target": model.task.to_dict(),
         **_task_entry(model.task),
@@ -140,6 +141,8 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
     description["preprocessing"], groups["preprocessing"] = model.preprocessing.to_state()
     if model.reference:
         description["reference"], groups["reference"] = model.reference.to_state()
+    if model.fingerprints:
+        description["fingerprints"], groups["fingerprints"] = model.fingerprints.to_state()
     description["features"] = model.featuriser.to_dict()
     # safetensors writes an array's memory as it is laid out, so a transposed view would come back scrambled.
     flat = {
@@ -181,6 +184,7 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         return {key.partition("/")[2]: array for key, array in tensors.items() if key.startswith(f"{name}/")}
 
     model, data, reference = description["model"], description["data"], description["reference"]
+    prints = description.get("fingerprints")
     if model["name"] not in registry.registered("model"):
         raise FsregError(registry.missing("model", model["name"], model.get("plugin", registry.CORE)))
     if data and data["name"] not in registry.registered("data"):
@@ -196,4 +200,5 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         data=_component("data", data) if data else None,
         reference=None if reference is None else Reference.from_state(reference, group("reference")),
         settings=description["settings"],
+        fingerprints=prints and Fingerprints.from_state(prints, group("fingerprints")),
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.dataset import Dataset
+from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.preprocessing.steps import Scale
+from fsreg.data.preprocessing.variants import PLAIN
 from fsreg.errors import FsregError
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.inference.model import SavedModel
@@ -96,19 +97,21 @@ def _problem(model: SavedModel, data: Dataset, settings: Settings) -> Problem:
             f"Pruning needs at least {FEWEST_ROWS} rows with labels that the model knows, and has {len(y)}."
         )
     weights = model.task.row_weights(data.y, data.weights, settings.class_weight)
-    rows = Examples(
-        model.preprocessing.transform(model.featuriser.transform(data.X)), y, weights / weights.mean()
-    )
+    rows = Examples(_inputs(model, data), y, weights / weights.mean())
     return Problem(rows, None, model.task, Prior(model.featuriser.mask(data.covariates)))
+
+
+def _inputs(model: SavedModel, data: Dataset) -> Matrix:
+    return model.preprocessing.transform(model.featuriser.transform(data.X), model.featuriser.batches(data.X))
 
 
 def _unfolded(model: SavedModel, data: Dataset, config: PreprocessConfig) -> SavedModel:
     """The same model with its scaling out of the input layer again, as training needs it."""
     steps = model.preprocessing.steps
-    if config.scale == "none" or (steps and isinstance(steps[-1], Scale)):
+    only_scale = dataclasses.replace(PLAIN, scale="standard" if config.blocks else config.scale)
+    if only_scale.scale == "none" or (steps and isinstance(steps[-1], Scale)):
         return model
-    X = model.preprocessing.transform(model.featuriser.transform(data.X))
-    only_scale = dataclasses.replace(config, log=False, tfidf=False, scatter="none", derivative=0)
+    X = _inputs(model, data)
     (scale,) = Preprocessing.fit(X, only_scale, model.featuriser.mask(data.covariates)).steps
     assert isinstance(scale, Scale)
     weight, bias = model.weights["input.weight"], model.weights["input.bias"]

@@ -6,7 +6,6 @@ import logging
 from dataclasses import dataclass
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.preprocessing.variants import variants
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO
@@ -41,9 +40,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
     )
     models = affordable(models, n, d, space.task.n_outputs)
     found = []
-    for model, preprocess in itertools.product(
-        models, variants(settings.preprocess, space.X, space.data.is_text, space.free)
-    ):
+    for model, preprocess in itertools.product(models, space.preprocessings):
         training = dataclasses.replace(settings, loss=_loss(model, space))
         for mix, reg in pairings(model, space, prior_use):
             spec = Spec(model, reg, training)

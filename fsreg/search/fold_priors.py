@@ -13,7 +13,7 @@ from fsreg.search.knowledge import Mix
 
 @dataclass(frozen=True)
 class FoldPriors:
-    #: The prior without side-information.
+    #: The prior without side-information. Its forms, such as the blocks, are part of every prior.
     plain: Prior
     #: If given, the knowledge is shuffled with this seed.
     shuffle_seed: int | None = None
@@ -27,6 +27,8 @@ class FoldPriors:
             self._by_source[fold] = ask_sources(fold)
         if (fold, mix) not in self._mixed:
             prior, seed = mixture(self._by_source[fold], mix), self.shuffle_seed
+            if self.plain.other:
+                prior = dataclasses.replace(prior, other={**prior.other, **self.plain.other}, _derived={})
             self._mixed[fold, mix] = prior if seed is None else prior.shuffled(np.random.default_rng(seed))
         return self._mixed[fold, mix]
 

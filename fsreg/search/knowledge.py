@@ -52,6 +52,7 @@ class Knowledge:
         sources = [given if given and not i else config.build(data.side) for i, config in enumerate(configs)]
         for source in sources:
             source.use_cache = source.use_cache and cache
+            source.attach(data)
         return cls(configs, sources, settings.similarity, cache, data.is_text)
 
     @property

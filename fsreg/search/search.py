@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
@@ -101,6 +102,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         weights=fitted.weights,
         task=trial.task or space.task,
         reference=Reference.fit(space.X),
+        fingerprints=Fingerprints.of(space.X, space.featuriser.names, space.data.ids),
         settings=dataclasses.replace(
             settings, side=_weighted(settings.side, candidate.mix), **made
         ).to_dict(),

@@ -1,13 +1,17 @@
 """One set of training rows, from which every candidate gets its `Problem` on each fold."""
 
 import copy
+import functools
+from typing import Any
 
 import numpy as np
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.dataset import Dataset
+from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.data.preprocessing.variants import variants, warn_of_lost_logarithm
+from fsreg.priors.blocks import Blocks
 from fsreg.priors.prior import Prior
 from fsreg.search.fold_priors import FoldPriors
 from fsreg.search.folds import Fold, InnerSplits
@@ -34,17 +38,35 @@ class Workspace:
         extra_words = knowledge.words(settings.preprocess.max_words) if widens else []
         self.featuriser = fit_featuriser(data, settings.preprocess, extra_words)
         self.X, self.free = self.featuriser.transform(data.X), self.featuriser.mask(data.covariates)
+        self.blocks, self.batches = (
+            self.featuriser.block_positions(self.free),
+            self.featuriser.batches(data.X),
+        )
         self.task = task_named(settings.task).fit(data.y, data.target_names)
         self.y = self.task.encode(data.y)
         self.weights = self.task.row_weights(data.y, data.weights, settings.class_weight)
         self.everything = Fold(np.arange(len(data)), np.arange(0))
         self.splits = InnerSplits(self.X, self.task.strata(self.y), data.groups, settings)
-        self._priors = FoldPriors(Prior(self.free))
+        forms = {"blocks": Blocks.of(self.blocks, len(self.free))} if self.blocks else {}
+        self._priors = FoldPriors(Prior.of(self.free, forms))
         self._prepared: dict[tuple[str, Fold], tuple[Preprocessing, Examples, Examples]] = {}
 
     @property
     def folds(self) -> list[Fold]:
         return self.splits.folds
+
+    @functools.cached_property
+    def preprocessings(self) -> list[PreprocessConfig]:
+        """The ways of preprocessing that are worth trying, the best guess first."""
+        config = self.settings.preprocess
+        if not self.blocks:
+            warn_of_lost_logarithm(config, self.X, self.featuriser.names, self.free)
+        return variants(config, self.X, self.data.is_text, self.free, self.blocks)
+
+    def preprocessed(self, config: PreprocessConfig, rows: Any) -> Matrix:
+        """New raw rows through the preprocessing of all the training rows."""
+        steps = self.prepared(config, self.everything)[0]
+        return steps.transform(self.featuriser.transform(rows), self.featuriser.batches(rows))
 
     def shuffled(self, seed: int) -> "Workspace":
         """The same rows and folds, with the side-information attached to the wrong features."""
@@ -59,13 +81,21 @@ class Workspace:
             if (len(self._prepared) + 1) * self.X.size > KEPT_VALUES:
                 self._prepared.clear()
             X = self.X if fold is self.everything else self.X[fold.train]
-            steps = Preprocessing.fit(X, config, self.free, impute=self.featuriser.imputes)
+            batches = self._batches(fold.train)
+            steps = Preprocessing.fit(X, config, self.free, self.featuriser.imputes, self.blocks, batches)
             train, held = (
-                Examples(steps.transform(part), self.y[rows], _with_mean_one(self.weights[rows]))
+                Examples(
+                    steps.transform(part, self._batches(rows)),
+                    self.y[rows],
+                    _with_mean_one(self.weights[rows]),
+                )
                 for part, rows in ((X, fold.train), (self.X[fold.held], fold.held))
             )
             self._prepared[key] = steps, train, held
         return self._prepared[key]
+
+    def _batches(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.batches is None else self.batches[rows]
 
     def source_priors(self, fold: Fold) -> list[Prior]:
         """Ask each source, giving it the fold's training rows under the likeliest preprocessing."""

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.dataset import Matrix
+from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.patterns import stems
 from fsreg.data.reading.cells import clean, require_distinct
 from fsreg.data.reading.files import kind_of
 from fsreg.errors import FsregError
@@ -87,6 +88,9 @@ class ByName(Source):
         require_distinct(self.labels, "row named", "side")
         self.vectors = _numbers(frame)
         self.coverage = Coverage("side")
+
+    def attach(self, data: Dataset) -> None:
+        self.coverage.matcher.stems = stems(data.blocks, data.names)
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         info = vector_info(self.coverage.matcher.links(names, self.labels), self.vectors)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.dataset import Matrix
+from fsreg.data.dataset import Dataset, Matrix
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,12 @@ class Source:
 
     def __init__(self, config: Any = None, own: Matrix | None = None) -> None:
         self.config = config
+
+    def attach(self, data: Dataset) -> None:
+        """Take note of the data's layout, such as its blocks. It is called once, before `describe`.
+
+        `data` includes the test rows, so nothing in its values or labels may shape what `describe` returns.
+        """
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         """What is known about the named features. `X` holds their values in the training rows."""

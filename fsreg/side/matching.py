@@ -35,6 +35,8 @@ class Matcher:
         self.config = config
         self._normalisers = [step for option, step in NORMALISERS.items() if getattr(config, option)]
         self._mapping: dict[str, list[str]] | None = None
+        #: Shorter names, such as `ESR1` for `ESR1_rnaseq`. One is used where the whole name matches nothing.
+        self.stems: dict[str, str] = {}
 
     def key(self, name: str) -> str:
         """Normalise a name. Two names match if their keys are equal."""
@@ -44,16 +46,21 @@ class Matcher:
         return name
 
     def aliases(self, names: Sequence[str]) -> list[list[str]]:
-        """Return each feature's names in the file: those that the mapping gives, or else its own."""
+        """Return each feature's names in the file: those that the mapping gives, or else its own or its stem."""
+        stems = [self.stems.get(name, name) for name in names]
         if not self.config.mapping:
-            return [[name] for name in names]
+            return [[stem] for stem in stems]
         if self._mapping is None:
-            self._mapping = read_mapping(self.config, {self.key(name) for name in names}, self.key)
-        return [self._mapping.get(self.key(name), [name]) for name in names]
+            self._mapping = read_mapping(self.config, set(map(self.key, (*names, *stems))), self.key)
+        return [
+            self._mapping.get(self.key(name)) or self._mapping.get(self.key(stem), [stem])
+            for name, stem in zip(names, stems, strict=True)
+        ]
 
     def keys(self, names: Sequence[str]) -> set[str]:
         """Return the keys of the labels that would match one of these features."""
-        return {self.key(alias) for aliases in self.aliases(names) for alias in aliases}
+        whole = {self.key(name) for name in names if name in self.stems}
+        return whole | {self.key(alias) for aliases in self.aliases(names) for alias in aliases}
 
     def links(
         self, names: Sequence[str], labels: Sequence[str], exact_first: bool = False
@@ -64,8 +71,8 @@ class Matcher:
         for column, label in enumerate(labels):
             by_key[self.key(label)].append(column)
         rows, columns = [], []
-        for row, aliases in enumerate(self.aliases(names)):
-            for alias in aliases:
+        for row, (name, aliases) in enumerate(zip(names, self.aliases(names), strict=True)):
+            for alias in [name] if name in self.stems and self.key(name) in by_key else aliases:
                 found = by_key.get(self.key(alias), [])
                 if exact_first and len(found) > 1:
                     found = [column for column in found if labels[column] == alias] or found

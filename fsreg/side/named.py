@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from scipy import sparse
 
-from fsreg.data.dataset import Matrix
+from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.patterns import stems
 from fsreg.side.configs import FileConfig
 from fsreg.side.coverage import Coverage
 from fsreg.side.info import SideInfo, Source
@@ -46,6 +47,9 @@ class NamedSource(Source, Generic[Config]):
         self.matcher = Matcher(config)
         self.coverage = Coverage(config.path or f"side={config.name}", self.matcher)
         self._last: SideInfo | None = None
+
+    def attach(self, data: Dataset) -> None:
+        self.matcher.stems = stems(data.blocks, data.names)
 
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         names = tuple(names)

@@ -1,4 +1,3 @@
-
 """The C is compiled and the ONNX is run, and both must give Python's scores."""
 
 import ctypes
@@ -14,9 +13,8 @@ import pytest
 from fsreg import FsregError, FsregWarning
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
-from fsreg.data.preprocessing import steps
 from fsreg.data.preprocessing.featurisers import fit_featuriser
-from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.data.preprocessing.pipeline import STEPS, Preprocessing
 from fsreg.inference.export import c
 from fsreg.inference.ldkl.tree import Tree, balanced
 from fsreg.inference.model import SavedModel
@@ -37,12 +35,15 @@ TASKS = {
 }
 
 
-def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), **preprocess):
+def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), patterns=(), **preprocess):
     def normal(*shape):
         return (RNG.normal(size=shape) / shape[0] ** 0.5).astype(np.float32)
 
     options = PreprocessConfig(**PLAIN | preprocess)
-    featuriser, target = fit_featuriser(Dataset(X), options), task_named(TASKS[task][1]).fit(TASKS[task][0])
+    featuriser, target = (
+        fit_featuriser(Dataset(X, blocks=patterns), options),
+        task_named(TASKS[task][1]).fit(TASKS[task][0]),
+    )
     d, m = len(featuriser.names), target.n_outputs
     if isinstance(config, LDKLConfig):
         nodes = balanced(config.depth) if nodes is None else np.array(nodes)
@@ -52,9 +53,9 @@ def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), **preproc
         weights = {"input.weight": normal(d, widths[0]), "input.bias": normal(widths[0])}
         for i, width in enumerate(widths[1:]):
             weights |= {f"layers.{i}.weight": normal(width, widths[i]), f"layers.{i}.bias": normal(width)}
-    fitted = Preprocessing.fit(
-        featuriser.transform(X), options, featuriser.mask(covariates), featuriser.imputes
-    )
+    free = featuriser.mask(covariates)
+    blocks = featuriser.block_positions(free)
+    fitted = Preprocessing.fit(featuriser.transform(X), options, free, featuriser.imputes, blocks)
     if target.classes:
         target = dataclasses.replace(target, scale=np.full(m, 1.7), offset=np.linspace(0.2, -0.2, m))
     return SavedModel(featuriser, fitted, config, weights, target), X
@@ -62,11 +63,21 @@ def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), **preproc
 
 FRAME = pd.DataFrame(SPECTRA[:, :5], columns=ODD).assign(site=["a", "b", None, "c"] * 10)
 TEXTS = np.array(["Good good film", "bad plot", "", "a film, a plot"] * 10, dtype=object)
+BLOCKS = pd.DataFrame(GAPS.copy(), columns=[f"{'abcde'[i // 4]}{i}" for i in range(19)])
+BLOCKS.iloc[1::4, 4:12] = np.nan
 CASES = {
     "linear": model_of(LinearConfig(), scale="none"),
     "linear odd names": model_of(LinearConfig(), "odd", FRAME),
     "linear text": model_of(LinearConfig(), "odd", TEXTS, tfidf=True, scale="none"),
     "linear msc": model_of(LinearConfig(), "values", scatter="msc", derivative=1, covariates=("x0", "x7")),
+    "linear rank": model_of(LinearConfig(), X=GAPS.round(1), rank=True, covariates=("x2",)),
+    "linear clr": model_of(LinearConfig(), "values", GAPS * (SPECTRA > 1.1), clr=True),
+    "linear blocks": model_of(
+        LinearConfig(),
+        X=BLOCKS,
+        patterns=("a*", "b*", "c*", "d*"),
+        blocks={"a": {"log": True}, "b": {"log": True}, "c": {"scatter": "snv"}, "d": {"scatter": "snv"}},
+    ),
     "ldkl root": model_of(LDKLConfig(depth=0), X=SPECTRA[:, :2]),
     "ldkl gaps": model_of(LDKLConfig(sigma=0.5), "odd", GAPS, log=True, covariates=("x3",)),
     "ldkl pruned": model_of(LDKLConfig(), "values", nodes=[0, 2, 5, 6, 11, 24], scatter="snv", derivative=2),
@@ -121,6 +132,10 @@ def test_the_export_gives_pythons_scores_and_nan_for_infinity(case, run, tmp_pat
     rows[0] = 1
     wanted = model.scores_of_features(rows)
     rows[-1, 0] = np.inf
+    if "rank" in case and run is run_onnx:
+        with pytest.raises(FsregError, match=r"cannot be exported to ONNX\. Use format=c"):
+            run(model, rows, tmp_path)
+        return
     scores, indices = run(model, rows, tmp_path)
     np.testing.assert_allclose(scores[:-1], wanted[:-1], rtol=1e-4, atol=1e-4)
     assert np.isnan(scores[-1]).all()
@@ -129,9 +144,15 @@ def test_the_export_gives_pythons_scores_and_nan_for_infinity(case, run, tmp_pat
 
 
 def test_the_cases_cover_every_step():
-    assert {type(step) for model, _ in CASES.values() for step in model.preprocessing.steps} == set(
-        steps.STEPS.values()
-    )
+    covered = {step.kind() for model, _ in CASES.values() for step in model.preprocessing.steps}
+    assert covered == STEPS.keys() - {"align"}
+
+
+def test_a_model_that_aligns_batches_is_refused():
+    model = CASES["linear"][0]
+    aligning = dataclasses.replace(model, featuriser=dataclasses.replace(model.featuriser, batch="site"))
+    with pytest.raises(FsregError, match="cannot be exported, since it aligns a new batch"):
+        c.to_c(aligning)
 
 
 def test_labels_stay_text_and_the_prefix_names_everything(tmp_path):

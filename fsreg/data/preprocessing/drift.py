@@ -8,7 +8,8 @@ import numpy as np
 
 from fsreg.data.dataset import Matrix
 from fsreg.data.preprocessing.moments import Moments, row_blocks, sample_rows
-from fsreg.errors import FsregError
+from fsreg.data.reading.cells import examples
+from fsreg.errors import FsregError, warn
 
 # A feature has drifted if its mean moved by this many standard deviations, beyond what chance explains,
 SHIFT = 0.5
@@ -16,6 +17,8 @@ SHIFT = 0.5
 STRETCH = 3.0
 # With fewer rows than this, a spread is too noisy to compare.
 MIN_COHORT = 20
+# Re-standardising also removes true differences between cohorts, so it is advised only if this share moved.
+MIN_DRIFTED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,19 @@ class Reference:
             return []
         size = shift / np.where(self.spread > 0, self.spread, 1.0)
         return [names[i] for i in sorted(np.flatnonzero(moved).tolist(), key=lambda i: -size[i])]
+
+    def warn_of_drift(self, X: Matrix, names: Sequence[str], key: str, place: str = "") -> None:
+        """Warn of the drifted features. `key` is what the user would type to re-standardise the rows."""
+        if not (drifted := self.drifted(X, names)):
+            return
+        if len(drifted) >= MIN_DRIFTED_SHARE * len(names):
+            advice = f"If these rows are a cohort like the training rows, measured otherwise, add {key}."
+        else:
+            advice = "The others are as before, so check these columns' units and values."
+        warn(
+            f"{place}{len(drifted):,} of {len(names):,} features are on another scale than in training: "
+            f"{examples(drifted)}. {advice}"
+        )
 
     def restandardised(self, X: Matrix, cohort: Moments | None = None) -> np.ndarray:
         """Shift and scale each column to its training mean and spread.

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fsreg.data.dataset import Matrix
+
 # Small enough to stay in the processor's cache between steps.
 _BLOCK_CELLS = 1 << 16
 
@@ -15,6 +17,14 @@ _BLOCK_CELLS = 1 << 16
 def row_blocks(X: np.ndarray) -> Iterator[slice]:
     size = max(_BLOCK_CELLS // max(X.shape[1], 1), 16)
     return (slice(start, start + size) for start in range(0, len(X), size))
+
+
+def rows_with_values(X: Matrix) -> Matrix:
+    """Without the rows that are empty throughout, unless all are."""
+    if not isinstance(X, np.ndarray):
+        return X
+    has_values = ~np.isnan(X).all(axis=1)
+    return X[has_values] if has_values.any() and not has_values.all() else X
 
 
 def sample_rows(X: np.ndarray, cells: int = 2_000_000, least: int = 200) -> np.ndarray:
@@ -32,8 +42,11 @@ class Moments:
     spread: np.ndarray
 
     @classmethod
-    def of(cls, blocks: Iterable[np.ndarray]) -> "Moments":
+    def of(cls, blocks: Iterable[np.ndarray], earlier: "Moments | None" = None) -> "Moments":
+        """The moments of these rows, together with the rows that gave `earlier`."""
         count = mean = squares = np.zeros(1)
+        if earlier:
+            count, mean, squares = earlier.count, earlier.mean, earlier.spread**2 * earlier.count
         for block in blocks:
             n, total = np.full(block.shape[1], len(block)), block.sum(axis=0, dtype=np.float64)
             gaps = np.isnan(block) if np.isnan(total).any() else None

@@ -10,11 +10,50 @@ from scipy.sparse import csr_array
 
 
 class Step:
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__name__.lower()
+
     def dense(self, X: np.ndarray) -> None:
         raise NotImplementedError
 
     def sparse(self, X: csr_array) -> None:
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Rank(Step):
+    """x = (its rank within the row - 1/2) / the row's count of values. Ties share their mean rank; NaN stays."""
+
+    columns: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        for row in X:
+            values = row[at]
+            ordered = np.sort(values[~np.isnan(values)])
+            twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+            row[at] = np.where(np.isnan(values), np.nan, twice / max(2 * len(ordered), 1))
+
+
+@dataclass(frozen=True)
+class Clr(Step):
+    """The centred log-ratio: x = log(max(x, 0) / the row's total + offset), less the row's mean. NaN stays.
+
+    The row's mean is taken of x - typical[j]. `typical` sums to 0, so that changes nothing in a whole row,
+    and keeps a row from being shifted by which of its cells are empty.
+    """
+
+    columns: np.ndarray
+    #: One value.
+    offset: np.ndarray
+    typical: np.ndarray
+
+    def dense(self, X: np.ndarray) -> None:
+        at = selector(self.columns, X)
+        logs = np.log(proportions(X[:, at]) + self.offset)
+        count = (~np.isnan(logs)).sum(axis=1, keepdims=True)
+        X[:, at] = logs - np.nansum(logs - self.typical, axis=1, keepdims=True) / _nonzero(count)
 
 
 @dataclass(frozen=True)
@@ -126,9 +165,10 @@ class Scale(Step):
         X.data /= self.scale[X.indices]
 
 
-STEPS: dict[str, type[Step]] = {
-    step.__name__.lower(): step for step in (Impute, Log, TfIdf, Snv, Msc, Derivative, Scale)
-}
+def proportions(X: np.ndarray) -> np.ndarray:
+    """Each row over its total, with negative values as 0."""
+    amounts = np.maximum(X, 0)
+    return amounts / _nonzero(np.nansum(amounts, axis=1, keepdims=True))
 
 
 def selector(columns: np.ndarray, X: np.ndarray) -> np.ndarray | slice:

@@ -1,6 +1,7 @@
 """Choosing which kinds of preprocessing are worth trying, from the training values without their labels."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Matrix
-from fsreg.data.preprocessing.moments import Moments, sample_rows
+from fsreg.data.preprocessing.moments import Moments, rows_with_values, sample_rows
+from fsreg.data.reading.cells import examples
+from fsreg.errors import FsregError, suggest, warn
 from fsreg.registry import AUTO
 
 Guess = dict[str, Any]
@@ -19,21 +22,75 @@ SHARED: Guess = {"scale": "shared"}
 LOG: Guess = {"log": True}
 # Fewer columns than this are separate measurements, not an image, a spectrum or an assay.
 WIDE = 32
+#: No step at all.
+PLAIN = PreprocessConfig(log=False, tfidf=False, scatter="none", derivative=0, window=5, scale="none")
 
 
 def variants(
-    config: PreprocessConfig, X: Matrix, is_text: bool, free: np.ndarray | None = None
+    config: PreprocessConfig,
+    X: Matrix,
+    is_text: bool,
+    free: np.ndarray | None = None,
+    blocks: Mapping[str, np.ndarray] | None = None,
 ) -> list[PreprocessConfig]:
     """List configurations with no `auto` left, the best guess first. All of them keep what the user set."""
-    guess_for: Any = _for_dense if isinstance(X, np.ndarray) else _for_sparse
+    for name in config.blocks.keys() - (blocks or {}).keys():
+        known = suggest(name, list(blocks)) if blocks else "Name the blocks in data.blocks."
+        raise FsregError(f"preprocess.blocks.{name} names no block. {known}")
+    if blocks:
+        return _by_block(config, X, blocks)
     if free is not None and free.any() and not free.all():
-        X = X[:, np.flatnonzero(~free)]
-        # TF-IDF takes whole rows, and would mix the covariates into the counts.
-        guesses = [LOG | SHARED if guess == TFIDF else guess for guess in guess_for(X)]
-    else:
-        guesses = [TFIDF] if is_text else guess_for(X)
-    complete = [_filled_in(config, guess, X) for guess in guesses]
-    return [variant for i, variant in enumerate(complete) if variant not in complete[:i]]
+        return _of_part(config, X[:, np.flatnonzero(~free)])
+    return _distinct([_filled_in(config, guess, X) for guess in ([TFIDF] if is_text else _guesses(X))])
+
+
+def _by_block(
+    config: PreprocessConfig, X: Matrix, blocks: Mapping[str, np.ndarray]
+) -> list[PreprocessConfig]:
+    """Take every block's best guess, then every block's second, and so on. All combinations would be too many."""
+    if any(config.of_block(name).tfidf is True for name in blocks):
+        raise FsregError(
+            "preprocess.tfidf takes whole rows. With blocks, use preprocess.blocks.NAME.log=true."
+        )
+    found = {name: _of_part(config.of_block(name), rows_with_values(X[:, at])) for name, at in blocks.items()}
+    return [
+        dataclasses.replace(
+            PLAIN, blocks={name: own[i if i < len(own) else 0].steps() for name, own in found.items()}
+        )
+        for i in range(max(map(len, found.values())))
+    ]
+
+
+def _of_part(config: PreprocessConfig, X: Matrix) -> list[PreprocessConfig]:
+    """List the variants for some of the columns. TF-IDF takes whole rows, so the logarithm replaces it."""
+    return _distinct(
+        [_filled_in(config, LOG | SHARED if guess == TFIDF else guess, X) for guess in _guesses(X)]
+    )
+
+
+def _distinct(configs: list[PreprocessConfig]) -> list[PreprocessConfig]:
+    return [config for i, config in enumerate(configs) if config not in configs[:i]]
+
+
+def _guesses(X: Matrix) -> list[Guess]:
+    return _for_dense(X) if isinstance(X, np.ndarray) else _for_sparse(X)
+
+
+def warn_of_lost_logarithm(
+    config: PreprocessConfig, X: Matrix, names: Sequence[str], free: np.ndarray
+) -> None:
+    """Warn if a few columns with negative values are all that keeps the other columns from a logarithm."""
+    if not isinstance(X, np.ndarray) or config.log != AUTO or config.rank:
+        return
+    signed = (X < 0).any(axis=0) & ~free
+    if not 0 < signed.sum() < 0.2 * (~free).sum():
+        return
+    if _for_dense(X[:, ~signed & ~free])[0].keys() & {"log", "tfidf"}:
+        warn(
+            f"Most columns look like counts, but get no logarithm because {examples(np.array(names)[signed])} have "
+            "negative values. Set the two kinds apart with a pattern, as in \"data.blocks=['*_rna']\", "
+            "or name those columns in data.covariates."
+        )
 
 
 def _filled_in(config: PreprocessConfig, guess: Guess, X: Matrix) -> PreprocessConfig:
@@ -42,7 +99,8 @@ def _filled_in(config: PreprocessConfig, guess: Guess, X: Matrix) -> PreprocessC
     # A transformation that the user asked for replaces a guessed one of another family.
     families = ({"log"}, {"tfidf"}, {"scatter", "derivative"})
     asked = [family for family in families if any(given.get(o, plain[o]) != plain[o] for o in family)]
-    excluded = {option for family in families if asked and family not in asked for option in family}
+    is_replaced = bool(asked) or config.rank or config.clr
+    excluded = {option for family in families if is_replaced and family not in asked for option in family}
     values: Guess = (
         plain | {option: value for option, value in guess.items() if option not in excluded} | given
     )

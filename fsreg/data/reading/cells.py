@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.configs import listed
 from fsreg.errors import FsregError, suggest
 
 #: How programs write "no value".
@@ -100,13 +99,6 @@ def require_column(name: str, columns: Sequence[str], key: str, path: str) -> st
             known = f"Write a list as '{key}=[{name}]'."
         raise FsregError(f"{path} has no column {name!r} for {key}. {known}")
     return found
-
-
-def require_columns(config: Any, key: str, columns: Sequence[str]) -> list[str]:
-    """Find each column that the option `data.<key>` lists."""
-    return [
-        require_column(name, columns, f"data.{key}", config.file) for name in listed(getattr(config, key))
-    ]
 
 
 def folded(name: str) -> str:

@@ -7,18 +7,19 @@ from typing import Any
 
 from scipy import sparse
 
-from fsreg.data.configs import MAX_DENSE_CELLS, AnnDataConfig
+from fsreg.data.configs import MAX_DENSE_CELLS, AnnDataConfig, listed
 from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.patterns import configured_columns, with_layout
 from fsreg.data.preprocessing.featurisers import Featuriser
 from fsreg.data.reading.cells import (
     clean,
     column_as_text,
     examples,
     require_column,
-    require_columns,
     require_distinct,
 )
 from fsreg.data.reading.files import existing, optional_library
+from fsreg.data.reading.obs import column_of, feature_names, with_covariates
 from fsreg.data.reading.records import BLOCK_CELLS
 from fsreg.data.reading.roles import Roles, with_test_file
 from fsreg.errors import FsregError, suggest
@@ -26,56 +27,55 @@ from fsreg.errors import FsregError, suggest
 
 def read(config: AnnDataConfig, seed: int = 0) -> Dataset:
     with _open(config, training=True) as file:
-        ignored, covariates = (require_columns(config, key, file.names) for key in ("ignore", "covariates"))
+        ignored = set(configured_columns(config, "ignore", file.names))
         names = tuple(name for name in file.names if name not in ignored)
         if not names:
             raise FsregError(f"{config.file} has no feature left. Check data.ignore and data.layer.")
-        if lost := [name for name in covariates if name in ignored]:
-            raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
+        in_obs = [name for name in file.obs.columns if name not in (*file.roles.columns, *file.names)]
+        asked = configured_columns(config, "covariates", [*in_obs, *file.names], list(ignored))
+        from_obs = [name for column in asked if column in in_obs for name in feature_names(file.obs, column)]
         n_rows = len(file.obs)
-        if not file.is_sparse and n_rows * len(file.names) > MAX_DENSE_CELLS:
-            raise FsregError(
-                f"{config.file} has over {MAX_DENSE_CELLS:,} dense cells. Save it as a sparse matrix."
+        if (config.batch or not file.is_sparse) and n_rows * len(file.names) > MAX_DENSE_CELLS:
+            fix = (
+                "Leave out data.batch, which needs them dense"
+                if config.batch
+                else "Save it as a sparse matrix"
             )
-        data = file.rows(slice(0, n_rows), file.positions(names), names)
-
-    def read_test(test: AnnDataConfig) -> Iterator[Dataset]:
-        for part in _batches(test, names, BLOCK_CELLS, complete=True):
-            X: Any = part.X
-            if sparse.issparse(X) != sparse.issparse(data.X):
-                X = X.toarray() if sparse.issparse(X) else sparse.csr_array(X)
-            yield dataclasses.replace(part, X=X)
-
-    return with_test_file(dataclasses.replace(data, covariates=tuple(covariates)), config, read_test)
+            raise FsregError(f"{config.file} has over {MAX_DENSE_CELLS:,} dense cells. {fix}.")
+        data = file.rows(slice(0, n_rows), file.positions(names), names, from_obs)
+    covariates = [*(name for name in asked if name not in in_obs), *from_obs]
+    data = with_layout(data, covariates, listed(config.blocks), config.file)
+    return with_test_file(data, config, lambda test: _batches(test, data.names, BLOCK_CELLS))
 
 
 def batches(config: AnnDataConfig, featuriser: Featuriser, rows: int) -> Iterator[Dataset]:
-    return _batches(config, featuriser.columns, rows, complete=False)
+    return _batches(config, featuriser.columns, rows)
 
 
-def _batches(config: AnnDataConfig, columns: Sequence[str], rows: int, complete: bool) -> Iterator[Dataset]:
+def _batches(config: AnnDataConfig, columns: Sequence[str], rows: int) -> Iterator[Dataset]:
     with _open(config, training=False) as file:
         present = set(file.names)
         names = tuple(name for name in columns if name in present)
-        if not names or (complete and len(names) < len(columns)):
-            absent = examples(name for name in columns if name not in present)
+        if not names:
             raise FsregError(
-                f"{config.file} lacks the training features {absent}. It has {examples(file.names)}."
+                f"{config.file} lacks the training features {examples(columns)}. It has {examples(file.names)}."
             )
+        from_obs = [name for name in columns if name not in present and column_of(file.obs, name)]
         positions, size = file.positions(names), max(min(rows, 8 * BLOCK_CELLS // len(file.names)), 1)
         for start in range(0, len(file.obs), size):
-            data = file.rows(slice(start, min(start + size, len(file.obs))), positions, names)
-            yield data if len(names) == len(columns) else _as_frame(data)
+            data = file.rows(slice(start, min(start + size, len(file.obs))), positions, names, from_obs)
+            yield (
+                data
+                if data.names == tuple(columns)
+                else dataclasses.replace(data, X=_as_frame(data.X, data.names))
+            )
 
 
-def _as_frame(data: Dataset) -> Dataset:
+def _as_frame(X: Any, names: Sequence[str]) -> Any:
     """Give the columns names, so that the featuriser can refuse or fill the missing ones."""
     import pandas as pd
 
-    X: Any = data.X
-    return dataclasses.replace(
-        data, X=pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=data.names)
-    )
+    return X if hasattr(X, "iloc") else pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names)
 
 
 @contextlib.contextmanager
@@ -96,7 +96,7 @@ class _File:
     """An open .h5ad file. It reads only the chosen matrix, and only the requested rows."""
 
     def __init__(self, config: AnnDataConfig, store: Any, io: Any, training: bool) -> None:
-        self.path = config.file
+        self.path, self.has_batches = config.file, bool(config.batch)
         known = {name: f"layers/{name}" for name in store.get("layers", ())} | {"X": "X", "raw": "raw/X"}
         known = {name: key for name, key in known.items() if _holds(store, key)}
         if config.layer not in known:
@@ -137,9 +137,15 @@ class _File:
         values, indices = (self.matrix[part][ends[0] : ends[-1]] for part in ("data", "indices"))
         return _checked(sparse.csr_array((values, indices, ends - ends[0]), (len(ends) - 1, len(self.names))))
 
-    def rows(self, rows: slice, positions: list[int] | None, names: tuple[str, ...]) -> Dataset:
+    def rows(
+        self, rows: slice, positions: list[int] | None, names: tuple[str, ...], from_obs: list[str]
+    ) -> Dataset:
         X = self._values(rows) if positions is None else self._values(rows)[:, positions]
         obs = self.obs.iloc[rows]
+        if from_obs:
+            X, names = with_covariates(X, obs, from_obs, self.path), (*names, *from_obs)
+        if self.has_batches:
+            X = _as_frame(X, names)
         cells = {name: column_as_text(obs[name] if name else obs.index) for name in self.roles.columns}
         data = self.roles.annotate(
             X, cells, lambda i, name: f"{self.path}, obs {obs.index[i]!r}, column {name!r}"

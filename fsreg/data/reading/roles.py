@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fsreg.data.batches import with_batches
+from fsreg.data.cohorts import reconciled
 from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
 from fsreg.data.reading.cells import (
@@ -67,6 +69,9 @@ class Roles:
         parts = ("group", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
         self.id = self._id()
+        # A file for prediction may lack the batch, and is then one new batch.
+        batch = getattr(config, "batch", None)
+        self.batch = batch and (self._column(batch, "batch") if training else self._find(batch))
         if self.label_file and training and (copies := [name for name in self.columns if name != self.id]):
             logger.info("In %s, these columns are not features: %s.", config.file, examples(copies))
 
@@ -116,7 +121,8 @@ class Roles:
     def columns(self) -> list[str]:
         """The columns of the data file that have a role."""
         # A copy of the label file's target, in whatever letter case, must not become a feature.
-        named = [*(find_column(name, self.header) for name in (*self.targets, *self.parts.values())), self.id]
+        given = (*self.targets, *self.parts.values(), *filter(None, [self.batch]))
+        named = [*(find_column(name, self.header) for name in given), self.id]
         return [name for name in dict.fromkeys(named) if name is not None]
 
     @property
@@ -124,7 +130,14 @@ class Roles:
         """The label file's columns that can be covariates: they have no role and are not in the data file."""
         if not self.label_file:
             return []
-        taken = {*self.header, *self.targets, *self.parts.values(), self.label_file.id, *INDEX_NAMES}
+        taken = {
+            *self.header,
+            *self.targets,
+            *self.parts.values(),
+            self.batch,
+            self.label_file.id,
+            *INDEX_NAMES,
+        }
         return [name for name in self.label_file.header if name not in taken]
 
     def annotate(self, X: Rows, cells: Mapping[str, np.ndarray], place: Place, decimal: str = ".") -> Dataset:
@@ -157,6 +170,9 @@ class Roles:
             for i in np.flatnonzero(invalid & ~is_missing(y) if y is not None else invalid)[:1]:
                 raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which data.{part} needs.")
             data = dataclasses.replace(data, **{field: values})
+        if self.batch:
+            column, at, _ = sources[self.batch]
+            data = with_batches(data, self.batch, column, at if self.training else None)
         return with_positive(data, self.config, self.training)
 
 
@@ -232,14 +248,13 @@ def with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iter
         raise FsregError(f"The column of data.split in {config.file} marks no row as train.")
     if not config.test_path:
         return data
-    kept = {
-        name: getattr(config, name) for name in config.training_only if name not in ("test_path", "sheet")
-    }
+    own = ("sheet", *FileConfig.training_only)
+    kept = {name: getattr(config, name) for name in config.training_only if name not in own}
     later: Any = config.for_prediction(data)
     parts = list(read(dataclasses.replace(later, path=config.test_path, **kept)))
     if not parts:
         raise FsregError(f"{config.test_path} has no rows of data.")
-    test = concatenated(parts)
+    data, test = reconciled(data, concatenated(parts), config)
     if test.y is None:
         raise FsregError(
             f"{config.test_path} has no labels ({examples(data.target_names)}), which a test set needs."

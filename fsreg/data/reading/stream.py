@@ -36,4 +36,5 @@ def read_batches(config: DataConfig, featuriser: Featuriser, rows: int = 8192) -
 def read_whole(config: DataConfig, featuriser: Featuriser) -> Dataset:
     """Read a whole file as for prediction. It need not have the columns that only training uses."""
     data = concatenated(list(read_batches(config, featuriser)))
-    return dataclasses.replace(data, covariates=tuple(listed(getattr(config, "covariates", None))))
+    covariates = tuple(listed(getattr(config, "covariates", None)))
+    return dataclasses.replace(data, covariates=covariates, blocks=featuriser.blocks)

@@ -10,9 +10,11 @@ import pandas as pd
 
 from fsreg.data.configs import TableConfig, listed
 from fsreg.data.dataset import Dataset, default_names
+from fsreg.data.patterns import configured_columns, with_layout
 from fsreg.data.preprocessing.featurisers import ColumnFeaturiser
 from fsreg.data.reading.categories import category, kind_of_column
-from fsreg.data.reading.cells import examples, folded, number, numbers, require_columns, require_distinct
+from fsreg.data.reading.cells import examples, folded, number, numbers, require_distinct
+from fsreg.data.reading.joined import Joined, file_patterns
 from fsreg.data.reading.records import Block, Table
 from fsreg.data.reading.roles import INDEX_NAMES, Roles, open_as_configured, with_test_file
 from fsreg.data.reading.tables import Transposed
@@ -30,9 +32,11 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     table = _open(config)
     roles = Roles(config, table.header, training=True)
     joinable = roles.label_file_columns
-    ignored, forced, covariates = (
-        require_columns(config, key, [*table.header, *joinable])
-        for key in ("ignore", "categorical", "covariates")
+    known = [*table.header, *joinable]
+    ignored = configured_columns(config, "ignore", known)
+    forced, covariates = (
+        configured_columns(config, key, known, [*roles.columns, *ignored])
+        for key in ("categorical", "covariates")
     )
     reserved = {*roles.columns, *ignored, *INDEX_NAMES}
     features = [name for name in table.header if name not in reserved]
@@ -57,15 +61,12 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
         raise FsregError(f"{table.path} has no column left as a feature. For documents, set data=text.")
     data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
     joined = _from_label_file(roles, data, [name for name in covariates if name in joinable], forced)
-    X, others = X.assign(**joined) if joined else X, others | joined
-    if lost := [name for name in covariates if name not in X]:
-        raise FsregError(f"data.covariates names {examples(lost)}, which is not among the features.")
-    data = dataclasses.replace(data, X=X, names=tuple(X.columns), covariates=tuple(covariates))
+    names, X, others = (*X.columns, *joined), data.X, others | joined
+    data = dataclasses.replace(data, X=X.assign(**joined) if joined else X, names=names)
+    data = with_layout(data, covariates, [*file_patterns(config), *listed(config.blocks)], table.path)
     categorical = [name for name, column in others.items() if isinstance(column, pd.Categorical)]
-    data = with_test_file(
-        data, config, lambda test: _read_columns(test, data.names, categorical, None, complete=True)
-    )
-    if categorical:
+    data = with_test_file(data, config, lambda test: _read_columns(test, names, categorical, None))
+    if categorical := [name for name in categorical if name in data.names]:
         # Joining files whose categories differ leaves plain text, which could be mistaken for numbers.
         X = data.X
         data = dataclasses.replace(data, X=X.astype(dict.fromkeys(categorical, "category")))
@@ -77,6 +78,11 @@ def batches(config: TableConfig, featuriser: ColumnFeaturiser, rows: int) -> Ite
 
 
 def _open(config: TableConfig, columns: Sequence[str] = ()) -> Table:
+    table = _open_file(config, columns)
+    return Joined(table, config, _open_file, columns) if config.block_paths else table
+
+
+def _open_file(config: TableConfig, columns: Sequence[str] = ()) -> Table:
     if not config.features_in_rows:
         # A name that is a number could match a row of data, so it does not help to find the header.
         return open_as_configured(config, [name for name in columns[:50] if number(name) is None])
@@ -168,9 +174,8 @@ def _read_columns(
     columns: Sequence[str],
     categorical: list[str],
     rows: int | None,
-    complete: bool = False,
 ) -> Iterator[Dataset]:
-    """Yield batches with the training columns that the file has. `complete` requires all of them."""
+    """Yield batches with the training columns that the file has. Without `rows` it is a test file."""
     table = _open(config, columns)
     roles = Roles(config, table.header, training=False)
     position, joinable = _positions(table), set(roles.label_file_columns)
@@ -190,9 +195,10 @@ def _read_columns(
     if not found and tuple(columns) == default_names(len(columns)):
         reserved = {*roles.columns, *listed(config.ignore), config.split, *INDEX_NAMES}
         found = _by_position(table, columns, reserved)
-    if not found or (complete and len(found) < len(columns)):
+    if not found:
         absent = examples(name for name in columns if name not in found)
         advice = " If its features are columns, set data.features_in_rows=false." * config.features_in_rows
+        advice += " Blocks in other files go in data.block_paths." * bool(config.blocks)
         raise FsregError(
             f"{table.path} lacks the training columns {absent}. It has {examples(table.header)}.{advice}"
         )
@@ -204,13 +210,13 @@ def _read_columns(
     literal = [*(position[name] for name in roles.columns), *(found[name] for name in text_columns)]
     for block in table.blocks([found[name] for name in numeric], literal, rows):
         cells = dict(zip([*roles.columns, *text_columns], block.cells.T, strict=True))
-        X = _frame(
-            block.numbers, numeric, {name: _categorical(cells[name]) for name in text_columns}, columns
-        )
-        data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
+        others = {name: _categorical(cells[name]) for name in text_columns}
+        features = _frame(block.numbers, numeric, others, columns)
+        data = roles.annotate(features, cells, table.places(block.rows), table.decimal)
+        X: Any = data.X
         joined = _from_label_file(roles, data, to_join, categorical)
         yield dataclasses.replace(data, X=X.assign(**joined) if joined else X, names=(*found, *joined))
-    if table.skipped_row and not complete:
+    if table.skipped_row and rows:
         warn(f"Empty rows of {table.path}, from {table.unit} {table.skipped_row} on, get no prediction.")
 
 

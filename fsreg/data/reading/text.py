@@ -11,6 +11,7 @@ import numpy as np
 
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
+from fsreg.data.patterns import matching
 from fsreg.data.reading.cells import examples, folded, require_column, require_distinct
 from fsreg.data.reading.files import existing, kind_of, open_text
 from fsreg.data.reading.records import Block, Table
@@ -66,7 +67,8 @@ def _is_plain_lines(config: TextConfig) -> bool:
 def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
     table = open_as_configured(config, listed(config.text) or TEXT_NAMES, empty_rows=not training)
     roles = Roles(config, table.header, training)
-    reserved = {*roles.columns, *listed(config.ignore), *INDEX_NAMES, config.split}
+    ignored = [name for entry in listed(config.ignore) for name in matching(entry, table.header)]
+    reserved = {*roles.columns, *ignored, *INDEX_NAMES, config.split}
     rest = [name for name in table.header if name not in reserved]
     text = [require_column(name, table.header, "data.text", table.path) for name in listed(config.text)]
     if not text:

@@ -67,7 +67,7 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
         "model": model,
         "labels": task.classes,
         "advice": textwrap.wrap(" ".join(what_to_supply(model)), 100),
-        "steps": {type(step).__name__.lower(): vars(step) for step in model.preprocessing.steps},
+        "steps": {name: vars(step) for name, step in model.preprocessing.named_steps.items()},
     }
     if isinstance(predictor, LDKLPredictor):
         planes = predictor.planes[:-1, : 2 + task.n_outputs, : predictor.n_features + 1]

@@ -39,6 +39,17 @@ def _centred(x: Value, n: int) -> Value:
     return x - x.row_sums() / n
 
 
+def _or_zero(x: Value) -> Value:
+    return x.op("IsNaN", dtype=bool).choose(0, x)
+
+
+def _clr(step: steps.Clr, x: Value) -> Value:
+    is_gap, amounts = x.op("IsNaN", dtype=bool), _or_zero(x).op("Max", 0)
+    logs = is_gap.choose(np.nan, (amounts / _nonzero(amounts.row_sums()) + step.offset).op("Log"))
+    count = is_gap.op("Not").cast(x.dtype).row_sums()
+    return logs - _or_zero(logs - step.typical).row_sums() / _nonzero(count)
+
+
 def _tfidf(step: steps.TfIdf, x: Value) -> Value:
     x = (x.op("Min", 1) + x.op("Max", 1).op("Log")) * step.idf
     return x / _nonzero((x * x).row_sums().op("Sqrt"))
@@ -62,6 +73,7 @@ def _derivative(step: steps.Derivative, x: Value) -> Value:
 
 #: Each is given only the columns that its step works on.
 STEPS: dict[type, Callable[[Any, Value], Value]] = {
+    steps.Clr: _clr,
     steps.Impute: lambda step, x: x.op("IsNaN", dtype=bool).choose(step.values, x),
     steps.Log: lambda step, x: (x.op("Max", 0) / step.offset + 1).op("Log"),
     steps.TfIdf: _tfidf,
@@ -119,11 +131,13 @@ def to_onnx(model: SavedModel) -> bytes:
     predictor, task, names = exportable(model), model.task, model.featuriser.names
     if sum(array.nbytes for array in model.weights.values()) > 0.7 * onnx.checker.MAXIMUM_PROTOBUF:
         raise FsregError("The model is too large for one ONNX file, which holds 2 GB. Use format=c.")
+    if "rank" in model.preprocessing.named_steps:
+        raise FsregError("A model with preprocess.rank=true cannot be exported to ONNX. Use format=c.")
     raw = Value(Graph(), "x", np.dtype(np.float32))
-    checked = x = raw.cast(np.float64) if model.preprocessing.steps else raw
+    x = raw.cast(np.float64) if model.preprocessing.steps else raw
+    checked = _or_zero(x) if "impute" in model.preprocessing.named_steps else x
     for step in model.preprocessing.steps:
         x = _apply(step, x, len(names))
-        checked = x if isinstance(step, steps.Impute) else checked
     x = x.cast(np.float32)
     outputs = _tree(predictor, x) if isinstance(predictor, Walker) else _layers(predictor, model.config, x)
     # Zero, or NaN for a row with a value that is not finite, which a gate or a maximum could hide.

@@ -20,6 +20,11 @@ def exportable(model: SavedModel) -> LinearPredictor | LDKLPredictor:
     known = (LinearPredictor, MLPPredictor, LDKLPredictor)
     if type(model.predictor) not in known:
         raise FsregError(f"model={model.config.name} cannot be exported. Only linear, mlp and ldkl can.")
+    if model.featuriser.batch:
+        raise FsregError(
+            "A model with data.batch cannot be exported, since it aligns a new batch by all its rows. "
+            "Use fsreg predict, or train without data.batch."
+        )
     for step in model.preprocessing.steps:
         if isinstance(step, Scale) and (ratios := np.abs(step.centre) / step.scale).max() > COARSE:
             message = (
@@ -54,4 +59,6 @@ def what_to_supply(model: SavedModel) -> list[str]:
         )
     if featuriser.imputes:
         sentences.append("NaN stands for an empty cell, and is filled in.")
+    if featuriser.blocks:
+        sentences.append("For a block that a row lacks, give NaN in all its columns.")
     return sentences

@@ -20,4 +20,11 @@ def featuriser_from_dict(values: dict[str, Any]) -> Featuriser:
         words = tuple(values["words"])
         return TextFeaturiser(words, values["token_pattern"], values["lower_case"], values["prefix"])
     categories = {column: tuple(levels) for column, levels in values["categories"].items()}
-    return ColumnFeaturiser(tuple(values["columns"]), categories, values["imputes"], values["is_sparse"])
+    return ColumnFeaturiser(
+        tuple(values["columns"]),
+        categories,
+        values["imputes"],
+        values["is_sparse"],
+        tuple(values.get("blocks", ())),
+        values.get("batch"),
+    )

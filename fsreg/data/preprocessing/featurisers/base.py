@@ -6,6 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fsreg.data.dataset import Matrix
+from fsreg.data.patterns import OTHER, block_columns
+from fsreg.data.preprocessing.alignment import UNNAMED, batch_code
+from fsreg.data.reading.categories import category
+from fsreg.data.reading.cells import clean
 
 
 class Featuriser:
@@ -14,6 +18,10 @@ class Featuriser:
     columns: tuple[str, ...]
     #: Whether empty cells may occur, so that preprocessing must be ready to fill them.
     imputes: bool
+    #: One pattern for each block's columns.
+    blocks: tuple[str, ...] = ()
+    #: The column that names each row's batch. It is not among `columns`.
+    batch: str | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -27,6 +35,26 @@ class Featuriser:
         """Mark the features that come from these columns."""
         wanted = set(columns)
         return np.array([name in wanted for name in self.names], dtype=bool)
+
+    def block_positions(self, free: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the positions of each block's features, by its name; empty without blocks. Covariates are in none."""
+        if not self.blocks:
+            return {}
+        masks = {
+            name: self.mask(columns) for name, columns in block_columns(self.blocks, self.columns).items()
+        }
+        masks[OTHER] = masks.get(OTHER, False) | ~np.any(list(masks.values()), axis=0)
+        return {name: at for name, mask in masks.items() if len(at := np.flatnonzero(mask & ~free))}
+
+    def batches(self, rows: Any) -> np.ndarray | None:
+        """Return the code of each row's batch, for `Preprocessing.transform`; None if the model aligns no batches."""
+        if self.batch is None:
+            return None
+        found = [column for column in getattr(rows, "columns", ()) if clean(str(column)) == self.batch]
+        if not found:
+            return np.full(np.shape(rows)[0], UNNAMED)
+        codes, distinct = rows[found[0]].factorize()
+        return np.array([*(batch_code(category(name)) for name in distinct.tolist()), UNNAMED])[codes]
 
     def to_dict(self) -> dict[str, Any]:
         raise NotImplementedError

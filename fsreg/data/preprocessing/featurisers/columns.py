@@ -1,5 +1,6 @@
 """Features from the columns of a table or matrix."""
 
+import dataclasses
 import functools
 import logging
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from fsreg.data.configs import MAX_DENSE_CELLS
 from fsreg.data.dataset import Dataset, Matrix, default_names
+from fsreg.data.patterns import block_columns
 from fsreg.data.preprocessing.featurisers.base import Featuriser
 from fsreg.data.reading.categories import category, kind_of_column
 from fsreg.data.reading.cells import clean, column_as_text, examples, folded, numbers, require_distinct
@@ -27,6 +29,8 @@ class ColumnFeaturiser(Featuriser):
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     imputes: bool = False
     is_sparse: bool = False
+    blocks: tuple[str, ...] = ()
+    batch: str | None = None
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
@@ -100,6 +104,8 @@ class ColumnFeaturiser(Featuriser):
         absent = [name for name in self.columns if name not in index]
         if len(absent) == len(given) == len(wanted) and self.columns == default_names(len(given)):
             return list(range(len(given)))
+        if absent and len(absent) < len(wanted):
+            absent = self._outside_absent_blocks(absent)
         if absent:
             lack = (
                 f"The data lack {len(absent):,} of the model's {len(wanted):,} columns: {examples(absent)}."
@@ -112,6 +118,15 @@ class ColumnFeaturiser(Featuriser):
                 raise FsregError(f"{lack} Add them{', or allow missing columns' if can_fill else ''}.")
             warn(f"{lack} They count as empty.")
         return [index.get(name) for name in self.columns]
+
+    def _outside_absent_blocks(self, absent: list[str]) -> list[str]:
+        """Allow whole blocks to be absent, and return the other absent columns."""
+        left = set(absent)
+        for name, columns in block_columns(self.blocks, self.columns).items():
+            if columns and left.issuperset(columns):
+                left.difference_update(columns)
+                warn(f"The data lack the block {name!r}, so the predictions rest on the other columns.")
+        return [column for column in absent if column in left]
 
     def _require_finite(self, X: Matrix) -> None:
         values = X.data if isinstance(X, sparse.csr_array) else X
@@ -134,7 +149,9 @@ class ColumnFeaturiser(Featuriser):
     def to_dict(self) -> dict[str, Any]:
         categories = {column: list(levels) for column, levels in self.categories.items()}
         flags = {"imputes": self.imputes, "is_sparse": self.is_sparse}
-        return {"kind": "columns", "columns": list(self.columns), "categories": categories, **flags}
+        optional = {"blocks": list(self.blocks), "batch": self.batch}
+        values = {"kind": "columns", "columns": list(self.columns), "categories": categories, **flags}
+        return values | {key: value for key, value in optional.items() if value}
 
 
 def sum_of_squares(values: np.ndarray) -> float:
@@ -196,6 +213,17 @@ def _one_hot(series: Any, levels: tuple[str, ...], column: str) -> np.ndarray:
 
 def fit_columns(data: Dataset) -> ColumnFeaturiser:
     X: Any = data.X
+    if data.batch:
+        X = X.iloc[:, [i for i, name in enumerate(_column_names(X)) if name != data.batch]]
+    featuriser = _fit_values(X, data)
+    if not (data.blocks or data.batch):
+        return featuriser
+    return dataclasses.replace(
+        featuriser, imputes=not featuriser.is_sparse, blocks=data.blocks, batch=data.batch
+    )
+
+
+def _fit_values(X: Any, data: Dataset) -> ColumnFeaturiser:
     is_frame = hasattr(X, "iloc")
     columns = _column_names(X) if is_frame else data.names or default_names(X.shape[1])
     require_distinct(columns, "column named", "The data")
