@@ -1,16 +1,21 @@
 """`side=attributes`: a table of numbers and categories about each feature."""
 
 import collections
+import re
 
 import numpy as np
 from scipy import sparse
 
-from fsreg.data.reading.cells import NOT_AVAILABLE, examples, folded
+from fsreg.data.reading.cells import NOT_AVAILABLE, examples, folded, numbers
 from fsreg.errors import FsregError
 from fsreg.side.configs import AttributesConfig
 from fsreg.side.feature_table import FeatureTable, TableSource
 from fsreg.side.info import SideInfo
 from fsreg.side.matching import indicator, matched
+
+_P = re.compile(r"(?<![a-z])([pq][-_. ]?(val(ue)?s?|adj)?|adj[-_. ]?p|fdr)(?![a-z])", re.I)
+# A bare logP is a molecule's partition coefficient.
+_LOG_P = re.compile(r"log\d*[-_. (]*p[-_. ]?(val|adj)|log(it|10).*(?<![a-z])p(?![a-z])", re.I)
 
 
 class AttributeSource(TableSource[AttributesConfig]):
@@ -25,6 +30,12 @@ class AttributeSource(TableSource[AttributesConfig]):
         self.coverage.note(
             f"categories: {examples(categorical, 12) or 'none'}; numbers: {examples(numeric) or 'none'}."
         )
+
+        if p_values := [name for name in numeric if _looks_like_p_values(table, name)]:
+            self.coverage.warn(
+                f"{examples(p_values)} may hold p-values, and side=attributes only links features whose values are "
+                "alike. To use them as evidence of which features matter, write side=relevance."
+            )
 
         sets, set_names = _categories(table, links, categorical)
         if alike := _spelt_alike(set_names):
@@ -42,6 +53,20 @@ class AttributeSource(TableSource[AttributesConfig]):
             sets=sets if set_names else None,
             set_names=set_names,
         )
+
+
+def _looks_like_p_values(table: FeatureTable, column: str) -> bool:
+    """Judge by the column's name or, for values from 0 to 1, by their distribution."""
+    values, _ = numbers(table.columns[column], table.decimal)
+    values = values[np.isfinite(values)]
+    is_probability = bool(len(values) and values.min() >= 0 and values.max() <= 1)
+    if _LOG_P.search(column) or (is_probability and _P.search(column)):
+        return True
+    if not is_probability or len(np.unique(values)) < 50:
+        return False
+    # Null p-values are uniform, and the others add to the low end. Shares such as GC content have a hump.
+    lowest, *others = np.histogram(values, 3, (0, 1))[0]
+    return bool(lowest > 0.7 * max(others) and min(others) > 0.5 * max(others))
 
 
 def _categories(

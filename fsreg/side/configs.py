@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Combinable, register
@@ -174,6 +174,28 @@ class AttributesConfig(TableConfig):
     ignore: list[str] = field(default_factory=list)
     #: Columns that are categories though they hold numbers, such as a cluster's number.
     categorical: list[str] = field(default_factory=list)
+
+
+@register("relevance", "fsreg.relevance.table:RelevanceSource")
+class RelevanceConfig(AttributesConfig):
+    """A table of p-values, scores, signed effects or classes, which say which features matter."""
+
+    literal: ClassVar[tuple[str, ...]] = (*TableConfig.literal, "columns", "effects")
+
+    #: The columns to use. By default all, except names and what a known program's results repeat.
+    columns: Any = None
+    #: The columns of signed effects on the second class, the target or the hazard. By default known by name.
+    effects: Any = None
+
+
+@register("study", "fsreg.relevance.study:StudySource")
+class StudyConfig(FileConfig):
+    """An earlier run on other rows, whose model says which features matter."""
+
+    literal: ClassVar[tuple[str, ...]] = (*FileConfig.literal, "positive")
+
+    #: The earlier class that goes with the present second class, or with a higher target or hazard.
+    positive: str | None = None
 
 
 @register("axis", "fsreg.side.axis:AxisSource")

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,9 @@ from fsreg.side.headings import counts_up, is_name_heading, mostly_words
 from fsreg.side.matching import Matcher
 from fsreg.side.named import NamedSource
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Config = TypeVar("Config", bound=TableConfig)
 
 
@@ -29,6 +32,8 @@ class FeatureTable:
     #: The other columns, as text.
     columns: dict[str, np.ndarray]
     decimal: str
+    #: The column that held the names.
+    id: str = ""
 
     @functools.cached_property
     def text_columns(self) -> list[str]:
@@ -50,30 +55,40 @@ class FeatureTable:
     def numbers(self, column: str, fix: str = "Fix the cell") -> np.ndarray:
         """Parse a column as numbers, with NaN for an empty cell."""
         values, words = numbers(self.columns[column], self.decimal)
-        for row in np.flatnonzero(words | np.isinf(values))[:1]:
+        self.refuse(column, words | np.isinf(values), fix)
+        return values
+
+    def refuse(self, column: str, faulty: np.ndarray, fix: str) -> None:
+        """Raise for the first of these cells, which is not a number."""
+        for row in np.flatnonzero(faulty)[:1]:
             cell = shortened(self.columns[column][row])
             raise FsregError(
                 f"{self.path}, line {self.lines[row]}, column {column!r}: {cell!r} is not a number. {fix}."
             )
-        return values
 
 
-def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[str]) -> FeatureTable:
+def read_feature_table(
+    config: TableConfig, matcher: Matcher, names: Sequence[str], expected: Sequence[str] = ()
+) -> FeatureTable:
     """Read the table. The features' `names` show whether it has a header, and which column holds the names."""
     path, keys = config.file, matcher.keys(names)
-    expected = (config.id,) if config.id else ()
+    expected = (*expected, config.id) if config.id else tuple(expected)
     first = open_table(path, Dialect(expected=expected)).header[0]
     has_header = bool(config.id) or is_name_heading(first) or matcher.key(first) not in keys
     frame = read_cells(path, header=has_header, expected=expected)
-    columns = {name if has_header else f"column {name + 1}": frame[name].to_numpy() for name in frame.columns}
-    if len(columns) < 2 or frame.empty:
+    if not has_header:
+        frame.columns = [f"column {at + 1}" for at in frame.columns]
+    if frame.shape[1] < 2 or frame.empty:
         raise FsregError(f"{path} needs a row for each feature: its name, then at least one more column.")
+    ranked = sorted(frame.columns, key=lambda name: name == "" and counts_up(frame[name].tolist()))
+    found = (name for name in ranked if not keys.isdisjoint(map(matcher.key, frame[name])))
+    return feature_table(path, frame, config.id or next(found, ranked[0]))
 
-    if config.id:
-        id_column = require_column(config.id, list(columns), "side.id", path)
-    else:
-        ranked = sorted(columns, key=lambda name: name == "" and counts_up(columns[name].tolist()))
-        id_column = next((c for c in ranked if not keys.isdisjoint(map(matcher.key, columns[c]))), ranked[0])
+
+def feature_table(path: str, frame: "pd.DataFrame", id_column: str) -> FeatureTable:
+    """Build the table from the result of `read_cells`."""
+    columns = {name: frame[name].to_numpy() for name in frame.columns}
+    id_column = require_column(id_column, list(columns), "side.id", path)
     labels = columns.pop(id_column)
     columns.pop("", None)
 
@@ -85,7 +100,12 @@ def read_feature_table(config: TableConfig, matcher: Matcher, names: Sequence[st
     order = [rows[content] for content in sorted(rows) if content[0]]
     columns = {name: cells[order] for name, cells in columns.items()}
     return FeatureTable(
-        path, labels[order].tolist(), frame.index.to_numpy()[order], columns, frame.attrs["decimal"]
+        path,
+        labels[order].tolist(),
+        frame.index.to_numpy()[order],
+        columns,
+        frame.attrs["decimal"],
+        id_column,
     )
 
 

@@ -1,6 +1,6 @@
 """Opening a table of any format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,16 +39,22 @@ def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
     return kind(str(path), dialect or Dialect())
 
 
-def read_cells(path: str | Path, header: bool = True, expected: Sequence[str] = ()) -> "pd.DataFrame":
+def read_cells(
+    path: str | Path,
+    header: bool = True,
+    expected: Sequence[str] = (),
+    keep: Callable[[list[str]], bool] = any,
+) -> "pd.DataFrame":
     """Read every cell as text without outer spaces, indexed by its line or row in the file.
 
     An unnamed column is called "", and without a header the columns are 0, 1 and so on. `expected` names
-    columns that tell the header from title rows. `attrs["decimal"]` is the file's decimal mark.
+    columns that tell the header from title rows. Only the rows whose cells pass `keep` are held in memory.
+    `attrs["decimal"]` is the file's decimal mark.
     """
     import pandas as pd
 
     table = open_table(path, Dialect(header=header, expected=tuple(expected)))
-    records = [(row, list(map(clean, cells))) for row, cells in table.records()]
+    records = [(row, list(map(clean, cells))) for row, cells in table.records() if keep(cells)]
     records = [(row, cells) for row, cells in records if any(cells)]
     cells = np.array([cells for _, cells in records], dtype=object).reshape(len(records), len(table.header))
     used = [i for i, name in enumerate(table.header) if name or cells[:, i].any()]

@@ -1,0 +1,1 @@
+"""The sources that say which features matter: tables of results, and earlier runs."""

@@ -1,0 +1,66 @@
+"""Recognising the result files of common programs by their headers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Program:
+    """What one program writes. Each text but `name` is a regular expression for the whole name of a column."""
+
+    name: str
+    #: The header has a match for each of these.
+    marks: tuple[str, ...]
+    p_value: str
+    #: The signed size of the effect, and the signed test statistic.
+    size: str
+    statistic: str
+    #: Columns that repeat the others, or say nothing about relevance.
+    unused: str
+    #: The column of names, where the program always calls it the same.
+    id: str | None = None
+
+
+_PLINK_P = "P|UNADJ|EMP1|(NEG_)?LOG10_(P|UNADJ)"
+_PLINK_SIZE, _PLINK_STATISTIC = "OR|BETA", "STAT|T|[ZT](_OR_F)?_STAT"
+_PLINK = {
+    "p_value": _PLINK_P,
+    "size": _PLINK_SIZE,
+    "statistic": _PLINK_STATISTIC,
+    "unused": f"(?!({_PLINK_P}|{_PLINK_SIZE}|{_PLINK_STATISTIC})$).*",
+}
+PROGRAMS = (
+    Program(
+        "limma", (r"P\.Value", r"adj\.P\.Val|AveExpr"), r"P\.Value", "logFC", "t", r"adj\.P\.Val|B|F|CI\.[LR]"
+    ),
+    Program("DESeq2", ("baseMean", "log2FoldChange"), "pvalue", "log2FoldChange", "stat", "lfcSE|padj"),
+    Program("edgeR", ("logCPM", "PValue"), "PValue", r"logFC(\..+)?", "", r"FDR|FWER|F|LR|unshrunk\.logFC"),
+    Program("PLINK 1.9", ("CHR", "SNP", _PLINK_P), id="SNP", **_PLINK),
+    Program("PLINK 2", ("#CHROM", "ID", _PLINK_P), id="ID", **_PLINK),
+)
+#: Any other table. Its effects are known by the names that most programs give them.
+GENERIC = Program(
+    "",
+    (),
+    p_value=r"(?i)p([-_. ]?val(ue)?s?)?",
+    size=r"(?i)((avg_)?log[2e]?[-_. ]?(fc|fold[-_. ]?changes?|or|hr)|beta|coef|effect|estimate)([-_. ].+)?"
+    r"|or|hr|(odds|hazard)[-_. ]?ratio",
+    statistic=r"(?i)[zt]([-_. ]?(score|stat|statistic|value))?([-_. ].+)?",
+    unused="(?!)",
+)
+RATIO = re.compile(r"(?i)(or|hr|rr|fc|fold[-_. ]?change|.*ratio)([-_. ].*)?")
+
+
+def recognised(header: Sequence[str]) -> Program:
+    """Return the program that writes this header, or `GENERIC`.
+
+    >>> recognised(["", "logFC", "logCPM", "F", "PValue", "FDR"]).name
+    'edgeR'
+    """
+    return next((each for each in PROGRAMS if all(named(mark, header) for mark in each.marks)), GENERIC)
+
+
+def named(expression: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns whose whole name matches."""
+    return [column for column in columns if column and re.fullmatch(expression, column)]
