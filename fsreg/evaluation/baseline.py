@@ -24,6 +24,10 @@ from fsreg.tasks.base import Task
 SWAMPED = 0.02
 
 
+def always(space: Workspace) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Family:
     """One learner along one grid."""
@@ -42,7 +46,7 @@ class Baseline:
     title: str
     families: Callable[[Workspace], list[Family]]
     #: Whether it is among those that a user would try on these data.
-    suits: Callable[[Workspace], bool] = lambda space: True
+    suits: Callable[[Workspace], bool] = always
     #: Beside the features it reads their `vectors`, or in their place the `documents` as an encoder embeds them.
     needs: Literal["vectors", "documents"] | None = None
     #: For a user's own estimator, whether it is a `classifier` or a `regressor`.

@@ -53,5 +53,7 @@ def problem(
     weights = rng.uniform(0.2, 2, n + held) if weighted else np.ones(n + held)
     rows = Examples(sparse.csr_array(X) if is_sparse else X, y, weights / weights[:n].mean())
     validation = rows.take(np.arange(n, n + held)) if held else None
-    fitted = task_named("regression" if y.ndim == 2 else "classification").fit(y)
+    # Very few rows may lack a class.
+    classes = np.arange(max(TASKS[task], 2))
+    fitted = task_named("regression").fit(y) if y.ndim == 2 else task_named("classification").fit(classes)
     return Problem(rows.take(np.arange(n)), validation, fitted, full_prior(d, free))

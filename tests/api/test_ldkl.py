@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fsreg import FsregError, LDKLClassifier, LDKLRegressor, load
 from fsreg.ldkl.teachers import RbfTeacher
+from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples
 
 QUICK = {"search.folds": 1, "model.steps": 300, "model.noise": 0.05}
@@ -132,7 +133,8 @@ def test_the_default_teacher_serves_sparse_rows_classes_and_regression():
 def test_the_teachers_matrix_products_equal_libsvm():
     rows = X[:200].astype(np.float32)
     for machine, wanted in ((SVC, y[:200]), (SVR, rows[:, :1] ** 2)):
-        teacher = RbfTeacher(Examples(rows, wanted, np.ones(200)), 1, 1000, 0)
+        task = task_named("regression" if machine is SVR else "classification").fit(wanted)
+        teacher = RbfTeacher(Examples(rows, wanted, np.ones(200)), task, 1000, 0)
         twin = machine(C=10, gamma=teacher.gamma).fit(rows, wanted.ravel())
         outputs = getattr(twin, "decision_function", twin.predict)(rows)
         np.testing.assert_allclose(teacher._outputs(rows)[:, 0], outputs, atol=1e-3)

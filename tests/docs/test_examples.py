@@ -41,9 +41,9 @@ def short(tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "docs" / "example_files.py"))["write"](tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fsreg.search.runner.TrialRunner.is_late", True)
-    monkeypatch.setattr("fsreg.search.workspace.MOST_REPEATS", 1)
+    monkeypatch.setattr("fsreg.search.folds.MOST_REPEATS", 1)
     monkeypatch.setattr("fsreg.search.workers.has_workers", lambda monitor: False)
-    monkeypatch.setattr("fsreg.search.trials.has_workers", lambda monitor: False)
+    monkeypatch.setattr("fsreg.search.runner.has_workers", lambda monitor: False)
     monkeypatch.setattr(Schedule, "of", lambda *_: Schedule(20, 4, 2, "cosine"))
     monkeypatch.setattr("fsreg.reports.html.training_page", lambda result: "")
 
