@@ -83,6 +83,23 @@ class Search(Options):
 
 
 @dataclass
+class Signature(Options):
+    """How the small model of `max_features` is made."""
+
+    key = "signature"
+
+    #: `importance` takes the features that matter most in the full model. `forward` adds, one at a time, the
+    #: feature that best reproduces what the others miss of the full model's outputs.
+    ranking: str = AUTO
+    #: Of the small model's weight decay.
+    strength: int | float | str = AUTO
+
+    def __post_init__(self) -> None:
+        self.require_one_of("ranking", AUTO, "importance", "forward")
+        self.require("strength", _auto_or_positive(self.strength), "auto or a positive number")
+
+
+@dataclass
 class Evaluation(Options):
     key = "evaluation"
 
@@ -126,7 +143,14 @@ class Training(Options):
         return not self.trainer and self.batch_size == AUTO and self.optimiser == Optimiser()
 
 
-_SECTIONS: tuple[type[Options], ...] = (Optimiser, Validation, Search, Evaluation, PreprocessConfig)
+_SECTIONS: tuple[type[Options], ...] = (
+    Optimiser,
+    Validation,
+    Search,
+    Signature,
+    Evaluation,
+    PreprocessConfig,
+)
 # Not for a later fit: they are this machine's, or Python objects of which a record has only the text.
 _NOT_KEPT = ("devices", "strategy", "logger", "default_root_dir", "callbacks", "plugins", "profiler")
 # The components that a run has unless it names others.
@@ -141,6 +165,8 @@ class Settings(Training):
     metric: str = AUTO
     #: `balanced` gives every class the same total weight; a mapping gives each label its weight.
     class_weight: Any = None
+    #: The saved model reads at most so many columns or words, covariates aside.
+    max_features: int | None = None
     data: Any = None
     side: Any = None
     similarity: Any = None
@@ -148,12 +174,14 @@ class Settings(Training):
     reg: Any = None
     preprocess: PreprocessConfig = field(default_factory=PreprocessConfig)
     search: Search = field(default_factory=Search)
+    signature: Signature = field(default_factory=Signature)
     evaluation: Evaluation = field(default_factory=Evaluation)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_one_of("task", AUTO, *registry.registered("task"))
         self.require_one_of("metric", AUTO, *_of_any_task("selection_metrics"))
+        self.require("max_features", self.max_features is None or self.max_features > 0, "positive")
         weights = self.class_weight
         mapping = isinstance(weights, dict) and all(
             isinstance(w, int | float) and 0 <= w < math.inf for w in weights.values()

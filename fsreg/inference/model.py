@@ -58,6 +58,19 @@ class SavedModel:
             return None
         return self.predictor.shortcut(self.task.scale, self.task.offset)
 
+    @functools.cached_property
+    def is_used(self) -> np.ndarray:
+        """True for the features that can change a prediction."""
+        weight = self.weights.get("input.weight")
+        if weight is None or not all(step.is_columnwise for step in self.preprocessing.steps):
+            return np.ones(len(self.featuriser.names), dtype=bool)
+        return np.any(weight, axis=1)
+
+    @functools.cached_property
+    def reader(self) -> Featuriser:
+        """The featuriser for new rows, which may lack the columns that the model does not use."""
+        return self.featuriser if self.is_used.all() else self.featuriser.sparing(self.is_used)
+
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached predictor, which is built again for the machine that unpickles it."""
         return {part.name: getattr(self, part.name) for part in dataclasses.fields(self)}
@@ -84,7 +97,7 @@ class SavedModel:
         )
         if is_plain and self._shortcut and (scores := self._shortcut(X)) is not None:
             return scores
-        return self.scores_of_features(self.featuriser.transform(X), self.featuriser.batches(X))
+        return self.scores_of_features(self.reader.transform(X), self.featuriser.batches(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """As `scores`, but of shape (rows,) where there is one output, as in scikit-learn."""

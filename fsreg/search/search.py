@@ -16,6 +16,7 @@ from fsreg.search.kept_fits import kept_fit
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.runner import TrialRunner
+from fsreg.search.signature import Selector, SmallModel, needs_selection, small_models
 from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
 from fsreg.training.fit import report_cap
@@ -36,6 +37,9 @@ class Outcome:
     #: The name of the selection loss.
     metric: str
     seconds: dict[str, float]
+    #: With `max_features`: the small model that `model` is, and all that were tried. `best` then ranked the features.
+    signature: SmallModel | None = None
+    small_models: tuple[SmallModel, ...] = ()
 
     def chosen(self) -> dict[str, Any]:
         spec, candidate = self.best.spec, self.best.candidate
@@ -65,7 +69,30 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
     chosen_at = time.monotonic()
     model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
-    return Outcome(model, best, trials, fitted, metric, seconds)
+    outcome = Outcome(model, best, trials, fitted, metric, seconds)
+    return _with_signature(outcome, space, monitor.part(1, 1)) if needs_selection(space) else outcome
+
+
+def _with_signature(outcome: Outcome, space: Workspace, monitor: Monitor) -> Outcome:
+    started, full = time.monotonic(), outcome.best
+    selector = Selector(
+        space, full.candidate, dataclasses.replace(full.spec, stop_at=full.stopped_at), monitor
+    )
+    tried = small_models(selector, space.folds[: full.folds or None])
+    best = min(tried, key=lambda small: small.trial.loss)
+    model, _ = refit(selector.workspace(space.everything, best.ranking, best.size), best.trial, monitor)
+    # The record must train this model again, so it keeps the full model's choices.
+    choices = {
+        "max_features": best.size,
+        "signature": {"ranking": best.ranking, "strength": best.trial.strength},
+    }
+    return dataclasses.replace(
+        outcome,
+        model=dataclasses.replace(model, settings=outcome.model.settings | choices),
+        seconds=outcome.seconds | {"signature": time.monotonic() - started},
+        signature=best,
+        small_models=tuple(tried),
+    )
 
 
 def _leaves_nothing_open(found: list[Candidate], space: Workspace) -> bool:

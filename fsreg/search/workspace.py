@@ -74,6 +74,14 @@ class Workspace:
         twin._priors = self._priors.shuffled(seed)
         return twin
 
+    def restricted(self, kept: np.ndarray) -> "Workspace":
+        """The same rows and folds with only some columns or words, numbered as in `Featuriser.owners`, and no prior."""
+        at, twin = np.flatnonzero(np.isin(self.featuriser.owners(), kept)), copy.copy(self)
+        twin.featuriser, twin.X, twin.free = self.featuriser.restricted(kept), self.X[:, at], self.free[at]
+        twin.blocks = twin.featuriser.block_positions(twin.free)
+        twin._priors, twin._prepared = FoldPriors(Prior(twin.free)), {}
+        return twin
+
     def prepared(self, config: PreprocessConfig, fold: Fold) -> tuple[Preprocessing, Examples, Examples]:
         """Preprocessing fitted on the fold's training rows, then those rows and the held-out ones through it."""
         key = repr(config), fold

@@ -29,6 +29,7 @@ def batch_code(name: str | None) -> int:
 class Align(Step):
     """x = (x - shifts[b, j]) / stretches[b, j] + centre[j], for a row of batch b."""
 
+    is_columnwise = True
     columns: np.ndarray
     #: The common scale: each column's mean, and its standard deviation within batches.
     centre: np.ndarray

@@ -4,12 +4,16 @@ A dense step takes a float64 array. `columns` holds the positions, in order, tha
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 
 class Step:
+    #: Whether each column is changed without regard to the others.
+    is_columnwise: ClassVar[bool] = False
+
     @classmethod
     def kind(cls) -> str:
         return cls.__name__.lower()
@@ -60,6 +64,7 @@ class Clr(Step):
 class Impute(Step):
     """x = values[j] where x is NaN."""
 
+    is_columnwise = True
     values: np.ndarray
 
     def dense(self, X: np.ndarray) -> None:
@@ -70,6 +75,7 @@ class Impute(Step):
 class Log(Step):
     """x = log(1 + max(x, 0) / offset), which keeps zeros."""
 
+    is_columnwise = True
     columns: np.ndarray
     #: One value.
     offset: np.ndarray
@@ -154,6 +160,7 @@ class Derivative(Step):
 class Scale(Step):
     """x = (x - centre[j]) / scale[j]. For sparse rows the centre is 0."""
 
+    is_columnwise = True
     centre: np.ndarray
     scale: np.ndarray
 

@@ -27,4 +27,6 @@ def featuriser_from_dict(values: dict[str, Any]) -> Featuriser:
         values["is_sparse"],
         tuple(values.get("blocks", ())),
         values.get("batch"),
+        values.get("width", 0),
+        tuple(values.get("positions", ())),
     )

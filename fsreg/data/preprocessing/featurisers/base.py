@@ -56,5 +56,17 @@ class Featuriser:
         codes, distinct = rows[found[0]].factorize()
         return np.array([*(batch_code(category(name)) for name in distinct.tolist()), UNNAMED])[codes]
 
+    def owners(self) -> np.ndarray:
+        """Number the input columns or words, and return the number of the one that each feature comes from."""
+        return np.arange(len(self.names))
+
+    def restricted(self, kept: np.ndarray) -> "Featuriser":
+        """Return a featuriser that reads only the columns or words with these sorted numbers."""
+        raise NotImplementedError
+
+    def sparing(self, is_used: np.ndarray) -> "Featuriser":
+        """Return a featuriser that lets a table lack the columns none of whose features is used."""
+        return self
+
     def to_dict(self) -> dict[str, Any]:
         raise NotImplementedError

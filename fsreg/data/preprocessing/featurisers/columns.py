@@ -31,6 +31,11 @@ class ColumnFeaturiser(Featuriser):
     is_sparse: bool = False
     blocks: tuple[str, ...] = ()
     batch: str | None = None
+    #: If `columns` were selected from more: how many there were, and their positions. An array may have either width.
+    width: int = 0
+    positions: tuple[int, ...] = ()
+    #: Columns that the model gives no weight, so that a table may lack them. They are not saved.
+    unused: frozenset[str] = frozenset()
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
@@ -44,6 +49,19 @@ class ColumnFeaturiser(Featuriser):
 
     def mask(self, columns: Iterable[str]) -> np.ndarray:
         return super().mask(name for column in columns for name in self._names_of(column))
+
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.columns)), [len(self._names_of(name)) for name in self.columns])
+
+    def restricted(self, kept: np.ndarray) -> "ColumnFeaturiser":
+        columns = tuple(self.columns[i] for i in kept)
+        categories = {name: levels for name, levels in self.categories.items() if name in columns}
+        selection: dict[str, Any] = {"width": len(self.columns), "positions": tuple(kept.tolist())}
+        return dataclasses.replace(self, columns=columns, categories=categories, **selection)
+
+    def sparing(self, is_used: np.ndarray) -> "ColumnFeaturiser":
+        used = np.bincount(self.owners(), is_used, len(self.columns))
+        return dataclasses.replace(self, unused=frozenset(self.columns[i] for i in np.flatnonzero(used == 0)))
 
     def transform(self, rows: Any, allow_missing: bool = False) -> Matrix:
         if hasattr(rows, "iloc") and rows.ndim == 2:
@@ -61,6 +79,8 @@ class ColumnFeaturiser(Featuriser):
         return X.toarray()
 
     def _shaped(self, rows: Any) -> Any:
+        if self.width and rows.shape[1:] == (self.width,):
+            rows = (sparse.csr_array(rows) if sparse.issparse(rows) else rows)[:, list(self.positions)]
         if rows.ndim != 2 or rows.shape[1] != len(self.columns):
             raise FsregError(
                 f"The model takes rows of {len(self.columns):,} columns, not the shape {rows.shape}."
@@ -104,6 +124,7 @@ class ColumnFeaturiser(Featuriser):
         absent = [name for name in self.columns if name not in index]
         if len(absent) == len(given) == len(wanted) and self.columns == default_names(len(given)):
             return list(range(len(given)))
+        wanted, absent = wanted - self.unused, [name for name in absent if name not in self.unused]
         if absent and len(absent) < len(wanted):
             absent = self._outside_absent_blocks(absent)
         if absent:
@@ -149,8 +170,9 @@ class ColumnFeaturiser(Featuriser):
     def to_dict(self) -> dict[str, Any]:
         categories = {column: list(levels) for column, levels in self.categories.items()}
         flags = {"imputes": self.imputes, "is_sparse": self.is_sparse}
-        optional = {"blocks": list(self.blocks), "batch": self.batch}
+        optional: dict[str, Any] = {"blocks": list(self.blocks), "batch": self.batch}
         values = {"kind": "columns", "columns": list(self.columns), "categories": categories, **flags}
+        optional |= {"width": self.width, "positions": list(self.positions)}
         return values | {key: value for key, value in optional.items() if value}
 
 

@@ -1,6 +1,7 @@
 """Features from documents: the counts of a vocabulary's words."""
 
 import bisect
+import dataclasses
 import functools
 import itertools
 import logging
@@ -96,6 +97,10 @@ class TextFeaturiser(Featuriser):
             part.sum_duplicates()
             parts.append(part)
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+
+    def restricted(self, kept: np.ndarray) -> "TextFeaturiser":
+        # With so few words left, the prefix rule would count words that training told apart from them.
+        return dataclasses.replace(self, words=tuple(self.words[i] for i in kept), prefix=0)
 
     def to_dict(self) -> dict[str, Any]:
         options = {"token_pattern": self.token_pattern, "lower_case": self.lower_case, "prefix": self.prefix}
