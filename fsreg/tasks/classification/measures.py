@@ -45,8 +45,8 @@ def tempered_brier(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> f
     return float(optimize.minimize_scalar(brier, bounds=(-3, 3), options={"xatol": 0.03}).fun)
 
 
-def wilson(share: float, count: int) -> tuple[float, float]:
+def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share of `count` rows."""
-    z2 = 1.96**2 / count
+    z2 = 1.959964**2 / count
     centre, margin = share + z2 / 2, (z2 * max(share * (1 - share), 0) + z2**2 / 4) ** 0.5
     return (centre - margin) / (1 + z2), (centre + margin) / (1 + z2)
