@@ -22,6 +22,9 @@ def auc(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) ->
     p, present = probabilities(scores), np.unique(y)
     if len(present) < 2:
         return 0.5
+    if scores.shape[1] == 1:
+        # Not the probabilities, which round to exactly 1 for large scores, and then tie.
+        return float(roc_auc_score(y, scores[:, 0], sample_weight=weights))
     return float(np.mean([roc_auc_score(y == k, p[:, k], sample_weight=weights) for k in present]))
 
 
