@@ -50,3 +50,9 @@ def test_the_guide_covers_the_interface():
     assert len(EXCERPTS) > 5
     names = PUBLIC["fsreg.plugins"] + PUBLIC["fsreg.testing"]
     assert [name for name in names if not re.search(rf"`{name}\b", GUIDE)] == []
+
+
+def test_the_guide_shows_every_file_of_the_smallest_package_whole():
+    package = ROOT / "plugins/spelling"
+    files = [package / "pyproject.toml", *package.glob("src/*/*.py")]
+    assert {(file.relative_to(ROOT).as_posix(), file.read_text()) for file in files} <= set(EXCERPTS)
