@@ -5,6 +5,7 @@ import copy
 import io
 import math
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -38,6 +39,10 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str, fixed: set
         refusal = FsregError(f"{hydra.job.name} has no validation score for Optuna. Sweep over a grid.")
         # Any other exception would count as one failed trial of many.
         raise SystemExit(messages.exit_code(refusal))
+    if "submitit" in hydra.launcher._target_:
+        # Slurm sends SIGTERM to every process before the signal on which submitit requeues the job. submitit's own
+        # handler lets it pass, but worker processes inherit only SIG_IGN.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
     out, keys = Path(hydra.sweep.dir or "."), settings_in(hydra.overrides.task)
     # Earlier versions named the folder after every key, and their sweeps must still resume.
     name = job_name(keys, longest=150)

@@ -50,7 +50,8 @@ def multiply(x: Rows, weight: Tensor, sparse_gradient: bool = False) -> Tensor:
         x.offsets,
         mode="sum",
         sparse=sparse_gradient,
-        per_sample_weights=x.values,
+        # Under mixed precision, a parametrised weight is computed in half precision.
+        per_sample_weights=x.values.to(weight.dtype),
         include_last_offset=True,
     )
 
@@ -87,6 +88,7 @@ class InputLayer(nn.Module):
 
     def moves(self, features: Tensor, steps: Tensor) -> Tensor:
         """(n, units): how `a` changes when, for each of n moves, the features (n, k) change by the steps (n, k)."""
+        weight = self.weight
         return F.embedding_bag(
-            features, self.weight, mode="sum", sparse=self.is_row_wise, per_sample_weights=steps
+            features, weight, mode="sum", sparse=self.is_row_wise, per_sample_weights=steps.to(weight.dtype)
         )

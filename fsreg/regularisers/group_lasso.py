@@ -39,8 +39,9 @@ class SumOfCopies(nn.Module):
 
     def norms(self) -> Tensor:
         squares = self.copies.square().sum(dim=1)
+        floor = max(1e-30, torch.finfo(squares.dtype).tiny)
         return (
-            squares.new_zeros(len(self.thresholds)).index_add(0, self.owner, squares).clamp_min(1e-30).sqrt()
+            squares.new_zeros(len(self.thresholds)).index_add(0, self.owner, squares).clamp_min(floor).sqrt()
         )
 
     def forward(self, weight: Tensor) -> Tensor:

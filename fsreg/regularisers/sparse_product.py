@@ -1,5 +1,6 @@
 """A fixed sparse matrix times a dense one that needs gradients."""
 
+import contextlib
 import warnings
 from typing import Any
 
@@ -14,7 +15,11 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: Tensor, transpose: Tensor) -> Tensor:
         ctx.matrices = transpose, matrix
-        return matrix @ dense.contiguous()
+        # Autocast would lower the product to half precision, in the backward pass too if that runs inside it.
+        device = "cuda" if dense.is_cuda else "cpu"
+        is_mixed = torch.is_autocast_enabled(device)
+        with torch.autocast(device, enabled=False) if is_mixed else contextlib.nullcontext():
+            return matrix @ dense.contiguous()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
@@ -28,6 +33,9 @@ class SparseProduct(nn.Module):
         self._placed: dict[tuple[torch.dtype, torch.device], list[Tensor]] = {}
 
     def forward(self, dense: Tensor) -> Tensor:
+        if dense.dtype in (torch.float16, torch.bfloat16):
+            # PyTorch has no sparse product in half precision.
+            return self.forward(dense.float()).to(dense.dtype)
         place = dense.dtype, dense.device
         if place not in self._placed:
             self._placed[place] = [_tensor(sparse.csr_array(m), *place) for m in (self.matrix, self.matrix.T)]

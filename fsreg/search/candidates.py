@@ -14,6 +14,7 @@ from fsreg.search.limits import affordable
 from fsreg.search.offers import offered, unnamed_plugins
 from fsreg.search.pairings import PriorUse, pairings
 from fsreg.search.workspace import Workspace
+from fsreg.training.devices import check_device
 from fsreg.training.fit import accepting_solvers
 from fsreg.training.problem import Spec
 
@@ -44,6 +45,7 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
         training = dataclasses.replace(settings, loss=_loss(model, space))
         for mix, reg in pairings(model, space, prior_use):
             spec = Spec(model, reg, training)
+            check_device(spec)
             strengths = (
                 settings.listed_strengths or spec.strengths if reg.strength == AUTO else [float(reg.strength)]
             )

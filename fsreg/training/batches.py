@@ -39,7 +39,7 @@ class Batch(NamedTuple):
 class Batches:
     """Each epoch's order follows from the seed and the epoch's number, so a resumed fit sees the same batches."""
 
-    # Values gathered from the shuffled rows at a time: few enough to be in the cache when their step comes.
+    # Values gathered from the shuffled rows at a time: few enough to stay in the processor's cache.
     BLOCK = 200_000
 
     def __init__(self, examples: Examples, size: int, seed: int) -> None:
@@ -75,5 +75,5 @@ class Batches:
         return len(range(rank, size, count)) * count / size
 
     def _own(self, size: int) -> list[int]:
-        """This rank's places in a batch. Left without a row, it takes one that counts for nothing."""
+        """Return this rank's indices in a batch. A rank left without a row takes one, with a weight of zero."""
         return list(range(self.share[0], size, self.share[1])) or [0]

@@ -7,6 +7,7 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
+from torchmetrics import MeanMetric
 
 from fsreg.training.batches import Batch, Batches
 from fsreg.training.objective import Objective
@@ -18,14 +19,14 @@ from fsreg.training.stopping import Curve
 # Adam's rate for inputs of length 1. The input layer's is divided by the length of a row.
 INPUT_RATE, HEAD_RATE = 0.02, 0.003
 SGD_RATE = 0.3
-# Lightning's hooks cost as much as a small model's step, so it is given this many steps as one batch...
+# Lightning's hooks cost as much as a small model's step, so each of its batches runs this many steps.
 BURST = 50
-# ...unless the Trainer has an argument other than these, which may act on each step.
-INDIFFERENT_TO_STEPS = {"max_steps", "max_epochs", "accelerator", "devices", "logger", "default_root_dir"}
+# Any other argument of the Trainer may act on each step, and then each batch is one step.
+ALLOW_BURSTS = {"max_steps", "max_epochs", "accelerator", "devices", "logger", "default_root_dir"}
 
 
 class FSRegModule(pl.LightningModule):
-    """Validation is a hook and the best weights stay in memory: Lightning's own loops cost more than a step."""
+    """Validates in a hook and keeps the best weights in memory, since Lightning's loops cost more than a step."""
 
     def __init__(self, spec: Spec, problem: Problem, progress: Progress) -> None:
         super().__init__()
@@ -35,10 +36,12 @@ class FSRegModule(pl.LightningModule):
         self.batches = Batches(problem.train, self.schedule.batch_size, spec.training.seed)
         self.last_step = max(round(self.schedule.steps * spec.stop_at), 1)
         self.curve = Curve()
+        # The losses since the last check reach the metric together, since one update costs a tenth of a step.
         self.recent_losses: list[Tensor] = []
-        # Counted here, since Lightning does not see into a burst, and after a resume its epochs are one short.
+        self.train_loss = MeanMetric(nan_strategy="disable")
+        # Lightning does not count the steps within a burst, and after a resume its count of epochs is one short.
         self.step, self.epoch = 0, -1
-        self.automatic_optimization = not spec.training.trainer.keys() <= INDIFFERENT_TO_STEPS
+        self.automatic_optimization = not spec.training.trainer.keys() <= ALLOW_BURSTS
 
     def setup(self, stage: str) -> None:
         # DDP averages the gradients of one step at a time.
@@ -75,6 +78,7 @@ class FSRegModule(pl.LightningModule):
     def on_train_start(self) -> None:
         held = self.problem.validation
         self.validation_rows = None if held is None else Batch.of(held, self._precision, self.device)
+        self.train_loss.set_dtype(torch.float32)
         # A checkpoint is read onto the CPU, and a logger starts its file anew.
         self.recent_losses = [loss.to(self.device) for loss in self.recent_losses]
         for point in self.curve.points:
@@ -103,7 +107,7 @@ class FSRegModule(pl.LightningModule):
         return None
 
     def loss_at(self, step: int, epoch: int, index: int, optimiser: torch.optim.Optimizer) -> Tensor:
-        """Move the schedules to this step, and give the objective on that batch of that epoch."""
+        """Move the schedules to this step, and return the objective on batch `index` of this epoch."""
         self.objective.model.anneal(step / self.schedule.steps)
         for group in optimiser.param_groups:
             group["lr"] = group["first_lr"] * self.schedule.rate(step)
@@ -126,8 +130,10 @@ class FSRegModule(pl.LightningModule):
             self.trainer.should_stop = True
 
     def _check(self, step: int) -> None:
-        train_loss = self.trainer.strategy.reduce(torch.stack(self.recent_losses).mean())
-        point = {"step": step, "train_loss": float(train_loss)}
+        self.train_loss.update(torch.stack(self.recent_losses).float())
+        # Under DDP, the metric averages over the ranks too.
+        point = {"step": step, "train_loss": float(self.train_loss.compute())}
+        self.train_loss.reset()
         self.recent_losses.clear()
         if self.validation_rows is not None:
             point["validation_loss"], point["stopping_loss"] = self.objective.held_out_losses(

@@ -17,9 +17,9 @@ from fsreg.regularisers.base import Combination, Context
 from fsreg.training.batches import Batch
 from fsreg.training.problem import Problem, Spec
 
-# Rows at a time where no gradient is needed.
+# Validation rows are evaluated this many at a time.
 EVALUATION_BLOCK = 4096
-# Multiplications in a forward pass.
+# A forward pass needs this many multiplications to gain from several threads.
 THREADS_FROM = 3e7
 
 
@@ -35,7 +35,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def threads_for(products: float) -> Iterator[None]:
-    """One thread where a step is this small: more would gain little, and on a busy machine they stall each other."""
+    """Use one thread for small steps. More would gain little, and stall each other if cores are shared."""
     threads = torch.get_num_threads()
     torch.set_num_threads(threads if products > THREADS_FROM else 1)
     try:
@@ -72,7 +72,7 @@ class Objective(nn.Module):
         self.regularisers.parametrise(self.model)
 
     def products(self, problem: Problem, n_rows: int) -> float:
-        """About how many multiplications a forward pass over so many rows takes."""
+        """Estimate the number of multiplications in a forward pass over `n_rows` rows."""
         density = problem.train.X.size / np.prod(problem.train.X.shape)
         first = sum(parameter.numel() for parameter in self.model.input.parameters())
         return n_rows * (sum(parameter.numel() for parameter in self.parameters()) - first * (1 - density))
@@ -96,7 +96,9 @@ class Objective(nn.Module):
             )
         self.model.train()
         loss = float(self.loss.on_tensors(outputs, rows.y, rows.weights)) / len(rows.y)
-        arrays = (part.cpu().numpy() for part in (outputs.double(), rows.y, rows.weights.double()))
+        arrays = (
+            part.numpy() for part in (outputs.cpu().double(), rows.y.cpu(), rows.weights.cpu().double())
+        )
         watched = self.task.stopping_loss(self.watch, *arrays) if math.isfinite(loss) else None
         return loss, loss if watched is None else watched
 
@@ -104,7 +106,7 @@ class Objective(nn.Module):
         return copy.deepcopy(self.model.state_dict())
 
     def folded_weights(self) -> dict[str, np.ndarray]:
-        """The plain model's weights, with every parametrisation folded in. Training cannot go on afterwards."""
+        """Return the plain model's weights, with every parametrisation folded in. This ends the training."""
         self.model.eval()
         for module in list(self.model.modules()):
             for name in list(getattr(module, "parametrizations", ())):

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from torch.optim.adam import adam
+
+from fsreg.inference.ldkl.simd import compiled
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
@@ -29,8 +30,8 @@ class RowAdam(torch.optim.Optimizer):
                     if not weight.grad.is_sparse:
                         dense.append((weight, weight.grad, *self._state(weight)))
                         continue
-                    compiled = weight.is_cpu and weight.dtype == torch.float32
-                    update = update_in_place if compiled else update_gathered
+                    has_kernel = weight.is_cpu and weight.dtype == torch.float32
+                    update = update_in_place if has_kernel else update_gathered
                     update(weight, weight.grad, *self._state(weight), group["lr"])
                 if dense:
                     _fused(dense, group["lr"])
@@ -44,11 +45,20 @@ class RowAdam(torch.optim.Optimizer):
         elif state["step"].device != weight.device:
             # Loading a checkpoint leaves it on the CPU.
             state["step"] = state["step"].to(weight.device)
+        if state["square"].dtype == torch.float16:
+            # Squared gradients underflow in float16, and the steps then explode.
+            state["mean"], state["square"] = state["mean"].float(), state["square"].float()
         return state["mean"], state["square"], state["step"]
 
 
 def _fused(parameters: list[Any], lr: float) -> None:
     weights, gradients, means, squares, steps = map(list, zip(*parameters, strict=True))
+    if weights[0].dtype == torch.float16:
+        exact = [(weight.float(), gradient.float(), *state) for weight, gradient, *state in parameters]
+        _fused(exact, lr)
+        for weight, (updated, *_) in zip(weights, exact, strict=True):
+            weight.copy_(updated)
+        return
     options: dict[str, Any] = {"beta1": BETA1, "beta2": BETA2, "eps": EPSILON, "weight_decay": 0.0, "lr": lr}
     adam(weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False, **options)
 
@@ -78,7 +88,7 @@ def update_in_place(
     _update_rows(w, m, v, g, rows, rows.argsort(), np.float32(rate), np.float32(correction))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _update_rows(
     weight: Any, mean: Any, square: Any, values: Any, rows: Any, order: Any, rate: Any, correction: Any
 ) -> None:

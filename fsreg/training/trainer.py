@@ -40,12 +40,12 @@ def _refusals() -> Iterator[None]:
     except FsregError:
         raise
     except (MisconfigurationException, ValueError, TypeError, ImportError) as error:
-        raise FsregError(f"Lightning refuses the trainer.* keys: {error}") from None
+        raise FsregError(f"Lightning refuses the trainer.* keys: {' '.join(str(error).split())}") from None
 
 
 @_refusals()
 def trainer_arguments(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
-    """The Trainer's arguments, which have a `strategy` only if it is DDP, and the number of processes."""
+    """Return the Trainer's arguments and the number of processes. `strategy` is present only for DDP."""
     known = inspect.signature(pl.Trainer).parameters
     for key in given:
         if key not in known:
@@ -105,7 +105,7 @@ def build_trainer(arguments: dict[str, Any], checkpoint: pl.Callback) -> pl.Trai
 
 
 def _logger(given: Any, folder: Path | None) -> Any:
-    """A named logger writes only where it has been given a folder, which a run's own fits have."""
+    """Build the logger that `given` names. It needs a folder, which only a run's own fits have."""
     if given is not True and not isinstance(given, str):
         return given or False
     if given not in (True, "csv", "tensorboard"):

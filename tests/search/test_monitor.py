@@ -93,6 +93,18 @@ def test_finished_fits_are_not_made_again_unless_damaged_or_stale(tmp_path, step
     assert_same(search(workspace(options, seed=1), monitor), search(workspace(options, seed=1)))
 
 
+def test_a_sigterm_that_the_caller_lets_pass_does_not_end_the_fit(steps):
+    """As submitit does, which then waits for Slurm's signal to requeue the job."""
+    wanted, received = search(workspace({"reg": "dropout"})), []
+    steps.taken, steps.at, steps.stop = 0, 3, lambda: os.kill(os.getpid(), signal.SIGTERM)
+    before = signal.signal(signal.SIGTERM, lambda *_: received.append(True))
+    try:
+        assert_same(search(workspace({"reg": "dropout"})), wanted)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert received
+
+
 def test_sigterm_in_lightning_is_no_success_and_handlers_are_put_back(steps):
     before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     steps.at, steps.stop = 3, lambda: os.kill(os.getpid(), signal.SIGTERM)

@@ -10,7 +10,14 @@ from fsreg import FsregError, registry
 from fsreg.inference.model import predictor_of
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.models.configs import LinearConfig, MLPConfig
-from fsreg.regularisers.configs import AnalyticalConfig, SwapConfig
+from fsreg.regularisers.configs import (
+    AnalyticalConfig,
+    DiffusionConfig,
+    GroupLassoConfig,
+    L2Config,
+    SwapConfig,
+)
+from fsreg.search.candidates import candidates
 from fsreg.settings import Settings
 from fsreg.testing.training import middling
 from fsreg.training import ranks
@@ -88,6 +95,42 @@ def test_asking_for_a_gpu_that_is_not_there_names_the_fix(monkeypatch):
 def outputs(spec, problem, **more):
     weights = fit(spec, problem, **more).weights
     return torch.tensor(predictor_of(spec.model, weights, 12, problem.n_outputs)(problem.train.X))
+
+
+@pytest.mark.parametrize("precision", ["bf16-mixed", "bf16-true", "16-true"])
+@pytest.mark.parametrize(
+    ("model", "reg", "is_sparse"),
+    [
+        (MLPConfig(), DiffusionConfig(), False),
+        (LinearConfig(), DiffusionConfig(also=AnalyticalConfig(strength=0.1, edges=3)), True),
+        (MLPConfig(), AnalyticalConfig(edges=0), False),
+        (LinearConfig(), GroupLassoConfig(), False),
+    ],
+    ids=["diffusion", "sparse", "analytical", "group_lasso"],
+)
+def test_half_precision_learns_what_single_precision_does(model, reg, is_sparse, precision):
+    problem = problems.problem(is_sparse=is_sparse)
+    half, single = (outputs(spec(model, reg, precision=name), problem) for name in (precision, "32-true"))
+    assert (half - single).norm() <= 0.05 * single.norm()
+
+
+def test_an_operation_that_the_precision_lacks_is_refused_with_advice_that_works(monkeypatch):
+    def penalty(self, model, x, a):
+        return torch.linalg.svdvals(a).sum()
+
+    monkeypatch.setattr("fsreg.regularisers.l2.L2.penalty", penalty)
+    with pytest.raises(FsregError, match=r"precision=16-true .* Set trainer.precision=32-true"):
+        fit(spec(MLPConfig(), L2Config(), precision="16-true"), problems.problem())
+    assert fit(spec(MLPConfig(), L2Config(), precision="32-true"), problems.problem()).history
+
+
+def test_a_penalty_that_mps_cannot_run_is_refused_before_any_fit():
+    options = {"model": "mlp", "trainer.accelerator": "mps"}
+    with pytest.raises(
+        FsregError, match=r"cannot run with trainer.accelerator=mps.*Set trainer.accelerator=cpu"
+    ):
+        candidates(problems.workspace(*problems.clustered(), options))
+    assert candidates(problems.workspace(*problems.clustered(), options | {"reg": "dropout"}))
 
 
 @needs_gpu

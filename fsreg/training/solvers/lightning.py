@@ -18,6 +18,7 @@ from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from fsreg.atomic import atomic_path
 from fsreg.training import ranks
+from fsreg.training.devices import unsupported_refused
 from fsreg.training.module import FSRegModule
 from fsreg.training.objective import seeded, threads_for
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
@@ -28,12 +29,17 @@ SECONDS_BETWEEN_CHECKPOINTS = 20.0
 
 
 class Checkpoint(pl.Callback):
-    """Keeps one file from which an interrupted fit goes on, and lets an interrupt through to the caller."""
+    """Keeps one file from which an interrupted fit resumes, and leaves signals to the caller."""
 
     def __init__(self, path: Path | None) -> None:
         self.path, self.saved_at = path, time.monotonic()
+        self.on_sigterm = signal.getsignal(signal.SIGTERM)
 
     def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        # Lightning has just set a handler that ends the fit. If the caller has one, it alone must decide: submitit
+        # ignores the SIGTERM with which Slurm begins a preemption, and waits for the signal to requeue the job.
+        if self.on_sigterm != signal.SIG_DFL:
+            _set_handler(signal.SIGTERM, self.on_sigterm)
         # The file is written between epochs. Under `max_steps` Lightning would still go back into the finished
         # epoch, for one batch more than it has.
         trainer.fit_loop.epoch_loop.restarting = False
@@ -55,7 +61,7 @@ class Checkpoint(pl.Callback):
         # Lightning would end the process, which a notebook or a sweep does not want.
         if isinstance(exception, KeyboardInterrupt):
             raise exception
-        # Or it would end it as if all had gone well.
+        # After SIGTERM, Lightning would exit with the status 0.
         if isinstance(exception, SIGTERMException):
             raise SystemExit(128 + signal.SIGTERM)
 
@@ -81,9 +87,12 @@ def _fit(
     with seeded(spec.training.seed), _quiet():
         module = FSRegModule(spec, problem, progress)
         trainer = build_trainer(arguments | {"max_steps": module.last_step}, Checkpoint(checkpoint))
-        # A checkpoint that a power cut has left short lacks its end, and the fit starts again.
+        # If a power cut has truncated the checkpoint, the fit starts again.
         resumed = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
-        with threads_for(module.objective.products(problem, module.schedule.batch_size)):
+        with (
+            threads_for(module.objective.products(problem, module.schedule.batch_size)),
+            unsupported_refused(spec),
+        ):
             trainer.fit(module, ckpt_path=resumed, weights_only=True)
     curve, stopped = module.curve, module.step
     if curve.best_weights is not None:
@@ -96,7 +105,7 @@ def _fit(
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """Without Lightning's banners and advice, and with the caller's handling of signals put back afterwards."""
+    """Hide Lightning's banners and advice, and restore the caller's signal handlers afterwards."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -110,5 +119,9 @@ def _quiet() -> Iterator[None]:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
         for number, handler in handlers.items():
-            if handler is not None and threading.current_thread() is threading.main_thread():
-                signal.signal(number, handler)
+            _set_handler(number, handler)
+
+
+def _set_handler(number: int, handler: Any) -> None:
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(number, handler)
