@@ -29,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     The function may return figures for a sweep's table.
     """
     messages.escape_unprintable_text()
+    if argv is None:
+        # Imports create objects by the hundred thousand and free few, so frequent garbage collection only wastes time.
+        gc.set_threshold(100_000)
     try:
         words = sys.argv[1:] if argv is None else argv
         if "--version" in words:

@@ -2,6 +2,8 @@
 
 import io
 import pwd
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,3 +53,27 @@ def test_nothing_is_cached_without_a_home_folder(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
     assert user_cache() is None
+
+
+HEAVY_IMPORTS = """
+import sys
+from fsreg.cli.main import main
+
+for command in sys.argv[1:]:
+    assert main(command.split()) == 0
+    print("imported:", sorted({"torch", "numba"} & sys.modules.keys()))
+"""
+
+
+def test_runs_that_do_not_need_torch_do_not_import_it(fsreg, quick):
+    data = "data=table data.path=rows.csv side=axis search.folds=2"
+    commands = [
+        f"{data} model=linear evaluation.folds=2 out=run",
+        "explain run=run refits=2 out=explained",
+        f"{data} model=mlp reg=diffusion reg.strength=1 evaluation.folds=0 out=mlp",
+        f"{data} model=ldkl model.depth=1 reg=l2 reg.strength=1 evaluation.folds=0 out=ldkl",
+    ]
+    ran = subprocess.run(
+        [sys.executable, "-c", HEAVY_IMPORTS, *commands], capture_output=True, text=True, check=True
+    )
+    assert re.findall("imported: (.*)", ran.stdout) == ["[]", "[]", "[]", "['numba']"]
