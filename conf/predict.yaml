@@ -9,6 +9,10 @@ run: ???
 allow_missing: false
 # Give each column the mean and spread that it had in training.
 restandardise: false
+# With two classes, the probability above which the second is predicted. By default, the model's own.
+threshold: null
+# For labelled rows, write report.html beside scores.json.
+report: true
 overwrite: false
 
 hydra:

@@ -12,17 +12,18 @@ def rounded(estimate: Mapping[str, float], percent: bool = False) -> tuple[str, 
     >>> rounded({"value": 1234.5, "low": 1010.2, "high": 1458.8})
     ('1,230', '1,010', '1,460')
     """
-    numbers = [estimate[key] * (100 if percent else 1) for key in ("value", "low", "high")]
-    # The narrower side counts, so that a lopsided interval, as of an odds ratio, keeps its lower end.
-    sides = [
-        side for side in (numbers[0] - numbers[1], numbers[2] - numbers[0]) if 1e-9 * abs(numbers[0]) < side
-    ]
-    margin = min(*sides, math.inf) if sides else abs(numbers[0]) / 30 or 1
-    digits = math.ceil(-math.log10(margin / 3)) if math.isfinite(margin) else 2
-    value, low, high = (
-        f"{round(number, digits) + 0:,.{max(digits, 0)}f}{'%' * percent}" for number in numbers
-    )
+    value, low, high = (like(estimate[key], estimate, percent) for key in ("value", "low", "high"))
     return value, low, high
+
+
+def like(number: float, estimate: Mapping[str, float], percent: bool = False) -> str:
+    """A number with the digits that this estimate's interval justifies."""
+    unit, value = 100 if percent else 1, estimate["value"]
+    # The narrower side counts, so that a lopsided interval, as of an odds ratio, keeps its lower end.
+    sides = [side for side in (value - estimate["low"], estimate["high"] - value) if side > 1e-6 * abs(value)]
+    margin = unit * min(sides, default=abs(value) / 30 or 1)
+    digits = math.ceil(-math.log10(margin / 3)) if math.isfinite(margin) else 2
+    return f"{round(unit * number, digits) + 0:,.{max(digits, 0)}f}{'%' * percent}"
 
 
 def with_range(estimate: Mapping[str, float] | None, percent: bool = False, label: str = "") -> str:

@@ -102,10 +102,13 @@ class Signature(Options):
 @dataclass
 class Evaluation(Options):
     key = "evaluation"
+    literal = ("by",)
 
     #: Outer folds where no test set is given; 1 is a single held-out split, and 0 makes no estimate.
     folds: int | str = AUTO
     repeats: int = 1
+    #: A column, such as the study or the site. Each of its values is held out in turn, in place of the folds.
+    by: str | None = None
 
     def __post_init__(self) -> None:
         self.require(
@@ -165,6 +168,8 @@ class Settings(Training):
     metric: str = AUTO
     #: `balanced` gives every class the same total weight; a mapping gives each label its weight.
     class_weight: Any = None
+    #: With two classes, the probability above which the second is predicted. It is saved with the model.
+    threshold: float | None = None
     #: The saved model reads at most so many columns or words, covariates aside.
     max_features: int | None = None
     data: Any = None
@@ -182,6 +187,7 @@ class Settings(Training):
         self.require_one_of("task", AUTO, *registry.registered("task"))
         self.require_one_of("metric", AUTO, *_of_any_task("selection_metrics"))
         self.require("max_features", self.max_features is None or self.max_features > 0, "positive")
+        self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
         weights = self.class_weight
         mapping = isinstance(weights, dict) and all(
             isinstance(w, int | float) and 0 <= w < math.inf for w in weights.values()
@@ -211,6 +217,8 @@ class Settings(Training):
                 part for part in parts.values() if key in getattr(part, "__dataclass_fields__", ())
             ]:
                 raise FsregError(f"Unknown key {key}. Did you mean {owners[0].path_of(key)}?")
+        if parts["evaluation"].by and hasattr(parts["data"], "cohort"):
+            parts["data"] = dataclasses.replace(parts["data"], cohort=parts["evaluation"].by)
         for strength in parts["search"].strengths or ():
             if parts["reg"] is None:
                 raise FsregError("search.strengths cannot be set while reg=auto. Name one, as in reg=l2.")

@@ -248,7 +248,7 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
         -------
         ndarray of shape (n_rows,)
         """
-        indices = class_indices(self._scores(X))
+        indices = class_indices(self._scores(X) - self.model_.task.cut)
         return self.classes_.take(indices)
 
 

@@ -13,7 +13,7 @@ from fsreg.cli.folders import default_folder, settings_in
 from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError, suggest
 from fsreg.registry import AUTO, KINDS, registered
-from fsreg.settings import DEFAULT_COMPONENTS
+from fsreg.settings import DEFAULT_COMPONENTS, Evaluation
 
 DEFAULT_VERB = "train"
 # Hydra's flags that take the next word.
@@ -136,7 +136,7 @@ def choices(kind: str) -> list[str]:
 def _configs(kind: str) -> list[Any]:
     if kind in KINDS:
         return list(registered(kind).values())
-    return [PreprocessConfig] if kind == PreprocessConfig.key else []
+    return [section for section in (PreprocessConfig, Evaluation) if kind == section.key]
 
 
 def _is_literal(config: Any, option: str) -> bool:

@@ -1,5 +1,6 @@
 """`predict`: stream a file through a saved model."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,19 +8,28 @@ from typing import Any
 from fsreg.cli.folders import claimed
 from fsreg.cli.runs import RunOptions, data_config
 from fsreg.errors import FsregError
+from fsreg.evaluation.appraisal import appraisal
+from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.stream import Tally, predictions
+from fsreg.inference.model import SavedModel
 from fsreg.inference.storage import load
+from fsreg.registry import AUTO
 from fsreg.reports import terminal
-from fsreg.reports.files import write_json
+from fsreg.reports.files import write_json, write_text
 from fsreg.reports.predictions import write_predictions
 
-PREDICTIONS, SCORES = "predictions.csv", "scores.json"
+PREDICTIONS, SCORES, REPORT = "predictions.csv", "scores.json", "report.html"
 
 
 @dataclass
 class PredictOptions(RunOptions):
     allow_missing: bool = False
     restandardise: bool = False
+    threshold: float | None = None
+    report: bool = True
+
+    def __post_init__(self) -> None:
+        self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -28,14 +38,56 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     if not (given or {}).get("path"):
         raise FsregError("predict needs the file to predict from: add data.path=FILE.")
     model = load(options.run)
+    model = dataclasses.replace(model, task=model.task.with_threshold(options.threshold))
     data, tally = data_config(model.data, given), Tally(model.task)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))
         write_predictions(out / PREDICTIONS, model.task, getattr(data, "id", None) or "id", batches)
         (out / SCORES).unlink(missing_ok=True)
-        if figures := tally.figures():
-            scores, by_target = {"labelled_rows": tally.labelled, "metrics": figures}, tally.by_target()
-            write_json(out / SCORES, scores | ({"by_target": by_target} if by_target else {}))
-            terminal.show(terminal.metrics_table(figures, f"{tally.labelled:,} labelled rows", by_target))
+        if tally.labelled:
+            figures = _measure(model, tally, file_name(data, "path"), out, options.report)
     terminal.console.print(f"{tally.rows:,} predictions are in {out / PREDICTIONS}")
-    return {"rows": tally.rows} | figures
+    return {"rows": tally.rows} | (figures if tally.labelled else {})
+
+
+def _measure(
+    model: SavedModel, tally: Tally, file: str | None, out: Path, with_report: bool
+) -> dict[str, float]:
+    """Write and show the measures of the labelled rows."""
+    task, held_out = model.task, tally.held_out()
+    metric = task.selection_metric(model.settings.get("metric", AUTO))
+    # The exact sums over all rows replace the sample's figures.
+    figures, exact = held_out.metrics[0] | tally.figures(), tally.by_target()
+    by_target = {
+        name: its | exact.get(name, {}) for name, its in task.metrics_by_target(*held_out.pooled()).items()
+    }
+    scores = {"labelled_rows": tally.labelled, "metrics": figures} | (
+        {"by_target": by_target} if by_target else {}
+    )
+    scores |= appraisal(held_out, task, metric)
+    write_json(out / SCORES, scores)
+    y = held_out.pooled()[1]
+    result = scores | {
+        "verb": "predict",
+        "task": task.name,
+        "labels": task.classes,
+        "selection_metric": metric,
+    }
+    result |= {
+        "metrics": {"test": figures, "test_by_target": by_target},
+        "file": file,
+        "sampled_rows": len(y),
+    }
+    terminal.show(terminal.measures_table(result, f"{tally.labelled:,} labelled rows"))
+    # A folder that holds a training run keeps that run's report.
+    if with_report and not (out / "result.json").exists():
+        from fsreg.reports.html import prediction_page
+
+        about = {
+            "outcome": list(task.names),
+            "outcome_summary": task.outcome_summary(y),
+            "versions": versions(),
+        }
+        write_text(out / REPORT, prediction_page(result | about))
+        terminal.console.print(f"The measures are in {out / SCORES} and {out / REPORT}")
+    return figures

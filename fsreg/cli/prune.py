@@ -15,7 +15,8 @@ from fsreg.data.configs import ColumnsConfig, DataConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import read_whole
 from fsreg.errors import FsregError
-from fsreg.evaluation.summary import FORMAT_VERSION, versions
+from fsreg.evaluation.provenance import versions
+from fsreg.evaluation.summary import FORMAT_VERSION
 from fsreg.inference import storage
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.plots import plot_costs, save_plots, size_of

@@ -12,12 +12,15 @@ from fsreg.evaluation import diagnostics
 from fsreg.evaluation.run import train
 from fsreg.evaluation.summary import summary
 from fsreg.inference import storage
-from fsreg.reports import terminal, wording
+from fsreg.reports import terminal
 from fsreg.reports.files import write_json, write_text
+from fsreg.reports.findings import findings
+from fsreg.reports.predictions import write_held_out
 from fsreg.reports.sweep import figures_of
 from fsreg.settings import Settings
 
-PRODUCTS = ("config.yaml", storage.FOLDER, "report.html", "result.json")
+HELD_OUT = "held_out.csv"
+PRODUCTS = ("config.yaml", storage.FOLDER, HELD_OUT, "report.html", "result.json")
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -36,10 +39,13 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         write_text(
             out / "config.yaml", yaml.safe_dump(settings.to_dict(), sort_keys=False, allow_unicode=True)
         )
+        (out / HELD_OUT).unlink(missing_ok=True)
+        if finished.held_out.parts:
+            write_held_out(out / HELD_OUT, finished.held_out, getattr(model.data, "id", None) or "id")
         details = diagnostics.of_run(finished) | model_plots(model, finished.space.data)
         write_text(out / "report.html", training_page(result | details))
         write_json(out / "result.json", result)
     terminal.show_run(result)
-    terminal.console.print("\n".join(wording.training(result | details)))
+    terminal.console.print("\n".join(findings(result)))
     terminal.console.print(f"The model, result.json and report.html are in {out}")
     return figures_of(result) | {"chosen": diagnostics.choice(finished.outcome.best)}

@@ -130,7 +130,7 @@ class ColumnsConfig(FileConfig):
 
     literal: ClassVar[tuple[str, ...]] = (
         *FileConfig.literal,
-        *("target", "id", "group", "weight", "split", "labels_path", "positive"),
+        *("target", "id", "group", "cohort", "weight", "split", "labels_path", "positive"),
     )
     paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
     training_only: ClassVar[tuple[str, ...]] = (*FileConfig.training_only, "labels_path")
@@ -140,6 +140,8 @@ class ColumnsConfig(FileConfig):
     id: str | None = None
     #: Rows with the same value here are never split between training and testing.
     group: str | None = None
+    #: The study or site of each row. `evaluation.by` sets it.
+    cohort: str | None = None
     weight: str | None = None
     #: A column of `train` and `test`.
     split: str | None = None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 # A matrix, a data frame (which may have categorical columns) or a one-dimensional object array of texts.
 Rows: TypeAlias = "Matrix | pd.DataFrame"
-_PER_ROW = ("y", "ids", "groups", "weights", "is_test")
+_PER_ROW = ("y", "ids", "groups", "cohorts", "file_rows", "weights", "is_test")
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ class Dataset:
     blocks: tuple[str, ...] = ()
     #: The column of the data frame X that names each row's batch. It is no feature, and is not in `names`.
     batch: str | None = None
+    #: The study or site of each row, for `evaluation.by`.
+    cohorts: np.ndarray | None = None
+    #: Each row's position among the rows as they were read, once those without a label have been left out.
+    file_rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

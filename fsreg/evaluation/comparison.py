@@ -91,7 +91,9 @@ def _splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     evaluation = settings.evaluation
     if evaluation.folds == AUTO:
         few = len(data) <= MOST_CROSS_VALIDATED_ROWS
-        evaluation = dataclasses.replace(evaluation, **({"folds": 5} if few else {"folds": 1, "repeats": 1}))
+        evaluation = dataclasses.replace(
+            evaluation, folds=5 if few else 1, repeats=evaluation.repeats if few else 1
+        )
     estimate, parts = outer_splits(data, dataclasses.replace(settings, evaluation=evaluation))
     if not parts:
         raise FsregError("compare needs rows to test on. Set evaluation.folds to auto, or to 1 or more.")

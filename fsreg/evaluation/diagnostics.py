@@ -1,18 +1,18 @@
 """What a report shows beside the figures, as plain values."""
 
-import dataclasses
-import math
 from typing import Any
 
 import numpy as np
 
-from fsreg.evaluation.run import Run, outer_splits
-from fsreg.evaluation.significance import Units
-from fsreg.search.monitor import Monitor
-from fsreg.search.runner import TrialRunner
+from fsreg.evaluation.run import Run
+from fsreg.search.folds import Fold
+from fsreg.search.kept_fits import HeldOut
 from fsreg.search.search import Outcome
 from fsreg.search.trials import Trial
+from fsreg.search.tuning import score
 from fsreg.search.workspace import Workspace
+from fsreg.training.fit import cheapest_solver
+from fsreg.training.problem import Diverged
 
 EXAMPLES, NEIGHBOURS = 8, 6
 
@@ -24,23 +24,16 @@ def choice(trial: Trial) -> str:
     return f"{parts['model']}; {reg}; {parts['preprocess']}"
 
 
+def model_in_words(outcome: Outcome) -> str:
+    """Such as "a linear model with a ridge penalty"."""
+    spec = outcome.final.spec
+    penalties = " and ".join(part.in_words for part in spec.reg.parts() if part.is_active)
+    return f"{spec.model.in_words} with {penalties or 'no penalty'}"
+
+
 def of_run(run: Run) -> dict[str, Any]:
     """What the report of `train` shows beyond its `result.json`."""
-    details = of_search(run.space, run.outcome) | {
-        "choice": choice(run.outcome.best),
-        "kind": run.space.task.describe(),
-    }
-    if not run.tested:
-        return details
-    assert run.data.y is not None
-    rows, scores = (np.concatenate(part) for part in zip(*run.tested, strict=True))
-    task, y = run.outcome.model.task, run.data.y[rows]
-    units = Units(outer_splits(run.data, run.settings)[1], run.data.groups)
-    errors = task.row_metrics(scores, y).get(task.config.error)
-    if units.count > 1 and errors is not None:
-        interval = units.interval(errors.reshape(len(y), -1).mean(axis=1))
-        details["interval"] = task.error_interval(interval.mean, interval.margin, len(np.unique(rows)))
-    return details | task.diagnostics(scores, y)
+    return of_search(run.space, run.outcome) | {"choice": choice(run.outcome.best)}
 
 
 def of_search(space: Workspace, outcome: Outcome) -> dict[str, Any]:
@@ -54,27 +47,46 @@ def of_search(space: Workspace, outcome: Outcome) -> dict[str, Any]:
 
 
 def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]:
-    """The chosen candidate's held-out error on an eighth, a quarter, half and all of the inner training rows.
+    """The chosen candidate's held-out loss on an eighth, a quarter, half and all of the inner training rows.
 
     Only for the exact solvers, under a fixed prior, where it costs less than one more candidate.
     """
     best = outcome.best
     if not best.folds or outcome.fitted.history or (best.uses_prior and space.knowledge.depends_on_rows):
         return []
-    runner, alone = (
-        TrialRunner(space, math.inf),
-        dataclasses.replace(best.candidate, strengths=(best.strength,)),
-    )
-    least = max(10, 2 * space.task.n_outputs)
-    trials = [
-        runner.trials(
-            alone, [space.splits.thinned(fold, rows) for fold in space.folds[: best.folds]], Monitor()
-        )[0]
-        for rows in (best.rows // 8, best.rows // 4, best.rows // 2)
-        if rows >= least and all(rows < len(fold.train) for fold in space.folds)
+    least, folds = max(10, 2 * space.task.n_outputs), space.folds[: best.folds]
+    sizes = [rows for rows in (best.rows // 8, best.rows // 4, best.rows // 2) if rows >= least]
+    thinned = [
+        [space.splits.thinned(fold, rows) for fold in folds]
+        for rows in sizes
+        if rows < min(len(f.train) for f in folds)
     ]
-    errors = {trial.rows: trial.error for trial in (*trials, best) if math.isfinite(trial.error)}
-    return [{"rows": rows, "error": errors[rows]} for rows in sorted(errors)]
+    points = [_curve_point(space, best, its) for its in (*thinned, folds)]
+    return [point for point in points if point]
+
+
+def _curve_point(space: Workspace, trial: Trial, folds: list[Fold]) -> dict[str, float]:
+    """With the standard error of the loss over the folds, so that a fall that rests on a few rows shows as such."""
+    problems = [space.problem(trial.candidate.preprocess, trial.candidate.mix, fold) for fold in folds]
+    solver = cheapest_solver(trial.spec, problems[0]).build()
+    try:
+        outputs = [
+            HeldOut.of(trial.spec, problem, next(solver.path(trial.spec, [trial.strength], problem))).outputs
+            for problem in problems
+        ]
+    except Diverged:
+        return {}
+    if (pooled := score(space, folds, outputs)).task is None:
+        return {}
+    metric = space.task.selection_metric(space.settings.metric)
+    losses = [
+        pooled.task.selection_loss(metric, its, space.y[fold.held], np.ones(len(its)))
+        for fold, its in zip(folds, outputs, strict=True)
+    ]
+    # Repeats of the folds add no new rows.
+    independent = min(len(folds), len(space.y) / len(folds[0].held))
+    spread = float(np.std(losses, ddof=1) / independent**0.5) if len(folds) > 1 else 0.0
+    return {"rows": len(folds[0].train), "error": pooled.error, "loss": pooled.loss, "standard_error": spread}
 
 
 def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:

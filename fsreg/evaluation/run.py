@@ -12,7 +12,10 @@ import numpy as np
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets import splits
 from fsreg.data.targets.splits import Split
-from fsreg.errors import without_notes
+from fsreg.errors import FsregError, warn, without_notes
+from fsreg.evaluation.held_out import HeldOutRows, Tested
+from fsreg.evaluation.leaks import warn_of_leaks
+from fsreg.evaluation.references import reference_predictions
 from fsreg.registry import AUTO, registered
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
@@ -30,6 +33,7 @@ logger = logging.getLogger(__name__)
 # With more rows than this, one held-out split estimates the error well enough.
 MOST_CROSS_VALIDATED_ROWS = 1000
 TEST_SHARE = 0.2
+COHORTS, MOST_COHORTS = "held-out cohorts", 100
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,11 @@ class Run:
     #: The rows that the kept model was trained on, and its search.
     space: Workspace
     outcome: Outcome
-    #: `test set`, `cross-validation`, `held-out rows` or `none`.
+    #: `test set`, `cross-validation`, `held-out rows`, `held-out cohorts` or `none`.
     estimate: str
-    #: For each test part: its rows' positions in `data`, and the scores of a model that never saw them.
-    tested: list[tuple[np.ndarray, np.ndarray]]
+    held_out: HeldOutRows
+    #: For the same rows, the predictions of the model that knows nothing, and of the covariates alone.
+    references: dict[str, list[Tested]]
     seconds: dict[str, float]
 
 
@@ -60,6 +65,8 @@ def with_task(settings: Settings, data: Dataset) -> Settings:
 
 def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     """How the error is estimated, and the training and test rows of each part."""
+    if settings.evaluation.by:
+        return COHORTS, _cohort_splits(data, settings)
     if data.is_test is not None:
         return "test set", [(np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test))]
     assert data.y is not None
@@ -73,6 +80,37 @@ def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     if count == 1:
         return "held-out rows", [splits.holdout(*rows, TEST_SHARE, settings.seed + i) for i in range(repeats)]
     return "cross-validation", splits.folds(*rows, count, repeats, settings.seed)
+
+
+def _cohort_splits(data: Dataset, settings: Settings) -> list[Split]:
+    key = f"evaluation.by={settings.evaluation.by}"
+    if data.is_test is not None:
+        raise FsregError(f"{key} makes its own test sets. Leave out data.test_path and data.split.")
+    if data.cohorts is None or data.y is None:
+        raise FsregError(f"{key} needs a table with that column, and data={settings.data.name} has none.")
+    names = np.unique(data.cohorts).tolist()
+    if not 2 <= len(names) <= MOST_COHORTS:
+        raise FsregError(
+            f"{key} needs from 2 to {MOST_COHORTS} values, and the column has {len(names):,}. "
+            "To keep each patient's rows together, use data.group."
+        )
+    task = task_named(settings.task)
+    for name in names:
+        if lost := set(task.fit(data.y).classes) - set(task.fit(data.y[data.cohorts != name]).classes):
+            raise FsregError(
+                f"{key}: only {name!r} has the class {min(lost)!r}. Leave those rows or that key out."
+            )
+    if data.groups is not None and len(set(zip(data.groups, data.cohorts, strict=True))) > len(
+        set(data.groups)
+    ):
+        warn(f"Some groups have rows under several values of {key}, which flatters the error.")
+    return [(np.flatnonzero(data.cohorts != name), np.flatnonzero(data.cohorts == name)) for name in names]
+
+
+def held_out_rows(data: Dataset, estimate: str, parts: list[Split], tested: list[Tested]) -> HeldOutRows:
+    overlaps = len(parts) > 1 and estimate != COHORTS
+    overlap = sum(len(held) for _, held in parts) / sum(len(train) for train, _ in parts) if overlaps else 0.0
+    return HeldOutRows(data, tested, overlap, estimate == COHORTS)
 
 
 def train(
@@ -91,13 +129,17 @@ def train(
     space = Workspace(data if data.is_test is None else data.take(~data.is_test), shared, knowledge)
     again = parts if data.is_test is None else []
     labels = ["", *(f"estimating the error, {i + 1} of {len(again)}" for i in range(len(again)))]
+    warn_of_leaks(space)
     prepare_for_workers(space, "optional", monitor)
-    outcome, *scores = spread(_searched, (search, space, shared), [None, *again], monitor, labels)
+    outcome, *tested = spread(_searched, (search, space, shared), [None, *again], monitor, labels)
     if data.is_test is not None:
-        scores = [outcome.model.scores(data.take(data.is_test).X)]
-    tested = [(held, its) for (_, held), its in zip(parts, scores, strict=True)]
+        tested = [Tested(parts[0][1], outcome.model.scores(data.take(data.is_test).X), outcome.model.task)]
+    held_out, references = (
+        held_out_rows(data, estimate, parts, tested),
+        reference_predictions(data, space, parts),
+    )
     seconds = outcome.seconds | {"total": time.monotonic() - started}
-    return Run(settings, data, space, outcome, estimate, tested, seconds)
+    return Run(settings, data, space, outcome, estimate, held_out, references, seconds)
 
 
 def _searched(
@@ -105,13 +147,13 @@ def _searched(
     split: Split | None,
     monitor: Monitor,
 ) -> Any:
-    """The outcome on all the workspace's rows or, for a split of them, the scores of its test rows."""
+    """The outcome on all the workspace's rows or, for a split of them, the predictions for its test rows."""
     search, space, settings = shared
     if split is None:
         return search(space, monitor)
     with without_notes():
         model = search(Workspace(space.data.take(split[0]), settings, space.knowledge), monitor).model
-    return model.scores(space.data.take(split[1]).X)
+    return Tested(split[1], model.scores(space.data.take(split[1]).X), model.task)
 
 
 def prepare_for_workers(space: Workspace, prior_use: PriorUse, monitor: Monitor) -> None:

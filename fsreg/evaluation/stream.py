@@ -15,6 +15,7 @@ from fsreg.data.preprocessing.drift import cohort_moments
 from fsreg.data.reading.cells import examples
 from fsreg.data.reading.stream import read_batches
 from fsreg.errors import FsregError, FsregWarning
+from fsreg.evaluation.held_out import HeldOutRows, Tested
 from fsreg.inference.model import SavedModel
 from fsreg.tasks.base import Task
 
@@ -22,6 +23,8 @@ from fsreg.tasks.base import Task
 Scored = tuple[Dataset, np.ndarray]
 # Drift is judged on at most about this many cells, taken evenly from the whole file.
 SAMPLED_CELLS = 2_000_000
+# The measures that are no sums over rows are taken from a random sample of at most so many scores.
+KEPT_SCORES = 200_000
 
 
 def predictions(
@@ -31,7 +34,7 @@ def predictions(
         done = 0
         for batch in read_batches(config, model.featuriser):
             try:
-                yield batch, model.featuriser.transform(batch.X, allow_missing)
+                yield batch, model.reader.transform(batch.X, allow_missing)
             except FsregError as error:
                 raise FsregError(_in_file(str(error), getattr(config, "path", ""), done)) from None
             done += len(batch)
@@ -60,7 +63,10 @@ def predictions(
             sample.add(X)
         yield batch, model.scores_of_features(X)
     if reference:
-        reference.warn_of_drift(sample.rows(), model.featuriser.names, "restandardise=true")
+        # A column that the model does not use may have been absent, and cannot do harm.
+        reference.warn_of_drift(
+            np.where(model.is_used, sample.rows(), np.nan), model.featuriser.names, "restandardise=true"
+        )
 
 
 def _in_file(message: str, path: str, rows_before: int) -> str:
@@ -87,10 +93,12 @@ class _Sample:
 
 
 class Tally:
-    """The figures that add up row by row, over the rows that have labels."""
+    """Keeps the labelled rows' scores for measuring. Of very many it keeps a sample, and exact sums beside it."""
 
     def __init__(self, task: Task) -> None:
         self.task, self.rows, self.labelled = task, 0, 0
+        self._kept: list[tuple[np.ndarray, np.ndarray]] = []
+        self._share, self._random = 1.0, np.random.default_rng(0)
         self._unseen: set[str] = set()
         #: With an entry for each target, where there are several.
         self._sums: dict[str, Any] = {}
@@ -102,6 +110,7 @@ class Tally:
             if batch.y is not None and (known := self.task.is_labelled(batch.y)).any():
                 self.labelled += int(known.sum())
                 y = batch.y[known]
+                self._keep(scores[known], y)
                 if len(self._unseen) < 1000:
                     self._unseen.update(map(str, y[~self.task.is_known(y)]))
                 for name, losses in self.task.row_metrics(scores[known], y).items():
@@ -111,6 +120,19 @@ class Tally:
         if self._unseen:
             message = f"Labels that training never saw count as errors: {examples(sorted(self._unseen))}."
             warnings.warn(message, FsregWarning, stacklevel=2)
+
+    def _keep(self, scores: np.ndarray, y: np.ndarray) -> None:
+        kept = self._random.random(len(y)) < self._share
+        self._kept.append((scores[kept], y[kept]))
+        if sum(part.size for part, _ in self._kept) > KEPT_SCORES:
+            scores, y = map(np.concatenate, zip(*self._kept, strict=True))
+            kept = self._random.random(len(y)) < 0.5
+            self._kept, self._share = [(scores[kept], y[kept])], self._share / 2
+
+    def held_out(self) -> HeldOutRows:
+        scores, y = map(np.concatenate, zip(*self._kept, strict=True))
+        y = np.array(y.tolist()) if y.dtype == object and y.ndim == 1 else y
+        return HeldOutRows(Dataset(scores, y), [Tested(np.arange(len(y)), scores, self.task)])
 
     def figures(self, column: int | None = None) -> dict[str, float]:
         """Of one target, or of all together."""

@@ -1,40 +1,48 @@
 """What `result.json` says of a training run."""
 
-import importlib.metadata
 import math
-import platform
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from fsreg.evaluation.appraisal import appraisal
+from fsreg.evaluation.covariates import covariate_ratios
+from fsreg.evaluation.diagnostics import model_in_words
+from fsreg.evaluation.provenance import file_name, versions
+from fsreg.evaluation.references import against_references
 from fsreg.evaluation.run import Run
+from fsreg.evaluation.stability import signature_figures
 
 FORMAT_VERSION = 1
-PACKAGES = ("fsreg", "torch", "pytorch-lightning", "scikit-learn", "numpy", "scipy")
-
-
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {
-        name: importlib.metadata.version(name) for name in PACKAGES
-    }
 
 
 def summary(run: Run) -> dict[str, Any]:
     outcome, space, best = run.outcome, run.space, run.outcome.best
     task = outcome.model.task
     figures = _test_figures(run)
-    if not math.isnan(best.loss):
-        figures["validation"] = {"loss": best.loss, task.config.error: best.error}
+    final = outcome.final
+    if not math.isnan(final.loss):
+        figures["validation"] = {"loss": final.loss, task.config.error: final.error}
+    tested = appraisal(run.held_out, task, outcome.metric) if run.held_out.parts else {}
+    if tested:
+        tested["references"] = against_references(run.held_out, run.references, tested["headline"])
     return {
         "format_version": FORMAT_VERSION,
         "verb": "train",
         "task": task.name,
         "labels": task.classes or None,
-        "rows": {"train": len(space.y), "test": len({int(row) for rows, _ in run.tested for row in rows})},
+        "rows": {
+            "train": len(space.y),
+            "test": len({int(row) for part in run.held_out.parts for row in part.rows}),
+        },
         "features": len(space.featuriser.names),
         "estimate": run.estimate,
         "metrics": figures,
+        **tested,
+        "study": _study(run),
+        "covariate_ratios": covariate_ratios(space, outcome.model),
+        "signature": signature_figures(space, outcome),
         "selection_metric": outcome.metric,
         "chosen": outcome.chosen(),
         "side": space.knowledge.coverage(space.featuriser.names),
@@ -46,15 +54,43 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
+def _study(run: Run) -> dict[str, Any]:
+    """What a paper must say of the data and of the design."""
+    space, model, config = run.space, run.outcome.model, run.settings.data
+    assert space.data.y is not None
+    gaps = np.isnan(space.X) if isinstance(space.X, np.ndarray) else np.zeros((1, 1), dtype=bool)
+    covariates = model.featuriser.mask(space.data.covariates)
+    tested = run.held_out.pooled(once=True)[1] if run.estimate == "test set" else None
+    return {
+        "file": file_name(config, "path"),
+        "test_file": file_name(config, "test_path"),
+        "outcome": list(space.task.names),
+        "kind": space.task.describe(),
+        "outcome_summary": space.task.outcome_summary(space.data.y),
+        "test_outcome_summary": None if tested is None else space.task.outcome_summary(tested),
+        "covariates": list(space.data.covariates),
+        "missing": {"cells": int(gaps.sum()), "rows": int(gaps.any(axis=1).sum())},
+        "features_offered": int((~space.free).sum()),
+        "features_used": int((model.is_used & ~covariates).sum()),
+        "model": model_in_words(run.outcome),
+        "preprocessing": run.outcome.final.candidate.preprocess.describe(),
+        "criterion": space.task.selection_title(run.outcome.metric),
+        "splits": len(run.held_out.parts),
+        "repeats": run.settings.evaluation.repeats,
+        "by": run.settings.evaluation.by,
+        "is_grouped": space.data.groups is not None,
+    }
+
+
 def _test_figures(run: Run) -> dict[str, Any]:
     """The mean over the test parts and, where there are several, their standard deviation."""
-    assert run.data.y is not None
-    task, y = run.outcome.model.task, run.data.y
-    parts = [task.metrics(scores, y[rows]) for rows, scores in run.tested]
+    parts = run.held_out.metrics
     figures: dict[str, Any] = {"test": over_parts(parts, np.mean)} if parts else {}
     if len(parts) > 1:
         figures["test_spread"] = over_parts(parts, np.std)
-    by_target = [task.metrics_by_target(scores, y[rows]) for rows, scores in run.tested]
+    by_target = [
+        part.task.metrics_by_target(part.scores, run.held_out.y(part)) for part in run.held_out.parts
+    ]
     if any(by_target):
         figures["test_by_target"] = {
             name: over_parts([part[name] for part in by_target], np.mean) for name in by_target[0]

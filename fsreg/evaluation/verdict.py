@@ -9,8 +9,9 @@ import numpy as np
 from fsreg.data.targets.splits import Split
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
+from fsreg.evaluation.provenance import versions
 from fsreg.evaluation.significance import Units
-from fsreg.evaluation.summary import FORMAT_VERSION, over_parts, versions
+from fsreg.evaluation.summary import FORMAT_VERSION, over_parts
 from fsreg.tasks.base import task_named
 
 HELPS, NO_EVIDENCE, HURTS = "helps", "no evidence", "hurts"

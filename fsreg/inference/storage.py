@@ -129,7 +129,7 @@ def _digest(description: dict[str, Any], tensors: bytes) -> str:
 
 def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
-        "format_version": model.preprocessing.format_version,
+        "format_version": max(model.preprocessing.format_version, model.task.format_version),
         "model": model.config.to_dict(),
         "target": model.task.to_dict(),
         **_task_entry(model.task),
@@ -158,7 +158,7 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
 
 
 def _task_entry(task: Task) -> dict[str, Any]:
-    return {} if task.name in _IN_FORMAT_1 else {"format_version": 2, "task": task.config.to_dict()}
+    return {} if task.name in _IN_FORMAT_1 else {"task": task.config.to_dict()}
 
 
 def _task(description: dict[str, Any]) -> Task:

@@ -35,6 +35,7 @@ class LDKLConfig(ModelConfig):
 
     predictor = "fsreg.inference.ldkl.predictor:LDKLPredictor"
     figures = "fsreg.ldkl.plots:figures"
+    title = "a local deep kernel learning tree (Jose et al. 2013)"
     regularises_itself = True
 
     #: Edges from the root to a leaf; `auto` tries several that keep to the budgets below.

@@ -60,7 +60,7 @@ class Distillation(Options):
         self.require("teacher_rows", self.teacher_rows >= 100, "at least 100")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Distilled(Outcome):
     """`model` is the student if it won, and else the tree that was trained directly."""
 
@@ -76,6 +76,8 @@ def distil(
     monitor, options = monitor or Monitor(), options or Distillation()
     if not isinstance(space.settings.model, LDKLConfig):
         raise FsregError("distil trains an LDKL tree. Set model=ldkl.")
+    if space.settings.max_features:
+        raise FsregError("distil does not select features. Leave out max_features, or use fsreg train.")
     if teacher is not None and space.featuriser.columns != space.featuriser.names:
         raise FsregError(
             "Points for a given teacher can be made from numbers only. Encode texts and categories first."

@@ -62,6 +62,10 @@ def prune(
             f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
         )
     settings = Settings.from_record(model.settings)
+    if settings.max_features and held_out is None:
+        raise FsregError(
+            "A tree with max_features is pruned by labelled rows that it has not seen: add data.path=FILE."
+        )
     if train is None:
         assert held_out is not None
         rows = TrainSet.of(_problem(model, held_out, settings))

@@ -31,6 +31,8 @@ class ModelConfig(Component):
         Its own solver guards against overfitting, so `reg=auto` tries only regularisers that add knowledge.
     needs : str or None
         The form that it needs in `Shape.prior`, such as `graph`, `vectors` or `sets`.
+    title : str
+        How a methods section names it.
     preferred_loss : str
         What `loss=auto` means for this model, if the task has that loss.
 
@@ -48,6 +50,11 @@ class ModelConfig(Component):
     regularises_itself: ClassVar[bool] = False
     needs: ClassVar[str | None] = None
     preferred_loss: ClassVar[str] = "logistic"
+    title: ClassVar[str] = ""
+
+    @property
+    def in_words(self) -> str:
+        return self.title or f"the model “{self.name}”"
 
     @classmethod
     def candidates(cls, n_rows: int, n_features: int) -> list[Self]:
@@ -68,6 +75,7 @@ class LinearConfig(ModelConfig):
     """One weight for each feature and output."""
 
     predictor = "fsreg.inference.layers:LinearPredictor"
+    title = "a linear model"
     is_linear = True
     is_smooth = True
 
@@ -81,6 +89,7 @@ class MLPConfig(ModelConfig):
     """A multi-layer perceptron of any depth."""
 
     predictor = "fsreg.inference.layers:MLPPredictor"
+    title = "a multi-layer perceptron"
     is_smooth = True
 
     hidden: list[int] = field(default_factory=lambda: [100])

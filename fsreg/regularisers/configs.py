@@ -67,6 +67,8 @@ class RegConfig(Combinable):
         What `reg.strength=auto` tries beside zero, weakest first.
     needs : str or None
         The form of prior that it needs, such as `graph`, `vectors`, `sets` or a plugin's own.
+    title : str
+        How a methods section names it.
     needs_seam : bool
         Whether the model must begin with an input layer.
     is_deterministic : bool
@@ -81,6 +83,7 @@ class RegConfig(Combinable):
     key = "reg"
     strengths: ClassVar[tuple[float, ...]] = ()
     needs: ClassVar[str | None] = None
+    title: ClassVar[str] = ""
     needs_seam: ClassVar[bool] = False
     is_deterministic: ClassVar[bool] = False
 
@@ -125,6 +128,16 @@ class RegConfig(Combinable):
         return (isinstance(first, GaussianConfig) or not first.is_active) and not any(
             p.is_active for p in others
         )
+
+    @property
+    def in_words(self) -> str:
+        """How a methods section would name it."""
+        return self.title or f"the regulariser “{self.name}”"
+
+    @property
+    def usual_name(self) -> str:
+        """What the field calls it, for tables."""
+        return self.name
 
     def at(self, strength: float | str) -> Self:
         return dataclasses.replace(self, strength=strength)
@@ -186,6 +199,12 @@ class GaussianConfig(RegConfig):
 class L2Config(GaussianConfig):
     """Weight decay on every weight but the biases."""
 
+    title = "a ridge penalty"
+
+    @property
+    def usual_name(self) -> str:
+        return "ridge"
+
     @classmethod
     def joins(cls, situation: Situation) -> bool:
         return True
@@ -199,6 +218,7 @@ class L2Config(GaussianConfig):
 class DiffusionConfig(GaussianConfig):
     """Weights are spread over the graph and along the vectors, W = P U, with weight decay on U."""
 
+    title = "a ridge penalty that draws similar features' weights together"
     needs = "graph"
     needs_seam = True
 
@@ -253,6 +273,14 @@ class GroupLassoConfig(RegConfig):
     def requirement(self) -> str | None:
         return "sets" if self.over == "sets" else None
 
+    @property
+    def in_words(self) -> str:
+        return "a group lasso penalty over the feature sets" if self.over == "sets" else "a lasso penalty"
+
+    @property
+    def usual_name(self) -> str:
+        return "group lasso" if self.over == "sets" else "lasso"
+
     @classmethod
     def joins(cls, situation: Situation) -> bool:
         return situation.is_linear or (situation.model_is_named and situation.is_wide)
@@ -267,6 +295,7 @@ class GroupLassoConfig(RegConfig):
 class DropoutConfig(RegConfig):
     """Drop features and hidden units at random; the strength is the rate."""
 
+    title = "dropout"
     strengths = (0.1, 0.3, 0.5)
 
     features: bool = True
@@ -300,6 +329,8 @@ class PairPenaltyConfig(RegConfig):
 class AnalyticalConfig(PairPenaltyConfig):
     """Similar features get similar derivatives (Mollaysa et al. 2017, eq. 8)."""
 
+    title = "the analytical regulariser of Mollaysa et al. (2017)"
+
     #: Edges drawn at each step; 0 uses the whole graph. `auto` is 512, or 256 with sparse rows.
     edges: int | str = AUTO
     #: With more outputs than this, that many random directions stand in for them; 0 uses every output.
@@ -314,6 +345,8 @@ class AnalyticalConfig(PairPenaltyConfig):
 @register("stochastic", "fsreg.regularisers.stochastic:Stochastic")
 class StochasticConfig(PairPenaltyConfig):
     """Moving value between similar features leaves the output alone (Mollaysa et al. 2017, eq. 10)."""
+
+    title = "the stochastic regulariser of Mollaysa et al. (2017)"
 
     #: Pairs of features drawn for each row.
     p: int = 5
@@ -333,6 +366,7 @@ class StochasticConfig(PairPenaltyConfig):
 class SwapConfig(RegConfig):
     """Move a feature's whole value to a neighbour; the strength is the share of features moved."""
 
+    title = "random swaps of similar features"
     strengths = (0.1, 0.3, 0.6)
     needs = "graph"
 

@@ -1,7 +1,7 @@
 """`report.html`: one file, with its styles and plots inside it, and no script."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jinja2
@@ -14,7 +14,10 @@ from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.inference.model import SavedModel
 from fsreg.reports import plots, terminal, wording
-from fsreg.tasks.base import task_named
+from fsreg.reports.findings import findings, headline
+from fsreg.reports.methods import methods
+from fsreg.reports.sections import run_sections
+from fsreg.tasks.base import Section, task_named
 from fsreg.tasks.configs import title_of
 
 LINES = 3
@@ -24,7 +27,20 @@ MOST_PLOTTED_ROWS = 20_000
 def training_page(result: dict[str, Any]) -> str:
     """From `result.json`, with what `diagnostics.of_run` and `model_plots` add."""
     colour = plotting.BLUE if result["chosen"]["uses_prior"] else plotting.ORANGE
-    return _page("train", result, [("", colour, result)], sentences=wording.training(result))
+    return _page(
+        "train",
+        result,
+        [("", colour, result)],
+        run_sections(result, task_named(result["task"])),
+        sentences=findings(result),
+        methods=methods(result),
+    )
+
+
+def prediction_page(result: dict[str, Any]) -> str:
+    """For labelled rows that a saved model has predicted."""
+    how = f"on the {result['labelled_rows']:,} labelled rows of {result['file']}"
+    return _page("predict", result, [], sentences=[headline(result, how)])
 
 
 def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
@@ -63,7 +79,13 @@ def comparison_page(result: dict[str, Any]) -> str:
     )
 
 
-def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]], **more: Any) -> str:
+def _page(
+    verb: str,
+    result: dict[str, Any],
+    searches: list[tuple[str, str, Any]],
+    sections: Sequence[Section] = (),
+    **more: Any,
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("fsreg.reports"), jinja2.PackageLoader("fsreg", ".")]
@@ -75,7 +97,7 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
     )
     environment.filters["count"] = "{:,}".format
     task = task_named(result["task"])
-    metric = title_of(task.config.error)
+    metric, loss = title_of(task.config.error), task.selection_title(result["selection_metric"])
     lines = _lines([trial for *_, search in searches for trial in terminal.comparable(search["trials"])])
     paths = [line for line in lines if line["points"]]
     curves, histories = (
@@ -89,11 +111,14 @@ def _page(verb: str, result: dict[str, Any], searches: list[tuple[str, str, Any]
         figure=terminal.figure,
         sources=terminal.sources,
         metric=metric,
+        loss=loss,
         lines=lines,
-        strengths=any(len(line["points"]) > 1 for line in paths) and _inline(plots.strengths(paths, metric)),
-        curves=curves and _inline(plots.learning_curves(curves, metric)),
+        strengths=any(len(line["points"]) > 1 for line in paths) and _inline(plots.strengths(paths, loss)),
+        curves=curves and _inline(plots.learning_curves(curves, loss)),
         histories=histories and _inline(plots.histories(histories)),
-        sections=task.sections(result),
+        sections=[*task.sections(result), *sections],
+        measures=terminal.measures,
+        penalty=terminal.penalty,
         drawn=_drawn,
         **more,
     )

@@ -9,12 +9,6 @@ from matplotlib.axes import Axes
 from fsreg.plotting import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, short, svg
 
 
-def _axis_of(axes: Axes, metric: str) -> None:
-    axes.set_ylabel(f"held-out {metric}")
-    if metric == "error":
-        axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{100 * value:.3g}%"))
-
-
 def _plain_log_axis(axes: Axes) -> None:
     axes.set_xscale("log")
     low, high = axes.get_xlim()
@@ -39,31 +33,30 @@ def gains(titles: Sequence[str], panels: Mapping[str, Sequence[dict[str, float]]
         return svg(figure)
 
 
-def strengths(lines: Sequence[dict[str, Any]], metric: str) -> str:
-    """The error against the strength. Each line has its `colour`, and its trials as `points`."""
+def strengths(lines: Sequence[dict[str, Any]], loss: str) -> str:
+    """The loss that made the choice, against the strength. Each line has its `colour`, and its trials as `points`."""
     with new_figure(4.5, 3.1) as figure:
         axes = figure.subplots()
         for line in lines:
-            x, y = ([trial[key] for trial in line["points"]] for key in ("strength", "error"))
+            x, y = ([trial[key] for trial in line["points"]] for key in ("strength", "loss"))
             axes.plot(x, y, "o-", color=line["colour"], markersize=3)
             for trial in (trial for trial in line["points"] if trial["chosen"]):
-                axes.plot(trial["strength"], trial["error"], "o", mfc="none", mec=INK, markersize=11)
+                axes.plot(trial["strength"], trial["loss"], "o", mfc="none", mec=INK, markersize=11)
         _plain_log_axis(axes)
-        _axis_of(axes, metric)
+        axes.set_ylabel(f"held-out {loss}")
         axes.set_xlabel("strength of the regulariser")
         return svg(figure)
 
 
-def learning_curves(curves: Sequence[tuple[str, str, list[dict[str, float]]]], metric: str) -> str:
-    """The error against the number of training rows, for each label, colour and curve."""
+def learning_curves(curves: Sequence[tuple[str, str, list[dict[str, float]]]], loss: str) -> str:
+    """The loss against the number of training rows, with one standard error, for each label, colour and curve."""
     with new_figure(4.5, 3.1) as figure:
         axes = figure.subplots()
         for label, colour, points in curves:
-            axes.plot(
-                [p["rows"] for p in points], [p["error"] for p in points], "o-", color=colour, label=label
-            )
+            x, y, errors = ([point[key] for point in points] for key in ("rows", "loss", "standard_error"))
+            axes.errorbar(x, y, errors, fmt="o-", color=colour, label=label, capsize=3)
         _plain_log_axis(axes)
-        _axis_of(axes, metric)
+        axes.set_ylabel(f"held-out {loss}")
         axes.set_xticks([point["rows"] for point in curves[0][2]])
         axes.set_xlabel("training rows")
         if len(curves) > 1:

@@ -1,4 +1,4 @@
-"""`predictions.csv`: the id where there is one, then the task's columns."""
+"""`predictions.csv` and `held_out.csv`: the id where there is one, then the task's columns."""
 
 import csv
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fsreg.evaluation.held_out import HeldOutRows
 from fsreg.evaluation.stream import Scored
 from fsreg.reports.files import as_cell, whole_file
 from fsreg.tasks.base import Task
@@ -15,12 +16,7 @@ def write_predictions(path: Path, task: Task, id_column: str, batches: Iterable[
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         for i, (batch, scores) in enumerate(batches):
-            columns = {
-                name: _cells(values, task.number_format) for name, values in task.columns(scores).items()
-            }
-            if batch.ids is not None:
-                name = f"{id_column} (input)" if id_column in columns else id_column
-                columns = {name: [as_cell(value) for value in batch.ids.tolist()]} | columns
+            columns = _columns(task, scores, id_column, batch.ids, {})
             if i == 0:
                 writer.writerow(map(as_cell, columns))
             writer.writerows(zip(*columns.values(), strict=True))
@@ -30,3 +26,32 @@ def _cells(values: np.ndarray, number_format: str) -> list[object]:
     if values.dtype.kind == "f":
         return [format(value, number_format) for value in values.tolist()]
     return [as_cell(value) for value in values.tolist()]
+
+
+def write_held_out(path: Path, held_out: HeldOutRows, id_column: str) -> None:
+    """`held_out.csv`: each test part's rows, with what was observed and what a model that never saw them predicted."""
+    data = held_out.data
+    with whole_file(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for number, part in enumerate(held_out.parts, 1):
+            observed = held_out.y(part).reshape(len(part.rows), -1).T
+            names = [f"observed_{name}" for name in part.task.names] if len(observed) > 1 else ["observed"]
+            own = {"row": part.rows if data.file_rows is None else data.file_rows[part.rows]}
+            own["fold"] = np.full(len(part.rows), number) if data.cohorts is None else data.cohorts[part.rows]
+            own |= {name: column.astype(object) for name, column in zip(names, observed, strict=False)}
+            ids = None if data.ids is None else data.ids[part.rows]
+            columns = _columns(part.task, part.scores, id_column, ids, own)
+            if number == 1:
+                writer.writerow(map(as_cell, columns))
+            writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _columns(
+    task: Task, scores: np.ndarray, id_column: str, ids: np.ndarray | None, before: dict[str, np.ndarray]
+) -> dict[str, list[object]]:
+    columns = before | task.columns(scores)
+    if ids is not None:
+        columns = {
+            f"{id_column} (input)" if id_column in columns else id_column: ids.astype(object)
+        } | columns
+    return {name: _cells(values, task.number_format) for name, values in columns.items()}

@@ -10,12 +10,19 @@ from rich.table import Table
 from rich.text import Text
 
 from fsreg.registry import registered
+from fsreg.rounding import like, with_range
 from fsreg.tasks.base import task_named
 from fsreg.tasks.configs import title_of
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 SHOWN_TRIALS = 6
+ESTIMATES = {
+    "test set": "test set",
+    "cross-validation": "nested cross-validation",
+    "held-out rows": "held-out rows",
+    "held-out cohorts": "each cohort held out in turn",
+}
 
 
 def figure(metric: str, value: float | None) -> str:
@@ -67,6 +74,22 @@ def _brief(description: str, shown: set[str]) -> str:
     return " ".join([name, *(option for option in options if any(option not in words for words in kin))])
 
 
+def penalty(trial: dict[str, Any], shown: Iterable[dict[str, Any]]) -> str:
+    """The trial's regulariser by its usual name, with the options that tell it from the others shown.
+
+    >>> trials = [{"reg": f"l2(focus={focus})", "penalty": "ridge"} for focus in (0.0, 0.5)]
+    >>> [penalty(trial, trials) for trial in trials]
+    ['ridge', 'ridge focus=0.5']
+    """
+    brief = _brief(trial["reg"], {other["reg"] for other in shown})
+    if " + " in brief or not trial.get("penalty"):
+        return brief
+    # An option that is switched off, or that the usual name already tells, needs no mention.
+    return " ".join(
+        [trial["penalty"], *(word for word in brief.split()[1:] if not re.search(r"=0\.0$|^over=", word))]
+    )
+
+
 def _words(description: str) -> list[str]:
     return re.split(r"\(|, (?=\w+=)", description.removesuffix(")"))
 
@@ -95,12 +118,12 @@ def trials_table(result: dict[str, Any]) -> Table:
         ]
         trials = [trial for i, trial in enumerate(trials) if keys[i] not in keys[:i]][:SHOWN_TRIALS]
     metric, error = result["selection_metric"], registered("task")[result["task"]].error
-    models, regs = ({trial[key] for trial in trials} for key in ("model", "reg"))
+    models = {trial["model"] for trial in trials}
 
     def regulariser(trial: dict[str, Any]) -> str:
         weights = trial["side_weights"] or []
         used = f" ({sources(result['side'], weights)})" if len(weights) > 1 else ""
-        return _brief(trial["reg"], regs) + used
+        return penalty(trial, trials) + used
 
     rows = (
         (
@@ -129,9 +152,49 @@ def metrics_table(
     return table(["target", *columns], [*rows, ["pooled", *row]], title)
 
 
+def estimate(metric: str, interval: dict[str, float] | None, label: str = "") -> str:
+    """A measure with its interval, and no more digits than that justifies."""
+    return with_range(interval, percent=metric == "error", label=label)
+
+
+def measures(result: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """A row for each measure: the model's, and beside it each reference's."""
+    references, own = result.get("references", {}).values(), result["intervals"]
+    rows = [
+        [
+            title_of(name),
+            estimate(name, own[name]) if name in own else f"{value:.2g}",
+            *(_value(name, its["intervals"].get(name), own.get(name)) for its in references),
+        ]
+        for name, value in result["metrics"]["test"].items()
+    ]
+    return ["", "the model (95% interval)", *(its["title"] for its in references)], rows
+
+
+def _value(metric: str, interval: dict[str, float] | None, own: dict[str, float] | None) -> str:
+    """A reference's measure, with the digits of the model's own."""
+    return like(interval["value"], own, metric == "error") if interval and own else ""
+
+
+def measures_table(result: dict[str, Any], title: str) -> Table:
+    if by_target := result["metrics"].get("test_by_target"):
+        return metrics_table(result["metrics"]["test"], title, by_target)
+    return table(*measures(result), title)
+
+
 def show_run(result: dict[str, Any]) -> None:
     if len(result["trials"]) > 1:
         show(trials_table(result))
     if "test" in result["metrics"]:
-        title = f"{result['estimate'].removesuffix(' rows').capitalize()}: {result['rows']['test']:,} rows"
-        show(metrics_table(result["metrics"]["test"], title, result["metrics"].get("test_by_target")))
+        show(
+            measures_table(
+                result, f"{ESTIMATES[result['estimate']].capitalize()}: {result['rows']['test']:,} rows"
+            )
+        )
+    if cohorts := result.get("cohorts"):
+        names = list(cohorts[0]["intervals"])
+        rows = (
+            [its["name"], its["rows"], *(estimate(n, its["intervals"].get(n)) for n in names)]
+            for its in cohorts
+        )
+        show(table([result["study"]["by"], "rows", *map(title_of, names)], rows))

@@ -109,28 +109,3 @@ def arms_table(result: dict[str, Any], most: int | None = None) -> tuple[list[st
             test = gains.get(name, {}).get("mcnemar")
             row.append("" if test is None else "<0.001" if test["p"] < 0.001 else f"{test['p']:.3f}")
     return header, rows
-
-
-def training(result: dict[str, Any]) -> list[str]:
-    """What a training run found, and what it says of the side-information."""
-    metric = registered("task")[result["task"]].error
-    if figures := result["metrics"].get("test"):
-        interval = " to ".join(figure(metric, end) for end in result.get("interval", ()))
-        how = {"test set": "on the test set", "cross-validation": "by cross-validation"}
-        first = (
-            f"The model's {title_of(metric)} is {figure(metric, figures[metric])} "
-            f"{how.get(result['estimate'], 'on held-out rows')}{interval and f' (95% interval {interval})'}."
-        )
-    else:
-        first = "The model was fitted on all rows, and its error was not estimated."
-    if result["chosen"]["uses_prior"]:
-        return [
-            first,
-            "It uses the side-information. That is no proof of a gain: fsreg compare tests for one.",
-        ]
-    if result["side"]:
-        return [
-            first,
-            "It does not use the side-information, since the search did as well or better without.",
-        ]
-    return [first, "It uses no side-information."]

@@ -8,7 +8,7 @@ from typing import Any
 
 from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, warn
 from fsreg.inference.model import SavedModel
 from fsreg.search import halving
 from fsreg.search.candidates import Candidate, candidates
@@ -41,6 +41,11 @@ class Outcome:
     signature: SmallModel | None = None
     small_models: tuple[SmallModel, ...] = ()
 
+    @property
+    def final(self) -> Trial:
+        """The trial of `model`."""
+        return self.signature.trial if self.signature else self.best
+
     def chosen(self) -> dict[str, Any]:
         spec, candidate = self.best.spec, self.best.candidate
         return {
@@ -66,11 +71,21 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
         best, trials = halving.run(runner, found, monitor.part(0, CHOOSING))
         if not math.isfinite(best.loss):
             raise runner.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
+    if best.strength == 0 and any(trial.strength for trial in trials) and not best.spec.reg.needs:
+        _warn_of_no_penalty(best, space)
     chosen_at = time.monotonic()
     model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
     outcome = Outcome(model, best, trials, fitted, metric, seconds)
     return _with_signature(outcome, space, monitor.part(1, 1)) if needs_selection(space) else outcome
+
+
+def _warn_of_no_penalty(best: Trial, space: Workspace) -> None:
+    if space.settings.reg is not None and not any(part.is_active for part in best.spec.reg.parts()):
+        warn(
+            f"reg={best.spec.reg.name} did best at a strength of 0, so the model has no penalty and uses all "
+            f"{space.X.shape[1]:,} features. For a short list of features, set max_features=20."
+        )
 
 
 def _with_signature(outcome: Outcome, space: Workspace, monitor: Monitor) -> Outcome:

@@ -67,6 +67,7 @@ class Trial:
             "reg": describe(self.candidate.spec.reg.at(AUTO))
             if self.spec.reg.is_active
             else _describe_second(self.spec),
+            "penalty": self.spec.reg.usual_name if self.spec.reg.is_active else None,
             "strength": self.strength,
             "preprocess": self.candidate.preprocess.describe(),
             "side_weights": self.candidate.mix and list(self.candidate.mix),

@@ -42,7 +42,9 @@ class Workspace:
             self.featuriser.block_positions(self.free),
             self.featuriser.batches(data.X),
         )
-        self.task = task_named(settings.task).fit(data.y, data.target_names)
+        self.task = (
+            task_named(settings.task).fit(data.y, data.target_names).with_threshold(settings.threshold)
+        )
         self.y = self.task.encode(data.y)
         self.weights = self.task.row_weights(data.y, data.weights, settings.class_weight)
         self.everything = Fold(np.arange(len(data)), np.arange(0))

@@ -13,6 +13,7 @@ from fsreg.errors import FsregError
 from fsreg.registry import AUTO
 from fsreg.tasks.configs import TaskConfig
 from fsreg.tasks.loss import Loss
+from fsreg.tasks.recalibration import stretch_and_shift
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,7 +90,9 @@ class Task:
     #: What an explanation calls one output, and its score.
     output_noun: ClassVar[str] = "target"
     score_noun: ClassVar[str] = "the score"
-    #: A sentence for the report of `compare`, on the loss by which it judges.
+    #: What the exponential of a covariate's coefficient is called, if the report should list those.
+    ratio_noun: ClassVar[str] = ""
+    #: A sentence for the reports, on `config.comparison_loss`.
     comparison_note: ClassVar[str] = ""
     #: How `predictions.csv` writes numbers. By default they keep every digit.
     number_format: ClassVar[str] = ""
@@ -166,6 +169,19 @@ class Task:
         """A copy whose scores fit these held-out rows."""
         return self
 
+    def recalibrated(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
+        """A copy whose scores fit these rows from a new setting, which may be few.
+
+        The scores are shifted and stretched. The stretch stays near 1 unless the rows clearly show otherwise.
+        """
+        encoded, outputs = (
+            self.encode(y),
+            scores if self.needs_calibration else (scores - self.offset) / self.scale,
+        )
+        stretch, shift = stretch_and_shift(self.loss_class()(encoded, weights, self.n_outputs), outputs)
+        offset = stretch * self.offset + shift if self.needs_calibration else self.offset + shift * self.scale
+        return dataclasses.replace(self, scale=stretch * self.scale, offset=offset)
+
     def selection_metric(self, metric: str) -> str:
         """The key `metric`, with `auto` filled in."""
         known = self.config.selection_metrics
@@ -190,6 +206,19 @@ class Task:
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
         return outputs * self.scale + self.offset
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        """A copy that decides by the key `threshold`. None changes nothing."""
+        if threshold is not None:
+            raise FsregError(
+                f"threshold is for a task with two classes, not for {self.describe()}. Leave it out."
+            )
+        return self
+
+    @property
+    def cut(self) -> float:
+        """The score above which a single output stands for the second class."""
+        return 0.0
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         """The predictions."""
@@ -230,12 +259,24 @@ class Task:
         """Empty unless there are several targets."""
         return {}
 
-    def error_interval(self, mean: float, margin: float, n_rows: int) -> tuple[float, float]:
-        """The 95% interval of `config.error`, from that of the mean of its `row_metrics`."""
-        low, high = (
-            self.from_mean(self.config.error, max(end, 0.0)) for end in (mean - margin, mean + margin)
-        )
-        return low, high
+    def influence(self, metric: str, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+        """Each row's part of a measure's sampling error, such that the sum of their squares is its variance.
+
+        None if the measure is no mean over the rows. The jackknife then stands in.
+        """
+        by_row = self.row_metrics(scores, y).get(metric)
+        if by_row is None or len(by_row) != len(y) or np.isnan(by_row.astype(float)).any():
+            return None
+        return self.influence_of_mean(metric, by_row.reshape(len(y), -1).mean(axis=1))
+
+    def influence_of_mean(self, metric: str, values: np.ndarray) -> np.ndarray:
+        mean, count = float(values.mean()), len(values)
+        slope = (self.from_mean(metric, mean * 1.0001) - self.from_mean(metric, mean)) / (mean * 0.0001 or 1)
+        return slope * (values - mean) / max(count * (count - 1), 1) ** 0.5
+
+    def is_loss(self, metric: str) -> bool:
+        """Whether lower is better. By default that holds for all but the measures between 0 and 1."""
+        return metric == "error" or metric not in (*self.config.bounded, "r2")
 
     def mistakes(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
         """True for each wrong prediction, if predictions can be right or wrong."""
@@ -268,6 +309,10 @@ class Task:
     def describe(self) -> str:
         return self.name
 
+    def outcome_summary(self, y: np.ndarray) -> str:
+        """What a paper would say of the targets, such as the number of events."""
+        return ""
+
     def effective(self, changes: np.ndarray) -> np.ndarray:
         """The part of some changes in the scores that changes the predictions."""
         return changes
@@ -276,8 +321,12 @@ class Task:
         """What `sections` needs to know of the held-out predictions, as plain values that JSON can hold."""
         return {}
 
+    def appraisal(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+        """As `diagnostics`, but with each row predicted only once, so that it may hold intervals."""
+        return {}
+
     def sections(self, result: dict[str, Any]) -> list[Section]:
-        """The task's parts of the report, from a run's result with the `diagnostics` in it."""
+        """The task's parts of the report, from a run's result with the `diagnostics` and the `appraisal` in it."""
         return []
 
     def draw_plane(
@@ -315,6 +364,11 @@ class Task:
         return self.soft_targets(self.encode(np.asarray(teacher.predict(X))))
 
     # Saving
+
+    @property
+    def format_version(self) -> int:
+        """The oldest format of saved model that holds this task."""
+        return 2
 
     def to_dict(self) -> dict[str, Any]:
         """What the saved model keeps, as plain values."""

@@ -22,6 +22,8 @@ class TaskConfig(Component):
         The measure that headlines and plots show.
     shown : tuple of str
         The measures that the table of `compare` shows beside its loss.
+    bounded : tuple of str
+        The measures that lie between 0 and 1, so that their intervals must too.
     comparison_loss : str
         The name of `Task.row_losses`, by which `compare` judges.
     baselines : str or None
@@ -39,6 +41,7 @@ class TaskConfig(Component):
     selection_metrics: ClassVar[tuple[str, ...]]
     error: ClassVar[str]
     shown: ClassVar[tuple[str, ...]] = ()
+    bounded: ClassVar[tuple[str, ...]] = ()
     comparison_loss: ClassVar[str]
     baselines: ClassVar[str | None] = None
 
@@ -63,7 +66,7 @@ class ClassificationConfig(TaskConfig):
     }
     selection_metrics = ("brier", "log_loss", "error", "auc", "macro_f1")
     error = "error"
-    shown = ("error", "auc", "macro_f1")
+    shown = bounded = ("error", "auc", "macro_f1")
     comparison_loss = "brier"
     baselines = "fsreg.evaluation.baselines:FOR_CLASSES"
 

@@ -37,7 +37,9 @@ def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
         # Documents without a label can still widen the vocabulary, unless they belong to the test set.
         spare = missing if data.is_test is None else missing & ~data.is_test
         more = tuple(data.X[spare]) if data.is_text else ()
-        data = dataclasses.replace(data.take(~missing), unlabelled=data.unlabelled + more)
+        data = dataclasses.replace(
+            data.take(~missing), unlabelled=data.unlabelled + more, file_rows=np.flatnonzero(~missing)
+        )
     assert data.y is not None
     y, is_test = np.array(data.y.tolist()) if data.y.dtype == object else data.y, data.is_test
     if is_test is not None and not is_test.any():

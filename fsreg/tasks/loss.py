@@ -50,6 +50,10 @@ class Loss:
         """The second derivative of `value` by each output: the diagonal of the Hessian."""
         raise NotImplementedError
 
+    def hessian_times(self, outputs: np.ndarray, V: np.ndarray) -> np.ndarray:
+        """The Hessian times V (rows, k), for one output. A loss that is no sum over rows must override this."""
+        return self.curvature(outputs) * V
+
     def value_and_gradient(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
         return self.value(outputs), self.gradient(outputs)
 

@@ -66,6 +66,11 @@ class Regression(Task):
         names = self.output_names if y.ndim == 2 else []
         return {name: self.metrics(scores[:, [j]], y[:, j]) for j, name in enumerate(names)}
 
+    def outcome_summary(self, y: np.ndarray) -> str:
+        values = as_numbers(y, self.name)
+        moments = zip(np.nanmean(values, axis=0), np.nanstd(values, axis=0), strict=True)
+        return "; ".join(f"mean {mean:.3g}, standard deviation {spread:.3g}" for mean, spread in moments)
+
     def diagnostics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])
         observed, predicted = as_numbers(y[rows], self.name).T.tolist(), scores[rows].T.tolist()
@@ -89,6 +94,10 @@ class Regression(Task):
 
         observed = as_numbers(y, self.name)[:, 0]
         draw_values(axes, (*self.names, "prediction")[0], scores, points, observed, **frame)
+
+    @property
+    def format_version(self) -> int:
+        return 1
 
     def to_dict(self) -> dict[str, Any]:
         # Format 1 marks a regression by its lack of labels.

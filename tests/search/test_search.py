@@ -174,7 +174,7 @@ def test_test_rows_influence_no_choice_and_no_weight():
 def test_without_a_test_set_every_row_is_tested_once_by_a_model_that_never_saw_it():
     X, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
     run = train(Dataset(X, y, default_names(200)), Settings.from_options({"model": "linear", "reg": "l2"}))
-    rows, scores = (np.concatenate(parts) for parts in zip(*run.tested, strict=True))
+    rows, scores = np.concatenate([part.rows for part in run.held_out.parts]), run.held_out.pooled()[0]
     assert (run.estimate, sorted(rows), len(run.space.y)) == ("cross-validation", list(range(60)), 60)
     # The labels are noise, which the model can learn by heart.
     assert np.mean((scores[:, 0] > 0) != y[rows]) > 0.3

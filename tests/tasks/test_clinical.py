@@ -38,15 +38,6 @@ def test_the_measures_at_a_threshold_have_wilsons_intervals():
     assert clinical.at_threshold(P, Y, 0.9999)["ppv"] is None
 
 
-def test_repeated_predictions_of_the_same_rows_do_not_narrow_the_intervals():
-    once, thrice = (
-        clinical.clinical_figures(P, Y, 0.5),
-        clinical.clinical_figures(np.tile(P, 3), np.tile(Y, 3), 0.5, 3),
-    )
-    assert thrice["at_threshold"]["ppv"] == pytest.approx(once["at_threshold"]["ppv"])
-    assert thrice["calibration"]["slope"] == pytest.approx(once["calibration"]["slope"])
-
-
 def test_the_decision_curve_is_that_of_dcurves():
     curve = clinical.clinical_figures(P, Y, 0.5)["decision_curve"]
     wanted = dca(pd.DataFrame({"y": Y.astype(int), "p": P}), "y", ["p"], thresholds=curve["threshold"])

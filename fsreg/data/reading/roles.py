@@ -40,7 +40,11 @@ Place = Callable[[int, str], str]
 
 def expected_names(config: ColumnsConfig, more: Iterable[str] = ()) -> tuple[str, ...]:
     named = listed(config.target) or TARGET_NAMES
-    return (*named, *filter(None, (config.id, config.group, config.weight, config.split)), *more)
+    return (
+        *named,
+        *filter(None, (config.id, config.group, config.cohort, config.weight, config.split)),
+        *more,
+    )
 
 
 def open_as_configured(
@@ -66,7 +70,7 @@ class Roles:
         self.label_header = self.label_file.header if self.label_file else header
         self.label_path = config.labels_path or config.file
         self.targets = self._targets()
-        parts = ("group", "weight", "split") if training else ()
+        parts = ("group", "cohort", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
         self.id = self._id()
         # A file for prediction may lack the batch, and is then one new batch.
@@ -82,7 +86,7 @@ class Roles:
     def _column(self, name: str, part: str) -> str:
         if (found := self._find(name)) is not None:
             return found
-        return require_column(name, self.label_header, f"data.{part}", self.label_path)
+        return require_column(name, self.label_header, _key(part), self.label_path)
 
     def _targets(self) -> list[str]:
         names = listed(self.config.target)
@@ -159,6 +163,7 @@ class Roles:
         data = Dataset(X, y, target_names=tuple(self.targets), ids=ids, settled=settled)
         readers = {
             "group": ("groups", _groups),
+            "cohort": ("cohorts", _groups),
             "weight": ("weights", _weights),
             "split": ("is_test", _is_test),
         }
@@ -168,12 +173,16 @@ class Roles:
             values, invalid, wanted = reader(np.array([clean(cell) for cell in column], dtype=object), mark)
             # A row without a label is never used, so its other cells may be invalid.
             for i in np.flatnonzero(invalid & ~is_missing(y) if y is not None else invalid)[:1]:
-                raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which data.{part} needs.")
+                raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which {_key(part)} needs.")
             data = dataclasses.replace(data, **{field: values})
         if self.batch:
             column, at, _ = sources[self.batch]
             data = with_batches(data, self.batch, column, at if self.training else None)
         return with_positive(data, self.config, self.training)
+
+
+def _key(part: str) -> str:
+    return "evaluation.by" if part == "cohort" else f"data.{part}"
 
 
 def _groups(cells: np.ndarray, decimal: str) -> tuple[Any, np.ndarray, str]:

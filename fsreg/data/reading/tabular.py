@@ -86,7 +86,7 @@ def _open_file(config: TableConfig, columns: Sequence[str] = ()) -> Table:
     if not config.features_in_rows:
         # A name that is a number could match a row of data, so it does not help to find the header.
         return open_as_configured(config, [name for name in columns[:50] if number(name) is None])
-    no_roles = dataclasses.replace(config, target="", group=None, weight=None, split=None)
+    no_roles = dataclasses.replace(config, target="", group=None, cohort=None, weight=None, split=None)
     return Transposed(open_as_configured(no_roles))
 
 

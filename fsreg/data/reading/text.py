@@ -110,7 +110,9 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _read_folder(config: TextConfig, folder: Path) -> Dataset:
-    if unusable := [key for key in ("group", "weight", "split", "labels_path") if getattr(config, key)]:
+    if unusable := [
+        key for key in ("group", "cohort", "weight", "split", "labels_path") if getattr(config, key)
+    ]:
         raise FsregError(f"data.{unusable[0]} needs a table, and {folder} is a folder.")
     files = _files(folder)
     if {file.parts[0].lower() for file in files if len(file.parts) > 2} >= {"train", "test"}:

@@ -119,9 +119,9 @@ def _tree(tree: Walker, x: Value) -> Value:
     return terms[0].op("Sum", *terms[1:])
 
 
-def _classes(scores: Value, n_outputs: int) -> list[Value]:
+def _classes(scores: Value, n_outputs: int, cut: float) -> list[Value]:
     logits = (scores * 0).op("Concat", scores, axis=1) if n_outputs == 1 else scores
-    best = logits.op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
+    best = (logits - np.array([0, cut]) if cut else logits).op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
     index = scores.indexed("Gather", 0, axis=1).op("IsNaN", dtype=bool).choose(-1, best)
     return [logits.op("Softmax", name="probabilities", axis=1), index.op("Identity", name="index")]
 
@@ -146,7 +146,7 @@ def to_onnx(model: SavedModel) -> bytes:
     shapes: list[list[Any]] = [["rows", task.n_outputs]]
     notes: dict[str, Any] = {"features": names, "targets": task.names}
     if task.classes:
-        results += _classes(results[0], task.n_outputs)
+        results += _classes(results[0], task.n_outputs, task.cut)
         shapes += [["rows", len(task.classes)], ["rows"]]
         notes["labels"] = task.classes
     if model.featuriser.is_text:

@@ -8,63 +8,39 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fsreg.tasks.classification.losses import Logistic
 from fsreg.tasks.classification.measures import wilson
+from fsreg.tasks.newton import maximum_likelihood, wald
 
 # A curve keeps at most so many points.
 MOST_POINTS = 200
 # A point of the calibration plot stands for at least so many rows, if there are three points or more.
 ROWS_IN_A_BIN, MOST_BINS = 15, 10
-Z = 1.959964
 
 
-def logistic_regression(
-    X: np.ndarray, y: np.ndarray, offset: Any = 0.0
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Unpenalised coefficients and their standard errors, which scikit-learn does not give.
-
-    None where the columns separate the classes or repeat each other, so that no estimate exists.
-    """
-    coefficients = np.zeros(X.shape[1])
-    for _ in range(60):
-        p = special.expit(X @ coefficients + offset)
-        information = X.T @ (X * (p * (1 - p))[:, None])
-        if np.linalg.cond(information) > 1e12 or not information.any():
-            return None
-        covariance = np.linalg.inv(information)
-        step = covariance @ (X.T @ (y - p))
-        if (change := np.abs(X @ step).max()) < 1e-8:
-            return coefficients, np.sqrt(np.diag(covariance))
-        # Far from the minimum a whole step can overshoot.
-        coefficients += step / max(change / 4, 1)
-    return None
-
-
-def wald(estimate: float, error: float) -> dict[str, float]:
-    return {"value": float(estimate), "low": float(estimate - Z * error), "high": float(estimate + Z * error)}
-
-
-def calibration(p: np.ndarray, y: np.ndarray, repeats: float = 1) -> dict[str, Any]:
+def calibration(p: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """The slope, which should be 1; the intercept at a slope of 1, which should be 0; and points to plot."""
     logits, ones = special.logit(p.clip(1e-12, 1 - 1e-12)), np.ones((len(p), 1))
+    loss = Logistic(y.astype(int), ones[:, 0], 1)
     fits = {
-        "slope": logistic_regression(np.column_stack([ones, logits]), y),
-        "intercept": logistic_regression(ones, y, logits),
+        "slope": maximum_likelihood(loss, np.column_stack([ones, logits])),
+        "intercept": maximum_likelihood(loss, ones, logits),
     }
-    count = min(max(int(len(p) / repeats) // ROWS_IN_A_BIN, 3), MOST_BINS, len(p))
+    count = min(max(len(p) // ROWS_IN_A_BIN, 3), MOST_BINS, len(p))
     bins = np.array_split(np.argsort(p, kind="stable"), count)
-    return {name: fit and wald(fit[0][-1], fit[1][-1] * repeats**0.5) for name, fit in fits.items()} | {
-        "bins": [{"predicted": float(p[rows].mean()), **(_share(y[rows], repeats) or {})} for rows in bins]
+    return {name: fit and wald(fit[0][-1], fit[1][-1]) for name, fit in fits.items()} | {
+        "bins": [{"predicted": float(p[rows].mean()), **(_share(y[rows]) or {})} for rows in bins]
     }
 
 
-def at_threshold(p: np.ndarray, y: np.ndarray, threshold: float, repeats: float = 1) -> dict[str, Any]:
+def at_threshold(p: np.ndarray, y: np.ndarray, threshold: float) -> dict[str, Any]:
     """Each measure with Wilson's interval, or None where no row counts towards it."""
     is_positive = p > threshold
     return {
-        "sensitivity": _share(is_positive[y], repeats),
-        "specificity": _share(~is_positive[~y], repeats),
-        "ppv": _share(y[is_positive], repeats),
-        "npv": _share(~y[~is_positive], repeats),
+        "sensitivity": _share(is_positive[y]),
+        "specificity": _share(~is_positive[~y]),
+        "ppv": _share(y[is_positive]),
+        "npv": _share(~y[~is_positive]),
     }
 
 
@@ -74,8 +50,8 @@ def net_benefit(p: np.ndarray, y: np.ndarray, thresholds: np.ndarray) -> np.ndar
     return (found - false_alarms * thresholds / (1 - thresholds)) / len(p)
 
 
-def clinical_figures(p: np.ndarray, y: np.ndarray, threshold: float, repeats: float = 1) -> dict[str, Any]:
-    """As plain values. `repeats` is how often each row was predicted, since that adds no independent rows."""
+def clinical_figures(p: np.ndarray, y: np.ndarray, threshold: float) -> dict[str, Any]:
+    """As plain values. Each row must have been predicted once."""
     from sklearn.metrics import average_precision_score, precision_recall_curve, roc_curve
 
     false_alarms, found, _ = roc_curve(y, p)
@@ -84,8 +60,8 @@ def clinical_figures(p: np.ndarray, y: np.ndarray, threshold: float, repeats: fl
     return {
         "prevalence": float(y.mean()),
         "threshold": threshold,
-        "at_threshold": at_threshold(p, y, threshold, repeats),
-        "calibration": calibration(p, y, repeats),
+        "at_threshold": at_threshold(p, y, threshold),
+        "calibration": calibration(p, y),
         "average_precision": float(average_precision_score(y, p)),
         "roc": _curve(false_positive_rate=false_alarms, sensitivity=found),
         "precision_recall": _curve(recall=recall, precision=precision),
@@ -97,10 +73,10 @@ def clinical_figures(p: np.ndarray, y: np.ndarray, threshold: float, repeats: fl
     }
 
 
-def _share(hits: np.ndarray, repeats: float) -> dict[str, float] | None:
+def _share(hits: np.ndarray) -> dict[str, float] | None:
     if not len(hits):
         return None
-    low, high = wilson(float(hits.mean()), len(hits) / repeats)
+    low, high = wilson(float(hits.mean()), len(hits))
     return {"value": float(hits.mean()), "low": low, "high": high}
 
 

@@ -14,7 +14,9 @@ from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.tasks.base import Section, Task
 from fsreg.tasks.classification import measures
 from fsreg.tasks.classification.calibration import calibrate
+from fsreg.tasks.classification.clinical import clinical_figures
 from fsreg.tasks.classification.confusion import confusion, confusion_section
+from fsreg.tasks.classification.delong import auc_influence
 from fsreg.tasks.classification.losses import signs
 from fsreg.tasks.classification.scores import class_indices, logits_of_votes, probabilities
 
@@ -27,6 +29,7 @@ CLOSED_FORM_ROWS = 1000
 TIE_BREAK = 1e-6
 # The logit at a margin of 1, for a teacher that gives margins and no probabilities.
 MARGIN_LOGIT = 3.0
+LISTED_CLASSES = 6
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,17 @@ class Classification(Task):
     """Scores are calibrated logits. Two classes have one, which is positive for the second of the sorted labels."""
 
     labels: np.ndarray = field(default_factory=lambda: np.array([]))
+    #: With two classes, the probability above which the second is predicted.
+    threshold: float = 0.5
 
     needs_calibration = True
     estimator_type = "classifier"
     output_noun, score_noun = "class", "the logit"
     comparison_note = (
-        "The Brier score is the squared error of calibrated probabilities. Lower is better, and it shows smaller "
-        "gains than counting errors can."
+        "The Brier score is the squared error of the probabilities, summed over the classes, so for two classes it is "
+        "twice scikit-learn's. Lower is better, and it shows smaller gains than counting errors can."
     )
+    ratio_noun = "odds ratio"
     number_format = ".8g"
 
     def check(self, y: np.ndarray, is_training: np.ndarray) -> None:
@@ -126,13 +132,26 @@ class Classification(Task):
         if metric == "error":
             return self.held_out_error(outputs, encoded, weights) + TIE_BREAK * smooth
         quality = {"auc": measures.auc, "macro_f1": measures.macro_f1}.get(metric)
-        return 1 - quality(scores, encoded, weights) + TIE_BREAK * smooth if quality else smooth
+        return 1 - quality(scores - self.cut, encoded, weights) + TIE_BREAK * smooth if quality else smooth
 
     def held_out_error(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> float:
-        return float(np.average(class_indices(self.scores(outputs)) != encoded, weights=weights))
+        return float(np.average(self.indices(self.scores(outputs)) != encoded, weights=weights))
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        if threshold is None or self.n_outputs > 1:
+            return super().with_threshold(threshold)
+        return dataclasses.replace(self, threshold=threshold)
+
+    @property
+    def cut(self) -> float:
+        return float(special.logit(self.threshold))
+
+    def indices(self, scores: np.ndarray) -> np.ndarray:
+        """The index of each row's predicted class."""
+        return class_indices(scores if self.threshold == 0.5 else scores - self.cut)
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
-        return self.labels.take(class_indices(scores))
+        return self.labels.take(self.indices(scores))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores)
@@ -147,13 +166,13 @@ class Classification(Task):
     def row_metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         codes = self.encode(y)
         log_losses = measures.log_losses(scores[codes >= 0], codes[codes >= 0])
-        return {"error": class_indices(scores) != codes, "log_loss": log_losses}
+        return {"error": self.indices(scores) != codes, "log_loss": log_losses}
 
     def metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
         """A label that training never saw is an error, and is left out of the measures that need its probability."""
         codes = self.encode(y)
-        figures = {"error": float(np.mean(class_indices(scores) != codes))}
-        figures["macro_f1"] = measures.macro_f1(scores, codes)
+        figures = {"error": float(np.mean(self.indices(scores) != codes))}
+        figures["macro_f1"] = measures.macro_f1(scores - self.cut, codes)
         scores, codes = scores[codes >= 0], codes[codes >= 0]
         if len(np.unique(codes)) > 1:
             figures["auc"] = measures.auc(scores, codes)
@@ -162,13 +181,19 @@ class Classification(Task):
             figures["brier"] = float(measures.brier_losses(scores, codes).mean())
         return figures
 
-    def error_interval(self, mean: float, margin: float, n_rows: int) -> tuple[float, float]:
-        # A few errors vary little, which is no certainty, so the interval is at least Wilson's.
-        low, high = measures.wilson(mean, n_rows)
-        return max(min(mean - margin, low), 0.0), min(max(mean + margin, high), 1.0)
+    def influence(self, metric: str, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+        if metric == "brier":
+            return self.influence_of_mean(metric, self.row_losses(scores, y))
+        if metric != "auc":
+            return super().influence(metric, scores, y)
+        codes, influence = self.encode(y), np.zeros(len(y))
+        p, known = probabilities(scores[codes >= 0]), codes[codes >= 0]
+        if len(present := np.unique(known)):
+            influence[codes >= 0] = np.mean([auc_influence(p[:, k], known == k) for k in present], axis=0)
+        return influence
 
     def mistakes(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return class_indices(scores) != self.encode(y)
+        return self.indices(scores) != self.encode(y)
 
     def is_known(self, y: np.ndarray) -> np.ndarray:
         return self.encode(y) >= 0
@@ -187,22 +212,39 @@ class Classification(Task):
     def describe(self) -> str:
         return f"{len(self.labels)} classes"
 
+    def outcome_summary(self, y: np.ndarray) -> str:
+        counts = Counter(y.tolist()).most_common()
+        listed = [f"{count:,} “{label}” ({count / len(y):.0%})" for label, count in counts[:LISTED_CLASSES]]
+        return ", ".join(listed) + f" and {len(counts) - LISTED_CLASSES} rarer classes" * (
+            len(counts) > len(listed)
+        )
+
     def effective(self, changes: np.ndarray) -> np.ndarray:
         # Adding the same amount to every logit changes no probability.
         return changes - changes.mean(axis=1, keepdims=True) if self.n_outputs > 1 else changes
 
     def diagnostics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
-        return {"confusion": confusion(self.classes, y, self.encode(y), class_indices(scores))}
+        return {"confusion": confusion(self.classes, y, self.encode(y), self.indices(scores))}
+
+    def appraisal(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+        codes = self.encode(y)
+        if self.n_outputs > 1 or not {0, 1} <= set(codes.tolist()):
+            return {}
+        p = probabilities(scores[codes >= 0])[:, 1]
+        return {"clinical": clinical_figures(p, codes[codes >= 0] == 1, self.threshold)}
 
     def sections(self, result: dict[str, Any]) -> list[Section]:
-        return [confusion_section(result["confusion"])] if "confusion" in result else []
+        from fsreg.tasks.classification.clinical_report import clinical_sections
+
+        clinical = clinical_sections(result["clinical"], result["labels"][1]) if "clinical" in result else []
+        return clinical + ([confusion_section(result["confusion"])] if "confusion" in result else [])
 
     def draw_plane(
         self, axes: "Axes", scores: np.ndarray, points: np.ndarray, y: np.ndarray, **frame: Any
     ) -> None:
         from fsreg.tasks.plots import draw_classes
 
-        draw_classes(axes, self.classes, class_indices(scores), points, self.encode(y), **frame)
+        draw_classes(axes, self.classes, self.indices(scores), points, self.encode(y), **frame)
 
     def estimator_outputs(self, estimator: Any, X: Any) -> np.ndarray:
         if hasattr(estimator, "decision_function"):
@@ -225,7 +267,7 @@ class Classification(Task):
 
     def soft_errors(self, outputs: np.ndarray, soft_targets: np.ndarray) -> np.ndarray:
         chances = soft_targets if self.n_outputs > 1 else np.hstack([1 - soft_targets, soft_targets])
-        return 1 - chances[np.arange(len(outputs)), class_indices(self.scores(outputs))]
+        return 1 - chances[np.arange(len(outputs)), self.indices(self.scores(outputs))]
 
     def teacher_targets(self, teacher: Any, X: Any) -> np.ndarray:
         if hasattr(teacher, "predict_proba"):
@@ -234,11 +276,20 @@ class Classification(Task):
             return special.expit(MARGIN_LOGIT * teacher.decision_function(X)[:, None])
         return super().teacher_targets(teacher, X)
 
+    @property
+    def format_version(self) -> int:
+        return 1 if self.threshold == 0.5 else 2
+
     def to_dict(self) -> dict[str, Any]:
-        return {"labels": self.classes} | super().to_dict()
+        threshold = {} if self.threshold == 0.5 else {"threshold": self.threshold}
+        return {"labels": self.classes} | super().to_dict() | threshold
 
     def restored(self, values: dict[str, Any]) -> Self:
-        return dataclasses.replace(super().restored(values), labels=np.array(values["labels"]))
+        own: dict[str, Any] = {
+            "labels": np.array(values["labels"]),
+            "threshold": values.get("threshold", 0.5),
+        }
+        return dataclasses.replace(super().restored(values), **own)
 
 
 def _require_one_column(y: np.ndarray) -> None:

@@ -1,0 +1,38 @@
+"""What is said of any model's predictions for new rows, whether by `train` or by `predict`."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fsreg.evaluation.held_out import HeldOutRows
+from fsreg.tasks.base import Task
+
+
+def headline_metric(task: Task, selection_metric: str, metrics: dict[str, float]) -> str:
+    """The measure that made the choice or, if that is not reported for test rows, the task's usual one."""
+    return selection_metric if selection_metric in metrics else task.config.error
+
+
+def appraisal(held_out: HeldOutRows, task: Task, selection_metric: str) -> dict[str, Any]:
+    headline = headline_metric(task, selection_metric, held_out.metrics[0])
+    required = [headline, task.config.error]
+    figures = {"headline": headline, "intervals": held_out.intervals(required)}
+    if held_out.parts_are_cohorts:
+        figures["cohorts"] = _by_cohort(held_out, required)
+    return figures | task.diagnostics(*held_out.pooled()) | task.appraisal(*held_out.pooled(once=True))
+
+
+def _by_cohort(held_out: HeldOutRows, required: list[str]) -> Any:
+    cohorts = np.asarray(held_out.data.cohorts)
+    return [
+        {
+            "name": str(cohorts[part.rows[0]]),
+            "rows": len(part.rows),
+            "metrics": metrics,
+            "intervals": dataclasses.replace(held_out, parts=[part], parts_are_cohorts=False).intervals(
+                required
+            ),
+        }
+        for part, metrics in zip(held_out.parts, held_out.metrics, strict=True)
+    ]

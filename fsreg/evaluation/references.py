@@ -1,0 +1,85 @@
+"""The models that any other must beat: one that knows nothing, and one on the covariates alone."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.configs import PreprocessConfig
+from fsreg.data.dataset import Dataset, default_names
+from fsreg.data.targets.splits import Split
+from fsreg.errors import without_notes
+from fsreg.evaluation.held_out import HeldOutRows, Tested
+from fsreg.models.configs import LinearConfig
+from fsreg.regularisers.configs import L2Config
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.search import search
+from fsreg.search.workspace import Workspace
+from fsreg.settings import Search, Settings, Training
+from fsreg.side.configs import NoneConfig
+from fsreg.tasks.base import task_named
+from fsreg.training.solvers.unpenalised import dense
+
+NO_FEATURES, COVARIATES = "no_features", "covariates"
+TITLES = {NO_FEATURES: "knows nothing", COVARIATES: "covariates alone"}
+# So weak that it matters only where the covariates separate the classes.
+STRENGTH = 0.03
+
+
+def reference_predictions(
+    data: Dataset, space: Workspace, splits: Sequence[Split]
+) -> dict[str, list[Tested]]:
+    """Each reference's predictions for the test rows of each split of `data`. `space` knows the covariates."""
+    columns = {NO_FEATURES: np.zeros((len(data), 1), np.float32)}
+    if space.free.any():
+        reader = space.featuriser.restricted(np.unique(space.featuriser.owners()[space.free]))
+        columns[COVARIATES] = dense(reader.transform(data.X))
+    settings = _plain(space.settings)
+    with without_notes():
+        return {
+            name: [_tested(_with_only(data, X), settings, split) for split in splits]
+            for name, X in columns.items()
+        }
+
+
+def against_references(own: HeldOutRows, references: dict[str, list[Tested]], metric: str) -> dict[str, Any]:
+    """For each reference: its measures, and the model's own less those, with intervals."""
+    figures = {}
+    for name, parts in references.items():
+        reference = dataclasses.replace(own, parts=parts)
+        intervals = reference.intervals([metric])
+        differences = {measure: own.difference(reference, measure) for measure in intervals}
+        figures[name] = {
+            "title": TITLES[name],
+            "intervals": intervals,
+            "differences": {measure: its for measure, its in differences.items() if its},
+        }
+    return figures
+
+
+def _with_only(data: Dataset, X: np.ndarray) -> Dataset:
+    layout: dict[str, Any] = {"covariates": (), "blocks": (), "batch": None, "side": None, "unlabelled": ()}
+    return dataclasses.replace(data, X=X, names=default_names(X.shape[1]), has_gaps=True, **layout)
+
+
+def _plain(settings: Settings) -> Settings:
+    """One fit of the task's own likelihood, with nothing to choose."""
+    likelihood = next(iter(task_named(settings.task).config.losses))
+    training = vars(Training(seed=settings.seed, early_stopping=False, loss=likelihood))
+    return dataclasses.replace(
+        settings,
+        **training,
+        model=LinearConfig(),
+        reg=L2Config(strength=STRENGTH, focus=0),
+        side=NoneConfig(),
+        preprocess=PreprocessConfig(False, False, "none", 0, scale="standard"),
+        search=Search(),
+        max_features=None,
+    )
+
+
+def _tested(data: Dataset, settings: Settings, split: Split) -> Tested:
+    train = data.take(split[0])
+    model = search(Workspace(train, settings, Knowledge.of(settings, train))).model
+    return Tested(split[1], model.scores(data.X[split[1]]), model.task)

@@ -1,0 +1,111 @@
+"""What a training run found, in plain sentences, from its `result.json`."""
+
+from typing import Any
+
+from fsreg.evaluation.references import COVARIATES, NO_FEATURES
+from fsreg.reports.terminal import estimate
+from fsreg.rounding import like, rounded, with_range
+from fsreg.search.halving import NOISE
+from fsreg.tasks.base import task_named
+from fsreg.tasks.configs import title_of
+
+HOW = {
+    "test set": "on the test set",
+    "cross-validation": "by nested cross-validation",
+    "held-out rows": "on held-out rows",
+    "held-out cohorts": "with each cohort held out in turn",
+}
+
+
+def findings(result: dict[str, Any]) -> list[str]:
+    """The headline, then what qualifies it."""
+    if "test" not in result["metrics"]:
+        measured = ["The model was fitted on all rows, and its error was not estimated."]
+    else:
+        measured = [headline(result, HOW[result["estimate"]]), *_references(result)]
+    return [*measured, *_size(result), *_handicap(result), _side_information(result)]
+
+
+def headline(result: dict[str, Any], how: str) -> str:
+    metric = result["headline"]
+    if metric not in result["intervals"]:
+        return f"The model's {title_of(metric)} is {result['metrics']['test'][metric]:.2g} {how}."
+    value, low, high = rounded(result["intervals"][metric], percent=metric == "error")
+    return f"The model's {title_of(metric)} is {value} {how} (95% interval {low} to {high})."
+
+
+def _references(result: dict[str, Any]) -> list[str]:
+    metric, references = result["headline"], result["references"]
+    if metric not in result["intervals"] or not all(
+        metric in its["differences"] for its in references.values()
+    ):
+        return []
+    sign = -1 if task_named(result["task"]).is_loss(metric) else 1
+    gains = {
+        name: sorted(sign * end for end in its["differences"][metric].values())
+        for name, its in references.items()
+    }
+    rivals = {NO_FEATURES: "a model that knows nothing", COVARIATES: "the covariates alone"}
+    digits = result["intervals"][metric], metric == "error"
+    named = {
+        name: f"{rivals[name]} ({like(its['intervals'][metric]['value'], *digits)})"
+        for name, its in references.items()
+    }
+    if len(gains) > 1 and all(low <= 0 for low, _, _ in gains.values()):
+        is_ahead = any(gain > 0 for _, gain, _ in gains.values())
+        sentences = [f"It beats neither {' nor '.join(named.values())}{' by more than chance' * is_ahead}."]
+    else:
+        sentences = [f"It {_verdict(*gains[name][:2])} {named[name]}." for name in gains]
+    if COVARIATES in references:
+        differences = references[COVARIATES]["differences"]
+        shown = [
+            metric,
+            *(name for name in task_named(result["task"]).config.shown if name not in (metric, "error")),
+        ]
+        changes = [
+            f"the {title_of(n)} by {with_range(differences[n])}" for n in shown[:2] if n in differences
+        ]
+        sentences.append(f"Added to the covariates, the features change {' and '.join(changes)}.")
+    own, plain = (its["intervals"].get("error") for its in (result, references[NO_FEATURES]))
+    if metric != "error" and own and plain:
+        remark = "no better than" if own["value"] >= plain["value"] else "against"
+        base = like(plain["value"], own, percent=True)
+        sentences.append(
+            f"Its error is {estimate('error', own)}, {remark} {base} for always giving one answer."
+        )
+    return sentences
+
+
+def _verdict(low: float, gain: float) -> str:
+    return "beats" if low > 0 else "does not clearly beat" if gain > 0 else "does not beat"
+
+
+def _size(result: dict[str, Any]) -> list[str]:
+    study = result["study"]
+    if study["features_used"] == study["features_offered"]:
+        return []
+    return [f"It uses {study['features_used']:,} of the {study['features_offered']:,} features."]
+
+
+def _handicap(result: dict[str, Any]) -> list[str]:
+    """Explain a choice that is not the trial with the least loss."""
+    chosen = next((trial for trial in result["trials"] if trial["chosen"]), None)
+    rivals = [
+        t for t in result["trials"] if chosen and (t["folds"], t["rows"]) == (chosen["folds"], chosen["rows"])
+    ]
+    if chosen and any(
+        t["strength"] == 0 and t["loss"] is not None and t["loss"] < chosen["loss"] for t in rivals
+    ):
+        return [
+            f"A strength of zero did slightly better. The regulariser is kept unless dropping it gains {NOISE:.0%}, "
+            "since less than that is the noise of a fit."
+        ]
+    return []
+
+
+def _side_information(result: dict[str, Any]) -> str:
+    if result["chosen"]["uses_prior"]:
+        return "It uses the side-information. That is no proof of a gain: fsreg compare tests for one."
+    if result["side"]:
+        return "It does not use the side-information, since the search did as well or better without."
+    return "It uses no side-information."
