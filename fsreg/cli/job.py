@@ -45,7 +45,7 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str, fixed: set
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     out, keys = Path(hydra.sweep.dir or "."), settings_in(hydra.overrides.task)
     # Earlier versions named the folder after every key, and their sweeps must still resume.
-    name = job_name(keys, longest=150)
+    name = long_name = job_name(keys, longest=150)
     if not os.path.isdir(out / name):  # noqa: PTH112 (Path's raises if the path is too long)
         name = job_name({key: value for key, value in keys.items() if key not in fixed})
     journal = Journal(out, token)
@@ -56,7 +56,7 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str, fixed: set
         with _output_captured(hydra.launcher._target_, entry["stderr"]), messages.notes_shown():
             print(f"\n== {name} ==")
             try:
-                entry |= _run_or_skip(verb, values(), out / name) | {"error": ""}
+                entry |= _run_or_skip(verb, values(), out / name, name == long_name) | {"error": ""}
             except Exception as error:
                 if interrupt := messages.interrupt_behind(error):
                     raise interrupt from None
@@ -68,14 +68,19 @@ def run(verb: Verb, values: Callable[[], dict[str, Any]], token: str, fixed: set
     return math.inf if entry["error"] else entry["figures"].get(SCORE)
 
 
-def _run_or_skip(verb: Verb, values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _run_or_skip(verb: Verb, values: dict[str, Any], folder: Path, names_every_key: bool) -> dict[str, Any]:
     from fsreg.cli import receipts
 
     hydra = HydraConfig.get()
     if not values.pop("out", None):
         raise FsregError("out must name a folder.")
     fingerprint = receipts.fingerprint(hydra.job.name, values)
-    if not values.get("overwrite") and (found := receipts.find(folder, fingerprint)):
+    found = receipts.find(folder, fingerprint)
+    if not found and names_every_key:
+        # The name shows that the same keys were typed, so any key that the old run lacks is at its default.
+        earlier = receipts.earlier_settings(values, folder)
+        found = receipts.find(folder, receipts.fingerprint(hydra.job.name, earlier))
+    if found and not values.get("overwrite"):
         print("This run is finished already, with the same settings and inputs.")
         target, figures = found
     else:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from fsreg.cli.folders import INCIDENTAL
 from fsreg.data.configs import PreprocessConfig
 from fsreg.registry import KINDS, registered
@@ -26,6 +28,20 @@ def fingerprint(verb: str, config: dict[str, Any]) -> str:
     keys = {key for owner in (*components, PreprocessConfig) for key in getattr(owner, "paths", ())}
     files = [file_digest(path) for path in _inputs(settings, keys)]
     return hashlib.sha256(json.dumps([verb, settings, versions, files]).encode()).hexdigest()
+
+
+def earlier_settings(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Drop the keys that the run in `folder` did not have, because fsreg gained them later."""
+
+    def restricted(values: Any, known: Any) -> Any:
+        if not (isinstance(values, dict) and isinstance(known, dict)):
+            return values
+        return {key: restricted(value, known[key]) for key, value in values.items() if key in known}
+
+    try:
+        return restricted(config, yaml.safe_load((folder / "config.yaml").read_bytes()))
+    except (OSError, yaml.YAMLError):
+        return config
 
 
 def write(folder: Path, fingerprint: str, figures: dict[str, Any]) -> None:

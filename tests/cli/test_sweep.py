@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fsreg.cli import job, train
+from fsreg.cli import job, main, train
 from fsreg.cli.folders import job_name
 from fsreg.search import kept_fits
+from fsreg.settings import Settings
 
 
 def rows(path):
@@ -60,6 +61,21 @@ def test_the_table_has_the_mean_and_spread_over_seeds(fsreg, quick, scores):
     assert Path("sweep/sweep.png").exists()
     assert not list(Path("sweep").glob(".*"))
     assert runs[1]["folder"] == "reg.strength=1,seed=1"
+
+
+def test_a_run_that_finished_before_fsreg_gained_a_key_is_skipped(fsreg, quick, monkeypatch, fits):
+    def without_solver(values):
+        return {key: value for key, value in values.items() if key != "solver"}
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fsreg.cli.arguments.fixed_keys", lambda words: set())
+        patch.setattr(job, "job_name", lambda keys, longest=150: job_name(keys, longest))
+        patch.setattr(main, "_values", lambda config, old=main._values: without_solver(old(config)))
+        patch.setattr(Settings, "to_dict", lambda self, old=Settings.to_dict: without_solver(old(self)))
+        assert fsreg("-m", *quick, "seed=0", "out=sweep").code == 0
+    fits.clear()
+    assert fsreg("-m", *quick, "seed=0,1", "out=sweep").code == 0
+    assert len(fits) == 1
 
 
 def test_a_folder_named_after_every_key_is_still_used(fsreg, quick):
