@@ -65,3 +65,19 @@ def test_the_order_of_rows_and_features_reaches_nothing(seed, write, describe):
     second = describe(AttributesConfig(path=shuffled), names[order])
     np.testing.assert_array_equal(first.vectors[order], second.vectors)
     np.testing.assert_array_equal(first.sets.toarray()[order], second.sets.toarray())
+
+
+@pytest.mark.parametrize(
+    ("column", "draw", "warns"),
+    [
+        ("adj.P.Val", lambda rng: rng.random(200) ** 9, True),
+        ("neglog10_p", lambda rng: rng.exponential(size=200), True),
+        ("earlier", lambda rng: rng.random(200) ** 2, True),
+        ("gc_content", lambda rng: rng.beta(8, 9, 200), False),
+        ("logP", lambda rng: rng.normal(2, 1, 200), False),
+    ],
+)
+def test_p_values_are_pointed_to_side_relevance(column, draw, warns, write, describe, recwarn):
+    rows = "".join(f"g{i},{value}\n" for i, value in enumerate(draw(np.random.default_rng(0))))
+    describe(AttributesConfig(path=write("a.csv", f"gene,{column}\n{rows}")), [f"g{i}" for i in range(200)])
+    assert ["write side=relevance" in str(warning.message) for warning in recwarn] == [True] * warns
