@@ -81,8 +81,9 @@ def read_feature_table(
     if frame.shape[1] < 2 or frame.empty:
         raise FsregError(f"{path} needs a row for each feature: its name, then at least one more column.")
     ranked = sorted(frame.columns, key=lambda name: name == "" and counts_up(frame[name].tolist()))
-    found = (name for name in ranked if not keys.isdisjoint(map(matcher.key, frame[name])))
-    return feature_table(path, frame, config.id or next(found, ranked[0]))
+    hits = {name: len(keys.intersection(map(matcher.key, frame[name]))) for name in ranked}
+    found = next(name for name in ranked if 2 * hits[name] >= max(hits.values()))
+    return feature_table(path, frame, config.id or found)
 
 
 def feature_table(path: str, frame: "pd.DataFrame", id_column: str) -> FeatureTable:
