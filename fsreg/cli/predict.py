@@ -1,18 +1,16 @@
 """`predict`: stream a file through a saved model."""
 
-import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fsreg.cli.folders import claimed
-from fsreg.cli.runs import RunOptions, data_config
+from fsreg.cli.runs import ScoringOptions, data_config
 from fsreg.errors import FsregError
 from fsreg.evaluation.appraisal import appraisal
 from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.stream import Tally, predictions
 from fsreg.inference.model import SavedModel
-from fsreg.inference.storage import load
 from fsreg.registry import AUTO
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json, write_text
@@ -22,14 +20,9 @@ PREDICTIONS, SCORES, REPORT = "predictions.csv", "scores.json", "report.html"
 
 
 @dataclass
-class PredictOptions(RunOptions):
-    allow_missing: bool = False
+class PredictOptions(ScoringOptions):
     restandardise: bool = False
-    threshold: float | None = None
     report: bool = True
-
-    def __post_init__(self) -> None:
-        self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -37,8 +30,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     options = PredictOptions.from_dict(config)
     if not (given or {}).get("path"):
         raise FsregError("predict needs the file to predict from: add data.path=FILE.")
-    model = load(options.run)
-    model = dataclasses.replace(model, task=model.task.with_threshold(options.threshold))
+    model = options.model()
     data, tally = data_config(model.data, given), Tally(model.task)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))

@@ -1,5 +1,6 @@
 """Options shared by the verbs that start from a finished run."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from hydra.core.hydra_config import HydraConfig
 from fsreg import registry
 from fsreg.data.configs import DataConfig
 from fsreg.errors import FsregError
+from fsreg.inference.model import SavedModel
+from fsreg.inference.storage import load
 from fsreg.registry import Options
 
 
@@ -17,6 +20,21 @@ class RunOptions(Options):
 
     run: str = ""
     overwrite: bool = False
+
+
+@dataclass
+class ScoringOptions(RunOptions):
+    """The keys of the verbs that score new rows."""
+
+    allow_missing: bool = False
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
+
+    def model(self) -> SavedModel:
+        model = load(self.run)
+        return dataclasses.replace(model, task=model.task.with_threshold(self.threshold))
 
 
 def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataConfig:

@@ -95,7 +95,7 @@ def _by_leaving_out(model: SavedModel, features: Matrix) -> Attribution:
     X = model.preprocessing.transform(features[np.linspace(0, n - 1, count).astype(np.intp)])
     deviations = sparse.coo_array(X - X.mean(axis=0, dtype=np.float64) if isinstance(X, np.ndarray) else X)
     (rows, columns), values = deviations.coords, deviations.data.astype(np.float32)
-    inputs, moves, head = _seam(model, X)
+    inputs, moves, head = seam(model, X)
     outputs = head(inputs)
     squares, products = np.zeros((2, d, model.task.n_outputs))
     size = max(BATCH * count // max(inputs.size, 1), 1)
@@ -110,7 +110,7 @@ def _by_leaving_out(model: SavedModel, features: Matrix) -> Attribution:
     return Attribution(np.sqrt(squares / count), products / np.where(length > 0, length, 1)[:, None])
 
 
-def _seam(model: SavedModel, X: Matrix) -> tuple[Matrix, Matrix, Predictor]:
+def seam(model: SavedModel, X: Matrix) -> tuple[Matrix, Matrix, Predictor]:
     """What the rest of the model takes, how each feature moves that, and that rest.
 
     With the identity for its input layer a model is its own head, so leaving a feature out costs no pass over the row.

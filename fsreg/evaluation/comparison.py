@@ -18,6 +18,8 @@ from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.baseline import Baseline, from_description
 from fsreg.evaluation.baselines import baselines_of, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
+from fsreg.evaluation.leaks import warn_of_leaks
+from fsreg.evaluation.references import reference_predictions
 from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task
 from fsreg.evaluation.significance import Units
 from fsreg.evaluation.verdict import summary
@@ -70,6 +72,8 @@ def compare(
     baselines = _baselines(options, estimators, first)
     if len(parts) > 1:
         prepare_for_workers(first, "forced", monitor)
+    warn_of_leaks(first)
+    references = reference_predictions(data, first, parts)
     del first
     documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
     shuffles = options.shuffles if isinstance(options.shuffles, int) else 1 if len(parts) > 1 else SHUFFLES
@@ -78,7 +82,7 @@ def compare(
     labels = [f"fold {i + 1} of {len(parts)}" for i in range(len(parts))] if len(parts) > 1 else []
     scored = spread(_scored, arms, list(enumerate(parts)), monitor, labels)
 
-    return summary(arms, estimate, parts, scored, time.monotonic() - started)
+    return summary(arms, estimate, parts, scored, references, time.monotonic() - started)
 
 
 def _scored(arms: Arms, piece: tuple[int, Split], monitor: Monitor) -> list[Scored]:

@@ -61,6 +61,11 @@ class Units:
     def interval(self, values: np.ndarray) -> Interval:
         return Interval.of(self.mean(values), self._variance(values), self.count - 1)
 
+    def detectable(self, interval: dict[str, float]) -> float:
+        """The true gain that an interval of this width would show with 80% power."""
+        level, power = special.stdtrit(self.count - 1, [0.975, 0.8])
+        return float((interval["high"] - interval["low"]) / 2 * (1 + power / level))
+
     def interval_over_shuffles(self, gains: np.ndarray) -> Interval:
         """For gains over each of several shuffles, of shape (shuffles, rows).
 

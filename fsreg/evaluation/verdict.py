@@ -7,14 +7,21 @@ from typing import Any
 import numpy as np
 
 from fsreg.data.targets.splits import Split
+from fsreg.evaluation.appraisal import appraisal
 from fsreg.evaluation.arms import Arms, Scored
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
+from fsreg.evaluation.held_out import Tested
 from fsreg.evaluation.provenance import versions
+from fsreg.evaluation.references import against_references
+from fsreg.evaluation.run import held_out_rows
 from fsreg.evaluation.significance import Units
 from fsreg.evaluation.summary import FORMAT_VERSION, over_parts
 from fsreg.tasks.base import task_named
 
 HELPS, NO_EVIDENCE, HURTS = "helps", "no evidence", "hurts"
+# McNemar's test needs six rows won and none lost, and a mean of 7.9 gives that 80% of the time. So errors that
+# happen to tie are no sign that a tiny gain would have been seen.
+FEWEST_ROWS_WON = 7.9
 
 
 def verdict(over_none: dict[str, float], over_shuffled: dict[str, float]) -> str:
@@ -93,13 +100,23 @@ class _Tally:
 
 
 def summary(
-    arms: Arms, estimate: str, parts: list[Split], scored: list[list[Scored]], seconds: float
+    arms: Arms,
+    estimate: str,
+    parts: list[Split],
+    scored: list[list[Scored]],
+    references: dict[str, list[Tested]],
+    seconds: float,
 ) -> dict[str, Any]:
     tally, settings = _Tally(arms, parts, scored), arms.settings
     task, titles = tally.task, TITLES | {baseline.name: baseline.title for baseline in arms.baselines}
     figures = {arm: {"title": title, **tally.figures(arm)} for arm, title in titles.items()}
     gains = {arm: tally.gain(REAL, arm) for arm in titles if arm != REAL}
     real, plain = (tally.fits[arm][0][0].details or {} for arm in (REAL, NONE))
+    tested = [
+        Tested(held, fit.scores, task) for (_, held), fit in zip(parts, tally.fits[REAL][0], strict=True)
+    ]
+    held_out = held_out_rows(arms.data, estimate, parts, tested)
+    measured = appraisal(held_out, task, task.selection_metric(settings.metric))
     return {
         "format_version": FORMAT_VERSION,
         "verb": "compare",
@@ -111,7 +128,7 @@ def summary(
         "units": {"kind": tally.weighted.kind, "count": tally.weighted.count},
         "shuffles": arms.shuffles if arms.shuffles > 1 else len(parts),
         "loss": task.config.comparison_loss,
-        "smallest_gain": _smallest_gain(gains),
+        "smallest_gain": _smallest_gain(tally, gains),
         "best_baseline": _best_baseline(tally, figures),
         "arms": figures,
         "gains": gains,
@@ -122,18 +139,22 @@ def summary(
             arm: {key: details[key] for key in ("trials", "history", "learning_curve")}
             for arm, details in ((REAL, real), (NONE, plain))
         },
-        **task.diagnostics(tally.scores[REAL][0], tally.y),
+        **measured,
+        "references": against_references(held_out, references, measured["headline"]),
         "timings": {"total": seconds},
         "seed": settings.seed,
         "versions": versions(),
     }
 
 
-def _smallest_gain(gains: dict[str, Any]) -> dict[str, Any]:
-    """Half the interval's width: over no prior or, where only that one is beaten, over the shuffled ones."""
+def _smallest_gain(tally: _Tally, gains: dict[str, Any]) -> dict[str, Any]:
+    """The gain that would be detected with 80% power: over no prior or, if only that is beaten, over the shuffles."""
     over = SHUFFLED if gains[NONE]["loss"]["low"] > 0 >= gains[SHUFFLED]["loss"]["low"] else NONE
-    intervals = {kind: gains[over][kind] for kind in ("loss", "error") if kind in gains[over]}
-    return {"over": over} | {kind: (ends["high"] - ends["low"]) / 2 for kind, ends in intervals.items()}
+    smallest = {"over": over, "loss": tally.weighted.detectable(gains[over]["loss"])}
+    if "error" in gains[over]:
+        floor = FEWEST_ROWS_WON / len(np.unique(tally.rows))
+        smallest["error"] = max(tally.plain.detectable(gains[over]["error"]), floor)
+    return smallest
 
 
 def _best_baseline(tally: _Tally, figures: dict[str, Any]) -> dict[str, Any] | None:

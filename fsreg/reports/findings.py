@@ -22,7 +22,7 @@ def findings(result: dict[str, Any]) -> list[str]:
     if "test" not in result["metrics"]:
         measured = ["The model was fitted on all rows, and its error was not estimated."]
     else:
-        measured = [headline(result, HOW[result["estimate"]]), *_references(result)]
+        measured = [headline(result, HOW[result["estimate"]]), *against_references(result)]
     return [*measured, *_size(result), *_handicap(result), _side_information(result)]
 
 
@@ -34,7 +34,8 @@ def headline(result: dict[str, Any], how: str) -> str:
     return f"The model's {title_of(metric)} is {value} {how} (95% interval {low} to {high})."
 
 
-def _references(result: dict[str, Any]) -> list[str]:
+def against_references(result: dict[str, Any], subject: str = "It") -> list[str]:
+    """Whether the model beats the one that knows nothing and the covariates alone, and by how much."""
     metric, references = result["headline"], result["references"]
     if metric not in result["intervals"] or not all(
         metric in its["differences"] for its in references.values()
@@ -53,9 +54,11 @@ def _references(result: dict[str, Any]) -> list[str]:
     }
     if len(gains) > 1 and all(low <= 0 for low, _, _ in gains.values()):
         is_ahead = any(gain > 0 for _, gain, _ in gains.values())
-        sentences = [f"It beats neither {' nor '.join(named.values())}{' by more than chance' * is_ahead}."]
+        sentences = [
+            f"{subject} beats neither {' nor '.join(named.values())}{' by more than chance' * is_ahead}."
+        ]
     else:
-        sentences = [f"It {_verdict(*gains[name][:2])} {named[name]}." for name in gains]
+        sentences = [f"{subject} {_verdict(*gains[name][:2])} {named[name]}." for name in gains]
     if COVARIATES in references:
         differences = references[COVARIATES]["differences"]
         shown = [

@@ -1,9 +1,11 @@
 """Results in plain sentences, the same in the terminal, in the report and in Python."""
 
+import itertools
 from typing import Any
 
 from fsreg.evaluation.configs import NONE, REAL, SHUFFLED
 from fsreg.registry import registered
+from fsreg.reports.findings import against_references
 from fsreg.reports.terminal import figure
 from fsreg.tasks.configs import title_of
 
@@ -41,15 +43,21 @@ def verdict(result: dict[str, Any]) -> list[str]:
     sentences = [f"{opening[result['verdict']]}: {figures}."]
     if result["verdict"] == "no evidence":
         least, scale = result["smallest_gain"], arms[NONE]["loss"]["mean"]
-        error = f" In error it is {100 * least['error']:.1f} points." if "error" in least else ""
-        shown = f"that these data could have shown is {number(least['loss'])}"
-        if least["over"] == SHUFFLED:
+        error = f" In error it is about {100 * least['error']:.2g} points." if "error" in least else ""
+        shown = f"that these data would detect with 80% power is {number(least['loss'])}"
+        if not least["loss"]:
+            sentences.append(
+                "Both made the same predictions, so these data cannot say what gain they would detect."
+            )
+        elif least["over"] == SHUFFLED:
             caveat = "It beats the model without a prior, but not clearly the shuffled priors."
             sentences += [caveat, f"The smallest gain over those {shown}.{error}"]
         else:
             share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
             sentences.append(f"The smallest gain {shown}{share}.{error}")
-    return sentences + _baselines(result)
+    # A result that an earlier release saved has no references.
+    references = against_references(result, "With the prior, the model") if "references" in result else []
+    return sentences + references + _baselines(result)
 
 
 def _baselines(result: dict[str, Any]) -> list[str]:
@@ -103,9 +111,15 @@ def arms_table(result: dict[str, Any], most: int | None = None) -> tuple[list[st
         ]
         for name, arm in arms.items()
     ]
+    for reference in result.get("references", {}).values():
+        values = {name: its["value"] for name, its in reference["intervals"].items()}
+        loss, change = values.get(result["loss"]), reference["differences"].get(result["loss"])
+        gain = change and {"mean": -change["value"], "low": -change["high"], "high": -change["low"]}
+        cells = ["-" if loss is None else number(loss), with_interval(gain) if gain else ""]
+        rows.append([reference["title"], *cells, *(figure(metric, values.get(metric)) for metric in metrics)])
     if "mcnemar" in gains[NONE]:
         header.append("McNemar p")
-        for name, row in zip(arms, rows, strict=True):
+        for name, row in itertools.zip_longest(arms, rows):
             test = gains.get(name, {}).get("mcnemar")
             row.append("" if test is None else "<0.001" if test["p"] < 0.001 else f"{test['p']:.3f}")
     return header, rows

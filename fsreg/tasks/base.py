@@ -276,7 +276,7 @@ class Task:
 
     def is_loss(self, metric: str) -> bool:
         """Whether lower is better. By default that holds for all but the measures between 0 and 1."""
-        return metric == "error" or metric not in (*self.config.bounded, "r2")
+        return metric not in self.config.bounded
 
     def mistakes(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
         """True for each wrong prediction, if predictions can be right or wrong."""

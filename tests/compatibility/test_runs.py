@@ -9,6 +9,11 @@ from tests.compatibility.records import RELEASES, differences, read
 #: Results that have changed on purpose: a corrected error, or a better choice by `auto`. Each entry gives the
 #: patterns of the paths that may differ in a run, under a comment that says why. Their keys must still exist.
 CHANGED = {}
+#: The same, for paths that any run may have.
+CHANGED_EVERYWHERE = (
+    # It was half the interval, which a true gain of that size shows only half the time. It now has 80% power.
+    "*/smallest_gain/*",
+)
 
 RECORDS = [
     pytest.param(release, name, result, id=f"{release.name}-{name}")
@@ -21,7 +26,11 @@ RECORDS = [
 def test_a_recorded_run_gives_the_same_result(release, name, recorded, tmp_path, request):
     if name in runs.PLUGIN:
         request.getfixturevalue("released_plugin")
-    found = list(differences(recorded, runs.result_of(name, tmp_path, release), CHANGED.get(name, ())))
+    found = list(
+        differences(
+            recorded, runs.result_of(name, tmp_path, release), (*CHANGED.get(name, ()), *CHANGED_EVERYWHERE)
+        )
+    )
     assert not found, "\n".join(found)
 
 

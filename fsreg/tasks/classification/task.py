@@ -192,6 +192,9 @@ class Classification(Task):
             influence[codes >= 0] = np.mean([auc_influence(p[:, k], known == k) for k in present], axis=0)
         return influence
 
+    def is_loss(self, metric: str) -> bool:
+        return metric not in ("auc", "macro_f1")
+
     def mistakes(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self.indices(scores) != self.encode(y)
 

@@ -1,0 +1,31 @@
+"""Recalibrating a saved model on labelled rows from a new setting, and what that gains."""
+
+from typing import Any
+
+import numpy as np
+
+from fsreg.data.targets import splits
+from fsreg.errors import FsregError
+from fsreg.tasks.base import Task
+
+FEWEST_ROWS, FOLDS = 8, 10
+
+
+def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, dict[str, Any]]:
+    """The new task, and the measures before and after. Those after are cross-validated over these rows."""
+    known = task.is_known(y)
+    scores, y = scores[known], y[known]
+    if len(y) < FEWEST_ROWS:
+        raise FsregError(
+            f"Recalibrating needs at least {FEWEST_ROWS} rows with labels that the model knows, and has {len(y)}."
+        )
+    strata = task.strata(task.encode(y))
+    if task.classes and len(np.unique(strata)) < 2:
+        raise FsregError(
+            "These rows hold one class only. Give a sample of the new setting with both outcomes."
+        )
+    outputs, after = (scores - task.offset) / task.scale, scores.copy()
+    for train, held in splits.folds(strata, None, FOLDS):
+        after[held] = task.recalibrated(scores[train], y[train], np.ones(len(train))).scores(outputs[held])
+    figures = {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y)}
+    return task.recalibrated(scores, y, np.ones(len(y))), figures
