@@ -76,35 +76,18 @@ class StudySource(NamedSource[StudyConfig]):
             return {"earlier effect": self._sign(task.classes) * effects[:, 0]}
         outputs = task.classes or task.output_names
         first, second = [position(label, outputs) for label in self._classes] or (None, None)
-        if self.config.positive is not None:
-            return {"earlier effect": effects[:, self._positive(outputs)]}
         if first is not None and second is not None:
             return {"earlier effect": effects[:, second] - effects[:, first]}
         return {f"earlier effect on {name}": column for name, column in zip(outputs, effects.T, strict=True)}
 
-    def _positive(self, labels: list[Any]) -> int:
-        at = position(self.config.positive, labels)
-        if at is None:
-            known = (
-                f"Its classes are {examples(labels, 12)}."
-                if labels
-                else "It has no classes: leave the key out."
-            )
-            raise FsregError(
-                f"side.positive={self.config.positive} is no class of {self.coverage.where}. {known}"
-            )
-        return at
-
     def _sign(self, classes: list[Any]) -> int:
+        """Orient the effects by the classes' names. The fit learns their overall sign too, so a doubt costs nothing."""
+        sign = sign_between(classes, self._classes)
         target = f"the class {self._classes[1]!r}" if self._classes else "a higher target"
-        if self.config.positive is not None:
-            sign: int | None = 2 * self._positive(classes) - 1
-        else:
-            sign = sign_between(classes, self._classes)
-        if not classes:
-            return sign or 1
-        advice = (
-            "" if sign else f" The names do not tell: if it is the other, add side.positive={classes[0]}."
-        )
-        self.coverage.note(f"its class {classes[sign != -1]!r} is taken to go with {target}.{advice}")
+        if classes and sign:
+            self.coverage.note(f"its class {classes[sign > 0]!r} is taken to go with {target}.")
+        elif classes:
+            self.coverage.note(
+                f"which of its classes {examples(classes)} goes with {target} is learned in the fit."
+            )
         return sign or 1

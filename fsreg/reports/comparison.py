@@ -21,6 +21,7 @@ def show_comparison(result: dict[str, Any]) -> None:
     header, rows = wording.arms_table(result, most=2)
     # McNemar's test is left to the report, so that the rest fits in 80 columns.
     width = len(header) - ("mcnemar" in result["gains"][NONE])
+    terminal.show_learned(result)
     terminal.console.print(wording.design(result))
     terminal.show(terminal.table(header[:width], (row[:width] for row in rows)))
     terminal.console.print(f"Verdict: {result['verdict']}", *wording.verdict(result), sep="\n")

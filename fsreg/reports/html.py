@@ -13,7 +13,7 @@ from fsreg import plotting
 from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.inference.model import SavedModel
-from fsreg.reports import plots, terminal, wording
+from fsreg.reports import learned, plots, terminal, wording
 from fsreg.reports.findings import findings, headline
 from fsreg.reports.methods import methods
 from fsreg.reports.sections import run_sections
@@ -120,8 +120,15 @@ def _page(
         measures=terminal.measures,
         penalty=terminal.penalty,
         drawn=_drawn,
+        learned=learned_parts(result),
         **more,
     )
+
+
+def learned_parts(result: dict[str, Any]) -> dict[str, Any]:
+    """What `learned.html.jinja` shows: the shares, and each column of relevance with its plot."""
+    columns = [(column, _inline(plots.variances(column))) for column in learned.columns(result)]
+    return {"shares": learned.shares(result), "columns": columns}
 
 
 def _drawn(draw: Callable[[Figure], object]) -> Markup:

@@ -7,6 +7,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from fsreg.plotting import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, short, svg
+from fsreg.reports import learned
+
+MAX_CLASSES = 10
 
 
 def _plain_log_axis(axes: Axes) -> None:
@@ -30,6 +33,29 @@ def gains(titles: Sequence[str], panels: Mapping[str, Sequence[dict[str, float]]
             axes.set_yticks(range(len(titles)), [short(title) for title in titles])
             axes.set(xlabel=label, ylim=(len(titles) - 0.5, -0.5))
             axes.locator_params("x", nbins=7)
+        return svg(figure)
+
+
+def variances(column: dict[str, Any]) -> str:
+    """The relative prior variance in each class, or each quantile bin, of one column of relevance."""
+    bins = column["variances"]
+    with new_figure(4.5, 2.3) as figure:
+        axes = figure.subplots()
+        if column["kind"] == "class":
+            bins = sorted(bins, key=lambda its: -its["variance"])[:MAX_CLASSES]
+            axes.barh(range(len(bins)), [its["variance"] for its in bins], 0.6, color=BLUE)
+            axes.set_yticks(
+                range(len(bins)), [f"{short(its['value'])} ({its['features']:,})" for its in bins]
+            )
+            axes.axvline(1, color=GREY, linewidth=0.8, linestyle="--")
+            axes.invert_yaxis()
+            axes.set(xlabel="relative variance", ylabel="class (features)")
+        else:
+            axes.plot([its["variance"] for its in bins], "o-", color=BLUE)
+            axes.set_xticks(range(len(bins)), [learned.label(its["value"]) for its in bins], fontsize=8)
+            axes.axhline(1, color=GREY, linewidth=0.8, linestyle="--")
+            axes.set(xlabel="median of each bin of features", ylabel="relative variance")
+            axes.set_ylim(0, max(2, axes.get_ylim()[1]))
         return svg(figure)
 
 

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fsreg.registry import registered
+from fsreg.reports import learned
 from fsreg.rounding import like, with_range
 from fsreg.tasks.base import task_named
 from fsreg.tasks.configs import title_of
@@ -182,9 +183,15 @@ def measures_table(result: dict[str, Any], title: str) -> Table:
     return table(*measures(result), title)
 
 
+def show_learned(result: dict[str, Any]) -> None:
+    for title, header, rows in learned.tables(result):
+        show(table(header, rows, title))
+
+
 def show_run(result: dict[str, Any]) -> None:
     if len(result["trials"]) > 1:
         show(trials_table(result))
+    show_learned(result)
     if "test" in result["metrics"]:
         show(
             measures_table(

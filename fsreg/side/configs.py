@@ -192,11 +192,6 @@ class RelevanceConfig(AttributesConfig):
 class StudyConfig(FileConfig):
     """An earlier run on other rows, whose model says which features matter."""
 
-    literal: ClassVar[tuple[str, ...]] = (*FileConfig.literal, "positive")
-
-    #: The earlier class that goes with the present second class, or with a higher target or hazard.
-    positive: str | None = None
-
 
 @register("axis", "fsreg.side.axis:AxisSource")
 class AxisConfig(TableConfig):

@@ -33,8 +33,8 @@ def saved(folder, X, y, estimator=fsreg.FSRegClassifier, **options):
     return str(estimator(options=QUICK | options).fit(X, y).save(folder))
 
 
-def effects(run, X, y, ids=None, blocks=(), **options):
-    source = StudyConfig(path=run, **options).build(None)
+def effects(run, X, y, ids=None, blocks=()):
+    source = StudyConfig(path=run).build(None)
     source.attach(Dataset(X, y, tuple(X.columns), ids=ids, blocks=blocks))
     return {
         column.name: column.values for column in source.describe(tuple(X), None).other["relevance"].columns
@@ -66,32 +66,27 @@ def test_effects_under_a_logarithm_are_close_to_those_on_the_training_rows(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("earlier", "present", "options"),
+    ("earlier", "present"),
     [
-        (("control", "case"), (0, 1), {}),
-        ((0, 1), ("normal", "Tumour"), {}),
-        (("ER-", "ER+"), ("no", "yes"), {}),
-        (("control", "AD"), ("Control", "dementia"), {}),
-        (("b", "A"), ("B", "a"), {}),
-        ((0, 1), (1, 2), {}),
-        (("Z", "Y"), ("p", "q"), {"positive": "Y"}),
-        (("m", "z", "a"), ("m", "z"), {}),
+        (("control", "case"), (0, 1)),
+        ((0, 1), ("normal", "Tumour")),
+        (("ER-", "ER+"), ("no", "yes")),
+        (("control", "AD"), ("Control", "dementia")),
+        (("b", "A"), ("B", "a")),
+        ((0, 1), (1, 2)),
+        (("m", "z", "a"), ("m", "z")),
     ],
 )
-def test_the_sign_follows_the_classes(earlier, present, options, tmp_path):
-    (found,) = effects(saved(tmp_path, *cohort(0, earlier)), *cohort(1, present), **options).values()
+def test_the_sign_follows_the_classes(earlier, present, tmp_path):
+    (found,) = effects(saved(tmp_path, *cohort(0, earlier)), *cohort(1, present)).values()
     # The effect is on the second of the sorted present labels.
     sign = 1 if present[1] == max(present) else -1
     assert sign * found[0] > 0 > sign * found[1]
 
 
-def test_classes_whose_names_tell_nothing_get_advice(tmp_path, caplog):
-    run = saved(tmp_path, *cohort(0, ("Z", "W")))
-    effects(run, *cohort(1, ("p", "q")))
-    assert "its class 'Z' is taken to go with the class 'q'" in caplog.text
-    assert "add side.positive=W" in caplog.text
-    with pytest.raises(FsregError, match="Its classes are 'W', 'Z'"):
-        effects(run, *cohort(1), positive="X")
+def test_classes_whose_names_tell_nothing_are_left_to_the_fit(tmp_path, caplog):
+    effects(saved(tmp_path, *cohort(0, ("Z", "W"))), *cohort(1, ("p", "q")))
+    assert "which of its classes 'W', 'Z' goes with the class 'q' is learned" in caplog.text
 
 
 def test_several_classes_give_an_effect_each_and_an_amount_gives_one(tmp_path):
