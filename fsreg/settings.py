@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from fsreg import registry
-from fsreg.data.configs import PreprocessConfig
+from fsreg.data.configs import ColumnsConfig, PreprocessConfig
 from fsreg.errors import FsregError
 from fsreg.registry import AUTO, Options
 
@@ -109,12 +109,15 @@ class Evaluation(Options):
     repeats: int = 1
     #: A column, such as the study or the site. Each of its values is held out in turn, in place of the folds.
     by: str | None = None
+    #: For survival, the time at which the model is measured. By default, when most events have happened.
+    horizon: float | None = None
 
     def __post_init__(self) -> None:
         self.require(
             "folds", self.folds == 0 or _auto_or_positive(self.folds), "auto or a whole number from 0 up"
         )
         self.require("repeats", self.repeats > 0, "positive")
+        self.require("horizon", self.horizon is None or 0 <= self.horizon < math.inf, "a time from 0 up")
 
 
 @dataclass
@@ -188,6 +191,8 @@ class Settings(Training):
         self.require_one_of("metric", AUTO, *_of_any_task("selection_metrics"))
         self.require("max_features", self.max_features is None or self.max_features > 0, "positive")
         self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
+        if self.task != AUTO and isinstance(self.data, ColumnsConfig):
+            self.data = registry.registered("task")[self.task].reading(self.data)
         weights = self.class_weight
         mapping = isinstance(weights, dict) and all(
             isinstance(w, int | float) and 0 <= w < math.inf for w in weights.values()

@@ -11,6 +11,7 @@ from scipy import sparse
 from torch import nn
 
 from fsreg import FsregError, plugins, registry
+from fsreg.data.targets.events import survival_target
 from fsreg.models.configs import LinearConfig, MLPConfig
 from fsreg.side.configs import SetsConfig, VectorsConfig
 from fsreg.tasks.configs import RegressionConfig
@@ -19,6 +20,8 @@ from fsreg.tasks.regression import Regression
 from fsreg.testing import check_component, problems
 from fsreg.testing.training import PlainConfig, middling, outputs_after
 from fsreg.training.solvers.configs import RidgeConfig
+
+TARGETS = {"survival": survival_target(np.arange(60) // 2, np.arange(60) % 3 > 0)}
 
 
 def each(*kinds):
@@ -32,7 +35,7 @@ def test_every_component_keeps_the_contract(config):
         registry.create(config.key, {"name": config.name, "nonsense": 1})
     if config.name == "encoder":
         pytest.skip("needs a model; tests/side gives it one")
-    check_component(config())
+    check_component(config(), y=TARGETS.get(config.name) if config.key == "task" else None)
 
 
 def test_sources_keep_it_with_a_file(tmp_path):

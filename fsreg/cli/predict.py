@@ -1,5 +1,6 @@
 """`predict`: stream a file through a saved model."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,16 @@ PREDICTIONS, SCORES, REPORT = "predictions.csv", "scores.json", "report.html"
 @dataclass
 class PredictOptions(ScoringOptions):
     restandardise: bool = False
+    times: Any = None
     report: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.times = (
+            [] if self.times is None else self.times if isinstance(self.times, list) else [self.times]
+        )
+        are_times = all(type(time) in (int, float) and 0 <= time < math.inf for time in self.times)
+        self.require("times", are_times, "times from 0 up, as in 'times=[12,60]'")
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -34,7 +44,9 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     data, tally = data_config(model.data, given), Tally(model.task)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))
-        write_predictions(out / PREDICTIONS, model.task, getattr(data, "id", None) or "id", batches)
+        write_predictions(
+            out / PREDICTIONS, model.task, getattr(data, "id", None) or "id", batches, options.times
+        )
         (out / SCORES).unlink(missing_ok=True)
         if tally.labelled:
             figures = _measure(model, tally, file_name(data, "path"), out, options.report)
@@ -71,6 +83,8 @@ def _measure(
         "sampled_rows": len(y),
     }
     terminal.show(terminal.measures_table(result, f"{tally.labelled:,} labelled rows"))
+    if summary := task.outcome_summary(y):
+        terminal.console.print(f"The {len(y):,} rows that were measured: {summary}.")
     # A folder that holds a training run keeps that run's report.
     if with_report and not (out / "result.json").exists():
         from fsreg.reports.html import prediction_page

@@ -37,7 +37,7 @@ def _check(batches: np.ndarray, y: np.ndarray, name: str) -> None:
             f"data.batch={name} has {len(set(batches)):,} batches in {len(batches):,} rows, too many to align. "
             "Name a column with a few values, such as the study or the plate."
         )
-    if y.ndim == 1 and 1 < len(set(y.tolist())) <= MAX_CLASSES:
+    if y.ndim == 1 and not y.dtype.names and 1 < len(set(y.tolist())) <= MAX_CLASSES:
         counts = pd.crosstab(batches, y).to_numpy()
         # The share of the classes' Gini impurity that knowing the batch removes.
         within = 1 - (counts**2 / counts.sum(axis=1, keepdims=True)).sum() / len(y)

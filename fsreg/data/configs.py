@@ -55,7 +55,7 @@ class DataConfig(Component):
 
     def for_prediction(self, data: "Dataset") -> "DataConfig":
         """Return the options with which a model trained on `data` reads new files. The default is tables."""
-        return TableConfig(target=list(data.target_names) or None).for_prediction(data)
+        return TableConfig(**data.target_keys).for_prediction(data)
 
 
 @register("synthetic", "fsreg.data.builtin:synthetic")
@@ -131,6 +131,7 @@ class ColumnsConfig(FileConfig):
     literal: ClassVar[tuple[str, ...]] = (
         *FileConfig.literal,
         *("target", "id", "group", "cohort", "weight", "split", "labels_path", "positive"),
+        *("time", "event", "strata"),
     )
     paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
     training_only: ClassVar[tuple[str, ...]] = (*FileConfig.training_only, "labels_path")
@@ -147,13 +148,26 @@ class ColumnsConfig(FileConfig):
     split: str | None = None
     #: A second table with the target, and maybe group, weight and split, joined by id.
     labels_path: str | None = None
-    #: These labels become the class `positive`, and all the others `negative`.
+    #: These labels become the class `positive`, and all the others `negative`. For survival, they are the events.
     positive: Any = None
+    #: For survival: the length of follow-up, and whether it ended in the event or was censored.
+    time: str | None = None
+    event: str | None = None
+    #: For survival: a column whose values each get their own baseline hazard.
+    strata: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.split and self.test_path:
             raise FsregError("data.split and data.test_path both name the test rows. Set only one.")
+        if self.time or self.event or self.strata:
+            if not (self.time and self.event):
+                raise FsregError(
+                    "Survival needs both data.time=COLUMN and data.event=COLUMN. Add the missing key."
+                )
+            if self.target:
+                raise FsregError("data.time and data.event take the place of data.target. Leave that out.")
+            self.require("event", self.event != self.time, "another column than data.time")
         self.require("positive", not listed(self.positive) or len(listed(self.target)) < 2, "for one target")
 
 

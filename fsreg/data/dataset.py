@@ -80,6 +80,18 @@ class Dataset:
     def is_text(self) -> bool:
         return self.X.ndim == 1
 
+    @property
+    def target_keys(self) -> dict[str, Any]:
+        """The `data` options that name this target's columns in a file."""
+        if self.y is None or not self.y.dtype.names:
+            return {"target": list(self.target_names) or None}
+        time, event = self.target_names or ("time", "event")
+        return {
+            "time": time,
+            "event": event,
+            "strata": "stratum" if "stratum" in self.y.dtype.names else None,
+        }
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """Return the rows at these positions, or where this mask is true."""
         taken: Any = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}

@@ -132,7 +132,8 @@ def as_baseline(name: str, estimator: Any, grid: dict[str, list[Any]] | None = N
     if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
         raise FsregError(f"The baseline {name!r} must be an instance of a scikit-learn estimator.")
     kind = get_tags(estimator).estimator_type
-    if kind not in ("classifier", "regressor"):
+    # Other libraries' models, such as scikit-survival's, declare no kind.
+    if kind not in ("classifier", "regressor") and not (kind is None and hasattr(estimator, "predict")):
         raise FsregError(f"The baseline {name!r} is neither a classifier nor a regressor.")
     families = functools.partial(_estimator_families, name, estimator, grid or {})
     return Baseline(name, name, families, estimator_type=kind)

@@ -43,11 +43,12 @@ class HeldOutRows:
         return [part.task.metrics(part.scores, self.y(part)) for part in self.parts]
 
     def pooled(self, once: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The scores and targets of all parts. With `once`, only each row's first prediction."""
+        """The poolable scores and the targets of all parts. With `once`, only each row's first prediction."""
         rows = np.concatenate([part.rows for part in self.parts])
         at = np.sort(np.unique(rows, return_index=True)[1]) if once else slice(None)
         assert self.data.y is not None
-        return np.concatenate([part.scores for part in self.parts])[at], self.data.y[rows[at]]
+        scores = np.concatenate([part.task.poolable(part.scores, self.y(part)) for part in self.parts])
+        return scores[at], self.data.y[rows[at]]
 
     def intervals(self, required: Sequence[str]) -> dict[str, dict[str, float]]:
         """Of every measure whose variance has a formula, and of the `required` ones in any case."""

@@ -39,8 +39,8 @@ def warn_of_leaks(space: Workspace) -> None:
     ]
     if events and times:
         warn(
-            f"{examples(times)} looks like a follow-up time, which gives the event {events[0]!r} away. {advice} "
-            "To predict the time to the event, use task=survival."
+            f"{examples(times)} looks like a follow-up time, which gives the event {events[0]!r} away. {advice}"
+            + " To predict the time to the event, use task=survival." * (len(space.task.names) == 1)
         )
 
 

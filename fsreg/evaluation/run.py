@@ -63,6 +63,17 @@ def with_task(settings: Settings, data: Dataset) -> Settings:
     return dataclasses.replace(settings, task=task)
 
 
+def with_horizon(settings: Settings, data: Dataset) -> Settings:
+    """The settings with `evaluation.horizon` filled in, so that every fold is measured at the same time."""
+    if settings.evaluation.horizon is not None:
+        return settings
+    assert data.y is not None
+    horizon = task_named(settings.task).default_horizon(
+        data.y if data.is_test is None else data.y[~data.is_test]
+    )
+    return dataclasses.replace(settings, evaluation=dataclasses.replace(settings.evaluation, horizon=horizon))
+
+
 def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     """How the error is estimated, and the training and test rows of each part."""
     if settings.evaluation.by:
@@ -121,7 +132,7 @@ def train(
 ) -> Run:
     started, monitor = time.monotonic(), monitor or Monitor()
     data = labelled(data, settings.task)
-    settings = with_task(settings, data)
+    settings = with_horizon(with_task(settings, data), data)
     knowledge = Knowledge.of(settings, data)
     estimate, parts = outer_splits(data, settings)
     searches = len(parts) + (data.is_test is None)

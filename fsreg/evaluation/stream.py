@@ -145,6 +145,6 @@ class Tally:
 
     def by_target(self) -> dict[str, dict[str, float]]:
         """Empty unless there are several."""
-        if not all(np.size(total) > 1 for total in self._sums.values()):
+        if not (self._sums and all(np.size(total) > 1 for total in self._sums.values())):
             return {}
         return {name: self.figures(j) for j, name in enumerate(self.task.output_names)}

@@ -14,9 +14,10 @@ from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.prune import TOLERANCE
-from fsreg.ldkl.teachers import GivenTeacher, RbfTeacher
+from fsreg.ldkl.teachers import GivenTeacher, KernelTeacher, RbfTeacher
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
+from fsreg.ldkl.training.losses import is_compiled
 from fsreg.ldkl.training.noise import with_noise
 from fsreg.ldkl.training.points import mixtures
 from fsreg.ldkl.training.pruning import prune
@@ -102,12 +103,16 @@ def distil(
     outcome, kept = direct, "direct"
     if trial.loss < direct.best.loss:
         monitor.report("distilling from all the rows", 0.7)
-        weights = _student(space, trial, space.everything, options, given).to_weights()
+        student = _student(space, trial, space.everything, options, given)
+        weights, (steps, rows, _) = (
+            student.to_weights(),
+            space.prepared(trial.candidate.preprocess, space.everything),
+        )
         model = dataclasses.replace(
             direct.model,
-            preprocessing=space.prepared(trial.candidate.preprocess, space.everything)[0],
+            preprocessing=steps,
             weights=weights,
-            task=trial.task or space.task,
+            task=(trial.task or space.task).finished(lambda: Walker(student)(rows.X), rows.y, rows.weights),
         )
         outcome = dataclasses.replace(
             direct, model=model.folded(), best=trial, fitted=Fitted(weights, "distil")
@@ -123,8 +128,14 @@ def _student(
     """A balanced or grown tree that has learnt from the fold's rows and from points among them, pruned."""
     steps, rows, _ = space.prepared(trial.candidate.preprocess, fold)
     problem, seed = space.problem(trial.candidate.preprocess, None, fold), space.settings.seed
-    real, rng = TrainSet.of(problem), np.random.default_rng(seed)
-    teacher = given or RbfTeacher(rows, problem.task, options.teacher_rows, seed)
+    kind, rng = RbfTeacher if is_compiled(problem.task) else KernelTeacher, np.random.default_rng(seed)
+    teacher = given or kind(rows, problem.task, options.teacher_rows, seed)
+    if is_compiled(problem.task):
+        real = TrainSet.of(problem)
+    else:
+        real = dataclasses.replace(
+            TrainSet.imitating(problem, teacher.targets(space.X[fold.train], rows.X)), y=None
+        )
     count = options.points
     if isinstance(count, str):
         count = max(

@@ -38,7 +38,10 @@ class LDKL(Model):
     def __init__(self, config: LDKLConfig, shape: Shape, nodes: np.ndarray | None = None) -> None:
         super().__init__()
         if config.grow and nodes is None:
-            raise FsregError("model.grow needs LDKL's own solver: reg=none or reg=l2, and no trainer.* key.")
+            raise FsregError(
+                "model.grow needs LDKL's own solver: reg=none or reg=l2, and no trainer.* key. "
+                "For survival or targets with gaps, grow the tree with fsreg distil."
+            )
         self.config, self.nodes = config, balanced(int(config.depth)) if nodes is None else nodes
         self._index_tree()
         routers = int(routers_of(self.nodes).sum())

@@ -11,10 +11,12 @@ from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.preprocessing.steps import Scale
 from fsreg.data.preprocessing.variants import PLAIN
 from fsreg.errors import FsregError
+from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training import pruning
+from fsreg.ldkl.training.losses import is_compiled
 from fsreg.ldkl.training.noise import with_noise
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
@@ -68,17 +70,17 @@ def prune(
         )
     if train is None:
         assert held_out is not None
-        rows = TrainSet.of(_problem(model, held_out, settings))
+        rows = _rows_for(tree_of(model), _problem(model, held_out, settings))
         order = np.random.default_rng(settings.seed).permutation(len(rows))
         halves = rows.take(order[::2]), rows.take(order[1::2])
         tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance)
         return Pruned(dataclasses.replace(model, weights=tree.to_weights()), steps)
     model = _unfolded(model, train, settings.preprocess)
     problem = _problem(model, train, settings)
-    train_set = TrainSet.of(problem)
+    train_set = _rows_for(tree_of(model), problem)
     recipe = with_noise(recipe_of(Spec(settings.model, settings.reg, settings), problem), train_set)
     if held_out is not None:
-        held = TrainSet.of(_problem(model, held_out, settings))
+        held = _rows_for(tree_of(model), _problem(model, held_out, settings))
         tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance)
     else:
         twin, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
@@ -87,7 +89,15 @@ def prune(
             twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
         _, steps = pruning.prune(twin, part, held, recipe, tolerance)
         tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance)
-    return Pruned(dataclasses.replace(model, weights=tree.to_weights()).folded(), steps)
+    task = model.task.finished(lambda: Walker(tree)(problem.train.X), problem.train.y, problem.train.weights)
+    return Pruned(dataclasses.replace(model, weights=tree.to_weights(), task=task).folded(), steps)
+
+
+def _rows_for(tree: Tree, problem: Problem) -> TrainSet:
+    """The rows on which to prune this tree."""
+    if is_compiled(problem.task):
+        return TrainSet.of(problem)
+    return TrainSet.imitating(problem, Walker(tree)(problem.train.X))
 
 
 def _problem(model: SavedModel, data: Dataset, settings: Settings) -> Problem:
@@ -132,5 +142,9 @@ def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree
     problem = space.problem(candidate.preprocess, candidate.mix, space.folds[0])
     assert problem.validation is not None
     weights = fit(candidate.spec.at(candidate.strengths[0]), problem).weights
-    held = TrainSet.of(dataclasses.replace(problem, train=problem.validation))
-    return Tree.from_weights(weights, settings.model.sigma), TrainSet.of(problem), held
+    tree = Tree.from_weights(weights, settings.model.sigma)
+    return (
+        tree,
+        _rows_for(tree, problem),
+        _rows_for(tree, dataclasses.replace(problem, train=problem.validation)),
+    )

@@ -1,5 +1,7 @@
 """The models that a tree can learn from. Each gives targets as a `TrainSet` holds them."""
 
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,17 @@ from fsreg.data.dataset import Matrix
 from fsreg.data.targets import splits
 from fsreg.errors import FsregError
 from fsreg.ldkl.training.losses import held_out_losses
+from fsreg.registry import AUTO
 from fsreg.tasks.base import Task
 from fsreg.tasks.classification.task import MARGIN_LOGIT
 from fsreg.training.problem import Examples
+from fsreg.training.solvers import lbfgs
 
 C = 10.0
 SUBSAMPLE, BLOCK = 6000, 2048
 # In units of 1 over the mean squared distance between rows.
 GAMMAS = 2.0 ** np.arange(-1, 6)
+KERNEL_GAMMAS, PENALTIES, LANDMARKS = 4.0 ** np.arange(-1, 3), (3.0, 0.5, 0.1, 0.02, 0.003), 500
 
 MACHINES = {"classifier": svm.SVC, "regressor": svm.SVR}
 
@@ -75,6 +80,62 @@ class RbfTeacher:
 
     def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray:
         return self.task.soft_predictions(self._outputs(preprocessed))
+
+
+class KernelTeacher:
+    """A Gaussian-kernel model under the task's own loss, for the tasks that an SVM cannot learn.
+
+    The kernel is taken at some of the rows (Nystrom's method). Its gamma and penalty are chosen on a third of them.
+    """
+
+    def __init__(self, rows: Examples, task: Task, most_rows: int, seed: int) -> None:
+        self.task = task
+        order = np.random.default_rng(seed).permutation(len(rows))
+        self.landmarks, sample = rows.X[order[:LANDMARKS]], rows.take(order[:SUBSAMPLE])
+        train, held = map(sample.take, splits.holdout(task.strata(sample.y), None, 1 / 3, seed))
+        unit, metric = (
+            euclidean_distances(self.landmarks, squared=True).mean() or 1.0,
+            task.selection_metric(AUTO),
+        )
+        trials = []
+        for gamma in KERNEL_GAMMAS / unit:
+            kernel = rbf_kernel(held.X, self.landmarks, gamma)
+            for penalty, (coefficients, intercepts) in zip(
+                PENALTIES, self._path(train, gamma, PENALTIES), strict=True
+            ):
+                loss = task.selection_loss(metric, kernel @ coefficients + intercepts, held.y, held.weights)
+                trials.append((loss, gamma, penalty))
+        _, self.gamma, penalty = min(trials)
+        ((self.coefficients, self.intercepts),) = self._path(
+            rows.take(order[:most_rows]), self.gamma, [penalty]
+        )
+
+    def _path(
+        self, rows: Examples, gamma: float, penalties: Sequence[float]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each penalty, the landmarks' coefficients and the intercepts."""
+        values, vectors = np.linalg.eigh(rbf_kernel(self.landmarks, gamma=gamma).astype(np.float64))
+        whitening = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
+        features = np.c_[rbf_kernel(rows.X, self.landmarks, gamma) @ whitening, np.ones(len(rows))]
+        loss = self.task.loss_class()(rows.y, rows.weights, self.task.n_outputs)
+
+        def evaluate(penalty: float, point: np.ndarray) -> tuple[float, float, np.ndarray]:
+            weights = point.reshape(features.shape[1], -1)
+            value, gradient = loss.value_and_gradient(features @ weights)
+            slopes = features.T @ gradient
+            slopes[:-1] += 2 * penalty * weights[:-1]
+            return value, value + penalty * np.square(weights[:-1]).sum(), slopes.ravel()
+
+        point = np.zeros(features.shape[1] * self.task.n_outputs)
+        for penalty in penalties:
+            point = lbfgs.minimise(functools.partial(evaluate, penalty), point)[0]
+            weights = point.reshape(features.shape[1], -1)
+            yield whitening @ weights[:-1], weights[-1]
+
+    def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray:
+        blocks = (preprocessed[at : at + BLOCK] for at in range(0, preprocessed.shape[0], BLOCK))
+        outputs = [rbf_kernel(block, self.landmarks, self.gamma) @ self.coefficients for block in blocks]
+        return np.vstack(outputs) + self.intercepts
 
 
 def _for_libsvm(X: Matrix) -> Matrix:

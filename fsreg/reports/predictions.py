@@ -1,7 +1,7 @@
 """`predictions.csv` and `held_out.csv`: the id where there is one, then the task's columns."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,14 @@ from fsreg.reports.files import as_cell, whole_file
 from fsreg.tasks.base import Task
 
 
-def write_predictions(path: Path, task: Task, id_column: str, batches: Iterable[Scored]) -> None:
+def write_predictions(
+    path: Path, task: Task, id_column: str, batches: Iterable[Scored], times: Sequence[float] = ()
+) -> None:
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         for i, (batch, scores) in enumerate(batches):
-            columns = _columns(task, scores, id_column, batch.ids, {})
+            values = task.columns(scores) | task.time_columns(scores, batch.y, times)
+            columns = _columns(task, values, id_column, batch.ids)
             if i == 0:
                 writer.writerow(map(as_cell, columns))
             writer.writerows(zip(*columns.values(), strict=True))
@@ -24,7 +27,7 @@ def write_predictions(path: Path, task: Task, id_column: str, batches: Iterable[
 
 def _cells(values: np.ndarray, number_format: str) -> list[object]:
     if values.dtype.kind == "f":
-        return [format(value, number_format) for value in values.tolist()]
+        return [format(value, number_format) if value == value else "" for value in values.tolist()]
     return [as_cell(value) for value in values.tolist()]
 
 
@@ -34,22 +37,19 @@ def write_held_out(path: Path, held_out: HeldOutRows, id_column: str) -> None:
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         for number, part in enumerate(held_out.parts, 1):
-            observed = held_out.y(part).reshape(len(part.rows), -1).T
-            names = [f"observed_{name}" for name in part.task.names] if len(observed) > 1 else ["observed"]
             own = {"row": part.rows if data.file_rows is None else data.file_rows[part.rows]}
             own["fold"] = np.full(len(part.rows), number) if data.cohorts is None else data.cohorts[part.rows]
-            own |= {name: column.astype(object) for name, column in zip(names, observed, strict=False)}
+            own |= part.task.observed_columns(held_out.y(part)) | part.task.columns(part.scores)
             ids = None if data.ids is None else data.ids[part.rows]
-            columns = _columns(part.task, part.scores, id_column, ids, own)
+            columns = _columns(part.task, own, id_column, ids)
             if number == 1:
                 writer.writerow(map(as_cell, columns))
             writer.writerows(zip(*columns.values(), strict=True))
 
 
 def _columns(
-    task: Task, scores: np.ndarray, id_column: str, ids: np.ndarray | None, before: dict[str, np.ndarray]
+    task: Task, columns: dict[str, np.ndarray], id_column: str, ids: np.ndarray | None
 ) -> dict[str, list[object]]:
-    columns = before | task.columns(scores)
     if ids is not None:
         columns = {
             f"{id_column} (input)" if id_column in columns else id_column: ids.astype(object)

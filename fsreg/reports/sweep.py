@@ -23,8 +23,10 @@ HEADLINES = {
     "nodes": "nodes",
     "test_error": "test error",
     "test_rmse": "test RMSE",
+    "test_c_index": "test C",
     "error": "error",
     "rmse": "RMSE",
+    "c_index": "C",
 }
 # Validation losses cannot be compared between runs that differ in these keys.
 INCOMPARABLE = ("data", "corpus", "experiment", "task", "metric", "class_weight")

@@ -9,7 +9,7 @@ from typing import Any
 from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.errors import FsregError, warn
-from fsreg.inference.model import SavedModel
+from fsreg.inference.model import SavedModel, predictor_of
 from fsreg.search import halving
 from fsreg.search.candidates import Candidate, candidates
 from fsreg.search.kept_fits import kept_fit
@@ -137,12 +137,18 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         "loss": spec.training.loss,
         "preprocess": candidate.preprocess,
     }
+    rows = problem.train
+    task = (trial.task or space.task).finished(
+        lambda: predictor_of(spec.model, fitted.weights, rows.X.shape[1], problem.n_outputs)(rows.X),
+        rows.y,
+        rows.weights,
+    )
     model = SavedModel(
         featuriser=space.featuriser,
         preprocessing=space.prepared(candidate.preprocess, fold)[0],
         config=spec.model,
         weights=fitted.weights,
-        task=trial.task or space.task,
+        task=task,
         reference=Reference.fit(space.X),
         fingerprints=Fingerprints.of(space.X, space.featuriser.names, space.data.ids),
         settings=dataclasses.replace(

@@ -43,7 +43,10 @@ class Workspace:
             self.featuriser.batches(data.X),
         )
         self.task = (
-            task_named(settings.task).fit(data.y, data.target_names).with_threshold(settings.threshold)
+            task_named(settings.task)
+            .fit(data.y, data.target_names)
+            .with_threshold(settings.threshold)
+            .with_horizon(settings.evaluation.horizon)
         )
         self.y = self.task.encode(data.y)
         self.weights = self.task.row_weights(data.y, data.weights, settings.class_weight)

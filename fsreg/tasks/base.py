@@ -202,6 +202,10 @@ class Task:
         """`config.error` on held-out rows."""
         return self.selection_loss(self.config.error, outputs, encoded, weights)
 
+    def finished(self, outputs: Callable[[], np.ndarray], encoded: np.ndarray, weights: np.ndarray) -> Self:
+        """A copy with whatever it takes from the final fit. `outputs()` gives those of the training rows."""
+        return self
+
     # Predicting
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
@@ -236,7 +240,35 @@ class Task:
             f"prediction_{name}": column for name, column in zip(names, self.decode(scores).T, strict=True)
         }
 
+    def time_columns(
+        self, scores: np.ndarray, y: np.ndarray | None, times: Sequence[float]
+    ) -> dict[str, np.ndarray]:
+        """More columns of `predictions.csv`, for the key `times`. `y` is what the file says of the rows' targets."""
+        if times:
+            raise FsregError(f"times is for a survival model, and this one is for {self.name}. Leave it out.")
+        return {}
+
+    def observed_columns(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        """The targets as `held_out.csv` shows them."""
+        observed = y.reshape(len(y), -1).T
+        names = [f"observed_{name}" for name in self.output_names] if len(observed) > 1 else ["observed"]
+        return {name: column.astype(object) for name, column in zip(names, observed, strict=False)}
+
     # Measuring. Every row counts once.
+
+    def with_horizon(self, horizon: float | None) -> Self:
+        """A copy that measures at the time `evaluation.horizon`. None changes nothing."""
+        if horizon is not None:
+            raise FsregError(f"evaluation.horizon is for task=survival, not for {self.name}. Leave it out.")
+        return self
+
+    def default_horizon(self, y: np.ndarray) -> float | None:
+        """What `evaluation.horizon` is if the user has not set it."""
+        return None
+
+    def poolable(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """One fold's scores in the form that `diagnostics` and `appraisal` take, which is the same in all folds."""
+        return scores
 
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Each row's part of the loss by which `compare` judges. The rows come from one test fold."""
@@ -358,6 +390,10 @@ class Task:
     def soft_errors(self, outputs: np.ndarray, soft_targets: np.ndarray) -> np.ndarray:
         """Each row's part of `config.error`, as in `row_metrics`, against soft targets."""
         return np.square(outputs - soft_targets).mean(axis=1)
+
+    def row_errors(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        """Each row's part of the error that `prune` limits, for a task whose loss LDKL's solver lacks."""
+        return self.row_losses(self.scores(outputs), encoded)
 
     def teacher_targets(self, teacher: Any, X: Any) -> np.ndarray:
         """Soft targets from an estimator that the user fitted on `y`."""

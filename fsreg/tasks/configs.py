@@ -1,9 +1,13 @@
 """The declarations of the built-in tasks."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
+from fsreg.errors import FsregError
 from fsreg.registry import Component, register, registered
+
+if TYPE_CHECKING:
+    from fsreg.data.configs import ColumnsConfig
 
 
 @dataclass
@@ -45,6 +49,15 @@ class TaskConfig(Component):
     comparison_loss: ClassVar[str]
     baselines: ClassVar[str | None] = None
 
+    @classmethod
+    def reading(cls, data: "ColumnsConfig") -> "ColumnsConfig":
+        """Check that the data's options suit this task, and return those with which to read its target."""
+        if data.time:
+            raise FsregError(
+                f"data.time is for task=survival. For task={cls.name}, name the column in data.target."
+            )
+        return data
+
 
 @register("classification", "fsreg.tasks.classification.task:Classification")
 class ClassificationConfig(TaskConfig):
@@ -82,6 +95,34 @@ class RegressionConfig(TaskConfig):
     shown = ("rmse", "mae", "r2")
     comparison_loss = "squared_error"
     baselines = "fsreg.evaluation.baselines:FOR_AMOUNTS"
+
+
+@register("survival", "fsreg.tasks.survival.task:Survival")
+class SurvivalConfig(TaskConfig):
+    """The time to an event, which may be censored. Name the columns in `data.time` and `data.event`."""
+
+    losses: ClassVar = {"cox": "fsreg.tasks.survival.loss:Cox"}
+    titles: ClassVar = {
+        "c_index": "Harrell's C",
+        "uno_c": "Uno's C",
+        "time_auc": "AUC at the horizon",
+        "integrated_brier": "integrated Brier score",
+        "partial_likelihood": "Cox loss",
+    }
+    selection_metrics = ("partial_likelihood", "c_index")
+    error = "c_index"
+    shown = bounded = ("c_index", "uno_c", "time_auc")
+    comparison_loss = "partial_likelihood"
+    baselines = "fsreg.evaluation.survival_baselines:BASELINES"
+
+    @classmethod
+    def reading(cls, data: "ColumnsConfig") -> "ColumnsConfig":
+        if not data.time:
+            raise FsregError(
+                "task=survival needs the columns of the time and the event. Add data.time=COLUMN data.event=COLUMN"
+                f"{', in place of data.target' if data.target else ''}."
+            )
+        return data
 
 
 def title_of(measure: str) -> str:

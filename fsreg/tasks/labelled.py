@@ -22,6 +22,8 @@ def guess_task(y: np.ndarray) -> str:
     >>> guess_task(np.array([0, 1, 1, 0])), guess_task(np.array([0.5, 1.0, 2.5, 0.5]))
     ('classification', 'regression')
     """
+    if y.dtype.names:
+        return "survival"
     return "regression" if y.ndim == 2 or holds_amounts(y) else "classification"
 
 
@@ -53,8 +55,25 @@ def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
             )
     is_training = np.ones(len(y), dtype=bool) if is_test is None else ~is_test
     task_named(guess_task(y[is_training]) if task_name == AUTO else task_name).check(y, is_training)
+    if task_name in (AUTO, "regression") and y.ndim == 2:
+        _warn_of_time_and_event(y, data.target_names)
     has_gaps = isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and bool(np.isnan(data.X).any())
     return dataclasses.replace(data, y=y, is_test=is_test, has_gaps=data.has_gaps or has_gaps)
+
+
+def _warn_of_time_and_event(y: np.ndarray, names: tuple[str, ...]) -> None:
+    if y.shape[1] != 2 or y.dtype.kind not in "fiub":
+        return
+    values = [set(column[~is_missing(column)].tolist()) for column in y.T]
+    for time, event in ((0, 1), (1, 0)):
+        if values[event] in ({0, 1}, {1, 2}) and len(values[time]) > 2 and min(values[time]) >= 0:
+            keys = (
+                f" data.time={names[time]} data.event={names[event]} in place of data.target" if names else ""
+            )
+            _warn(
+                "The two targets look like a time and an event, but they are fitted as two regressions, which takes "
+                f"no account of censoring. For the time to the event, use task=survival{keys}."
+            )
 
 
 def _warn(message: str) -> None:

@@ -62,7 +62,7 @@ def _check_run(config: TaskConfig, y: np.ndarray, residuals: np.ndarray) -> None
     expect(config.error in metrics, "must report its `error` among its metrics.")
     expect({*metrics, config.comparison_loss} <= config.titles.keys(), "must have a title for each measure.")
     expect(all(len(column) == len(y) for column in task.columns(scores).values()), "must fill every column.")
-    task.sections(json.loads(json.dumps(task.diagnostics(scores, y))))
+    task.sections(json.loads(json.dumps(task.diagnostics(task.poolable(scores, y), y))))
     with tempfile.TemporaryDirectory() as folder:
         loaded = storage.load(storage.save(model, folder))
     expect(np.array_equal(loaded.predict(X), model.predict(X)), "must predict the same after saving.")

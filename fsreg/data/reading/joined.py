@@ -47,7 +47,9 @@ class Joined(Table):
         reserved = [
             *roles.columns,
             *listed(config.target),
-            *filter(None, (config.group, config.cohort, config.split, config.batch)),
+            *filter(
+                None, (config.group, config.cohort, config.split, config.batch, config.time, config.event)
+            ),
         ]
         paths = listed(config.block_paths)
         self.files = [

@@ -22,7 +22,8 @@ from fsreg.data.reading.cells import (
 )
 from fsreg.data.reading.records import Dialect, Table
 from fsreg.data.reading.tables import open_table
-from fsreg.data.targets.labels import is_missing, read_labels, with_positive
+from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets
+from fsreg.data.targets.labels import is_missing, with_positive
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ Place = Callable[[int, str], str]
 
 
 def expected_names(config: ColumnsConfig, more: Iterable[str] = ()) -> tuple[str, ...]:
-    named = listed(config.target) or TARGET_NAMES
+    named = listed(config.target) or list(filter(None, (config.time, config.event))) or TARGET_NAMES
     return (
         *named,
         *filter(None, (config.id, config.group, config.cohort, config.weight, config.split)),
@@ -69,7 +70,8 @@ class Roles:
         self.label_file = _LabelFile(config) if config.labels_path else None
         self.label_header = self.label_file.header if self.label_file else header
         self.label_path = config.labels_path or config.file
-        self.targets = self._targets()
+        self.survival = self._survival()
+        self.targets = list(self.survival.values()) if config.time else self._targets()
         parts = ("group", "cohort", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
         self.id = self._id()
@@ -87,6 +89,14 @@ class Roles:
         if (found := self._find(name)) is not None:
             return found
         return require_column(name, self.label_header, _key(part), self.label_path)
+
+    def _survival(self) -> dict[str, str]:
+        """The column for each of `data.time`, `data.event` and `data.strata`, if the file has it."""
+        named = {key: name for key in ("time", "event", "strata") if (name := getattr(self.config, key))}
+        found = {
+            key: self._column(name, key) if self.training else self._find(name) for key, name in named.items()
+        }
+        return {key: column for key, column in found.items() if column is not None}
 
     def _targets(self) -> list[str]:
         names = listed(self.config.target)
@@ -150,17 +160,9 @@ class Roles:
         sources = {name: (cells[name], place, decimal) for name in cells}
         if self.label_file:
             sources |= self.label_file.join(ids, self.config.file, report=self.training)
-        several = len(self.targets) > 1
-        labels = [
-            read_labels(column, self.config, lambda i, at=at, name=name: at(i, name), mark, several)  # type: ignore[misc]
-            for name in self.targets
-            for column, at, mark in [sources[name]]
-        ]
-        y = np.column_stack(labels).astype(float) if several else next(iter(labels), None)
-        settled = (
-            {"target": self.targets if several else self.targets[0], "id": self.id or None} if labels else {}
-        )
-        data = Dataset(X, y, target_names=tuple(self.targets), ids=ids, settled=settled)
+        y, names, settled = self._read_targets(sources)
+        settled |= {"id": self.id or None} if settled else {}
+        data = Dataset(X, y, target_names=names, ids=ids, settled=settled)
         readers = {
             "group": ("groups", _groups),
             "cohort": ("cohorts", _groups),
@@ -179,6 +181,16 @@ class Roles:
             column, at, _ = sources[self.batch]
             data = with_batches(data, self.batch, column, at if self.training else None)
         return with_positive(data, self.config, self.training)
+
+    def _read_targets(self, sources: Mapping[str, tuple[np.ndarray, Place, str]]) -> Targets:
+        def column(name: str) -> Column:
+            cells, place, decimal = sources[name]
+            return Column(name, cells.tolist(), lambda i: place(i, name), decimal)
+
+        if self.config.time:
+            columns = {key: column(name) for key, name in self.survival.items() if name in self.targets}
+            return read_survival(self.config, columns, self.training)
+        return read_targets(self.config, [column(name) for name in self.targets], self.training)
 
 
 def _key(part: str) -> str:

@@ -13,7 +13,7 @@ from fsreg.errors import FsregError
 def config_for(featuriser: Featuriser, data: Dataset) -> DataConfig:
     """Return the options with which a model that was trained on in-memory `data` reads files."""
     kind = TextConfig if featuriser.is_text else TableConfig
-    return kind(target=list(data.target_names) or None).for_prediction(data)
+    return kind(**data.target_keys).for_prediction(data)
 
 
 def read_batches(config: DataConfig, featuriser: Featuriser, rows: int = 8192) -> Iterator[Dataset]:

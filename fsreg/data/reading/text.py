@@ -111,7 +111,7 @@ def _files(folder: Path) -> list[Path]:
 
 def _read_folder(config: TextConfig, folder: Path) -> Dataset:
     if unusable := [
-        key for key in ("group", "cohort", "weight", "split", "labels_path") if getattr(config, key)
+        key for key in ("group", "cohort", "weight", "split", "labels_path", "time") if getattr(config, key)
     ]:
         raise FsregError(f"data.{unusable[0]} needs a table, and {folder} is a folder.")
     files = _files(folder)

@@ -18,12 +18,13 @@ from fsreg.errors import FsregError, FsregWarning, suggest
 
 # Digits that name something: with a leading zero, or more than a float can tell apart.
 _CODE = re.compile(r"0\d+|\d{16,}")
+_SEVERAL = "Several targets must all be numbers. For survival, name the columns in data.time and data.event"
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 def settled_labels(y: np.ndarray | None, config: FileConfig) -> dict[str, Any]:
     """The options under which any few rows of another file give labels that compare with these."""
-    if y is None:
+    if y is None or y.dtype.names:
         return {}
     seen = set(y[~is_missing(y)].ravel().tolist())
     if not any(isinstance(label, str | bool) for label in seen):
@@ -62,7 +63,7 @@ def read_labels(
         return _numbers(spellings, values)[codes]
     known = values[codes][~np.isnan(values[codes])]
     is_code = any(_CODE.fullmatch(text) for text in spellings)
-    fix = "Several targets must all be numbers" if several else "For classes, set data.label_type=text"
+    fix = _SEVERAL if several else "For classes, set data.label_type=text"
     amounts = several or (len(known) > 0 and not is_code and holds_amounts(known))
     if amounts and not words:
         return _numbers(spellings, values)[codes]
@@ -83,7 +84,7 @@ def read_labels(
 def with_positive(data: Dataset, config: ColumnsConfig, training: bool) -> Dataset:
     """The class `positive` for the labels in `data.positive`, and `negative` for the rest."""
     y, positive = data.y, listed(config.positive)
-    if y is None or not positive:
+    if y is None or not positive or config.event:
         return data
 
     def value_of(label: Any) -> float | str:

@@ -8,6 +8,8 @@ MOST_GUESSED_CLASSES = 30
 
 def is_missing(y: np.ndarray) -> np.ndarray:
     """True for the rows that lack a label, or one of several."""
+    if y.dtype.names:
+        return np.isnan(y["time"] + y["event"])
     if y.dtype.kind == "f":
         gaps = np.isnan(y)
     elif y.dtype.kind == "O":

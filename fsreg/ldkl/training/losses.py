@@ -28,9 +28,18 @@ CODES: dict[type, int] = {
 }
 
 
+def is_compiled(task: Task) -> bool:
+    """If not, a tree is pruned and distilled by imitating the outputs of another model under the squared loss."""
+    return task.loss_class() in CODES
+
+
 def loss_code(task: Task, name: str = AUTO) -> int:
+    if not is_compiled(task):
+        return REGRESSION
     if (code := CODES.get(task.loss_class(name))) is None:
-        raise FsregError(f"Growing, pruning and distilling a tree do not work with task={task.name}.")
+        raise FsregError(
+            f"Growing, pruning and distilling a tree do not work with loss={name}. Leave it out."
+        )
     return SIGMOID if code == SOFTMAX and task.n_outputs == 1 else code
 
 
@@ -90,7 +99,7 @@ def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarra
 def held_out_losses(outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, task: Task) -> np.ndarray:
     """The task's default loss for each row. Where calibration will follow, at the best of a few scales."""
     loss = loss_code(task)
-    scales = 2.0 ** np.arange(-2.5, 2, 0.5) if task.needs_calibration else [1.0]
+    scales = 2.0 ** np.arange(-2.5, 2, 0.5) if task.needs_calibration and loss != REGRESSION else [1.0]
     return min((row_losses(loss, scale * outputs, targets) * weights for scale in scales), key=np.sum)
 
 

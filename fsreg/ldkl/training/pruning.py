@@ -7,7 +7,7 @@ import numpy as np
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree, V, W, levels_of
 from fsreg.ldkl.training.descent import Descent
-from fsreg.ldkl.training.losses import loss_code, row_losses
+from fsreg.ldkl.training.losses import is_compiled, loss_code, row_losses
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 
 KEPT_SHARE, REFIT_LENGTH = 0.8, 0.5
@@ -75,7 +75,12 @@ def shrink(tree: Tree, train_set: TrainSet, recipe: Recipe | None, step: Step) -
 
 def errors(tree: Tree, rows: TrainSet) -> np.ndarray:
     """Each row's weighted part of the error, such as its chance of being in the wrong class."""
-    return rows.weights / rows.weights.mean() * rows.task.soft_errors(Walker(tree)(rows.X), rows.targets)
+    outputs, shares = Walker(tree)(rows.X), rows.weights / rows.weights.mean()
+    if is_compiled(rows.task):
+        return shares * rows.task.soft_errors(outputs, rows.targets)
+    if rows.y is None:
+        return shares * np.square(outputs - rows.targets).mean(axis=1)
+    return shares * rows.task.row_errors(outputs, rows.y)
 
 
 def prune(
@@ -87,9 +92,9 @@ def prune(
 ) -> tuple[Tree, list[Step]]:
     """The smallest tree found whose held-out error is within `tolerance` of this one's, and the steps tried.
 
-    The error is a rate or, in regression, the RMSE over the target's standard deviation. A tree must keep
-    the tolerance with a standard error to spare, since the smallest of several that pass is apt to be lucky.
-    Without a recipe, nothing is refitted.
+    The error is a rate or, in regression, the RMSE over the target's standard deviation; for survival it is 1 - C.
+    A tree must keep the tolerance with a standard error to spare, since the smallest of several that pass is apt to
+    be lucky. Without a recipe, nothing is refitted.
     """
     before = errors(tree, held)
 

@@ -33,13 +33,21 @@ class TrainSet:
     """What a tree learns from."""
 
     X: Matrix
-    #: (rows, outputs): `Task.soft_targets`.
+    #: (rows, outputs): `Task.soft_targets`, or the outputs of a model that the tree imitates.
     targets: np.ndarray
     weights: np.ndarray
     task: Task
     row_norm: float
     #: True for the features that no penalty touches.
     free: np.ndarray
+    #: The encoded targets by which an imitation is judged.
+    y: np.ndarray | None = None
+
+    @classmethod
+    def imitating(cls, problem: Problem, outputs: np.ndarray) -> Self:
+        rows, targets = problem.train, np.ascontiguousarray(outputs, np.float32)
+        weights = rows.weights.astype(np.float32)
+        return cls(rows.X, targets, weights, problem.task, problem.row_norm, problem.prior.free, rows.y)
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -54,8 +62,9 @@ class TrainSet:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> Self:
+        y = None if self.y is None else self.y[rows]
         return dataclasses.replace(
-            self, X=self.X[rows], targets=self.targets[rows], weights=self.weights[rows]
+            self, X=self.X[rows], targets=self.targets[rows], weights=self.weights[rows], y=y
         )
 
 
