@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import importlib.metadata
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import yaml
 
 from fsreg.cli.folders import INCIDENTAL
 from fsreg.data.configs import PreprocessConfig
+from fsreg.data.reading.files import on_disk
 from fsreg.registry import KINDS, registered
 from fsreg.reports.files import write_json
 from fsreg.store import file_digest
@@ -79,7 +79,7 @@ def _inputs(settings: dict[str, Any], keys: set[str]) -> Iterator[Path]:
         # An encoder's `model` is a folder or a name on the hub.
         elif key in keys or key == "model":
             names = value if isinstance(value, list) else [value]
-            yield from (Path(os.path.expanduser(name)) for name in names if name and isinstance(name, str))  # noqa: PTH111
+            yield from (on_disk(name) for name in names if name and isinstance(name, str))
 
 
 def _inputs_of_run(run: Path, keys: set[str]) -> Iterator[Path]:

@@ -211,6 +211,8 @@ class TableConfig(TabularConfig):
         *TabularConfig.literal,
         "covariates",
         "categorical",
+        "names",
+        "missing",
         "blocks",
         "block_paths",
         "batch",
@@ -231,6 +233,16 @@ class TableConfig(TabularConfig):
     block_paths: Any = None
     #: The column that names each row's batch or study. The batches are put on one scale.
     batch: str | None = None
+    #: With features in rows, the column that names them. By default the first.
+    names: str | None = None
+    #: `sum` or `mean` merges features of the same name. By default they are refused.
+    repeats: str | None = None
+    #: More cells that mean "no value", such as `[Not Available]` or -999.
+    missing: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("repeats", self.repeats in (None, "sum", "mean"), "sum or mean")
 
 
 @register("text", "fsreg.data.reading.text:read")
@@ -280,7 +292,7 @@ class AnnDataConfig(ColumnsConfig):
     )
     streamer: ClassVar[str] = "fsreg.data.reading.h5ad:batches"
 
-    #: `X`, `raw` or the name of a layer.
+    #: `X`, `raw` or the name of a layer. `raw.X` and `layers.NAME` are never ambiguous.
     layer: str = "X"
     #: The column of `var` that names the features. By default its index.
     names: str | None = None
@@ -290,6 +302,12 @@ class AnnDataConfig(ColumnsConfig):
     #: As for a table: one pattern for each block's features, and the column of `obs` that names the batch.
     blocks: Any = None
     batch: str | None = None
+    #: `sum` or `mean` merges features of the same name. By default they are refused.
+    repeats: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("repeats", self.repeats in (None, "sum", "mean"), "sum or mean")
 
 
 @dataclass

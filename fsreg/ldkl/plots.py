@@ -14,7 +14,7 @@ from fsreg.errors import FsregError
 from fsreg.inference.ldkl.tree import THETA, Tree, levels_of, routers_of
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.prune import tree_of
-from fsreg.plotting import BLUE, short, styled
+from fsreg.plotting import BLUE, save_png, short, styled
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
 # The cuts of deeper routers would hide the boundary.
@@ -136,4 +136,4 @@ def save_plots(model: SavedModel, X: Any, y: Any, folder: Path) -> None:
     (folder / "boundaries.png").unlink(missing_ok=True)
     with styled():
         for name, figure in figures(model, X, y).items():
-            figure.savefig(folder / f"{name}.png", dpi=130)
+            save_png(figure, folder / f"{name}.png")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from fsreg.plotting import BLUE, GREY, RED, WITH_PRIOR, WITHOUT_PRIOR, new_figure, short
+from fsreg.plotting import BLUE, GREY, RED, WITH_PRIOR, WITHOUT_PRIOR, new_figure, save_png, short
 
 #: For each measure, a list of the settings: each one's position in the plot, and its value for each seed.
 Panels = Mapping[str, Sequence[tuple[Any, Sequence[float]]]]
@@ -28,7 +28,7 @@ def _save(figure: Figure, path: Path, panels: Panels) -> None:
         figure.supxlabel(
             "Mean and standard deviation over seeds. Each pale dot is a run.", size=8, color=GREY
         )
-    figure.savefig(path, dpi=130)
+    save_png(figure, path)
 
 
 def rows(path: Path, panels: Panels, title: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.reading.cells import examples
+from fsreg.data.reading.wavelengths import DIGITS, parse_positions
 from fsreg.errors import FsregError
 from fsreg.side.configs import AxisConfig
 from fsreg.side.feature_table import TableSource
@@ -15,7 +16,7 @@ from fsreg.side.info import SideInfo
 from fsreg.side.matching import matched, mean_rows
 
 # A hyphen after a letter or a digit joins words; elsewhere it is a sign.
-NUMBER = re.compile(r"(?:(?<![^\W_])[-+])?\d+(?:[.,]\d+)?(?:[eE][-+]?\d{1,2})?")
+NUMBER = re.compile(rf"(?:(?<![^\W_])[-+])?(?:{DIGITS})(?:[eE][-+]?\d{{1,2}})?")
 # The usual step at a position is the median of this many steps before it, or after it.
 WINDOW = 3
 
@@ -31,8 +32,10 @@ def numbers_in(names: Sequence[str], number: re.Pattern[str]) -> tuple[np.ndarra
     counts = collections.Counter(form for form in forms if len(form) > 1)
     commonest = max(sorted(counts), key=counts.__getitem__, default=None)
     known = np.array([form == commonest for form in forms], dtype=bool)
-    found = [number.findall(name) for name, form in zip(names, forms, strict=True) if form == commonest]
-    numbers = np.array([[float(text.replace(",", ".")) for text in texts] for texts in found] or [[]])
+    found = [
+        number.findall(name.strip()) for name, form in zip(names, forms, strict=True) if form == commonest
+    ]
+    numbers = np.array([parse_positions(texts) for texts in zip(*found, strict=True)] or [[]]).T
     varying = numbers[:, (numbers != numbers[:1]).any(axis=0)]
     return known & bool(varying.size), varying
 

@@ -1,11 +1,17 @@
 import gzip
+import re
+import shlex
 
 import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
+from fsreg.cli.arguments import rewritten
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import concatenated
 from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.reading.stream import read_batches
+
+ADVICE = r"'data\.\w+=\[.*?\]'|data\.\w+=[\w.]*\w"
 
 
 @pytest.fixture
@@ -20,6 +26,18 @@ def write(tmp_path):
         return str(path)
 
     return write
+
+
+@pytest.fixture
+def advised():
+    """The `data` options that a message advises, as a shell and then the command line would parse them."""
+
+    def advised(message):
+        words = [shlex.split(found)[0] for found in re.findall(ADVICE, str(message))]
+        overrides = OverridesParser.create().parse_overrides([rewritten(word) for word in words])
+        return [{each.key_or_group.removeprefix("data."): each.value()} for each in overrides]
+
+    return advised
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fsreg.data.configs import listed
 from fsreg.errors import FsregError, suggest
 
 #: How programs write "no value".
@@ -17,7 +19,15 @@ NOT_AVAILABLE = frozenset(
 )
 #: In a numeric column `None` is a missing value too. In a column of words it is often a category.
 NOT_A_NUMBER = NOT_AVAILABLE | {"None", "none"}
+#: What pandas and R call an index, directly or after it was read and saved again.
+INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 
+# How clinical tables and spreadsheets write "no value". These could also be real categories, so the user decides.
+_LOOKS_MISSING = re.compile(
+    r"\[(not \w+|unknown|discrepancy|pending)\]|not[ _](available|applicable|reported|evaluated|specified)"
+    r"|'?--+|#(div/0!|value!|ref!|num!|null!|name\?)",
+    re.IGNORECASE,
+)
 _WORDS = {"true": 1.0, "false": 0.0} | {word.lower(): np.nan for word in NOT_A_NUMBER}
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")  # noqa: RUF001
 _POINT_NUMBER = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")  # noqa: RUF001
@@ -68,6 +78,18 @@ def numbers(cells: np.ndarray, decimal: str = ".") -> tuple[np.ndarray, np.ndarr
     return np.array(values, dtype=np.float64).reshape(cells.shape), words.reshape(cells.shape)
 
 
+def looks_missing(cell: str) -> bool:
+    return bool(_LOOKS_MISSING.fullmatch(cell))
+
+
+def missing_texts(option: Any) -> frozenset[str]:
+    """Return the cells that an option such as `data.missing` declares missing, with and without brackets.
+
+    The command line takes the brackets of `[Not Available]` for a list, and removes them.
+    """
+    return frozenset(text for name in listed(option) for text in (name, f"[{name}]"))
+
+
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
     """Guess the decimal mark. 1,234 could be a thousand, so it counts only if the separator is a semicolon.
 
@@ -96,7 +118,7 @@ def require_column(name: str, columns: Sequence[str], key: str, path: str) -> st
     if found is None:
         known = suggest(name, [shortened(column) for column in columns if column], most=12)
         if all(find_column(part, columns) for part in name.split(",")):
-            known = f"Write a list as '{key}=[{name}]'."
+            known = f"Write a list as {setting(key, name.split(','))}."
         raise FsregError(f"{path} has no column {name!r} for {key}. {known}")
     return found
 
@@ -112,6 +134,16 @@ def require_distinct(names: Sequence[str], what: str, place: str) -> None:
         return
     repeated = [name for name, count in Counter(names).items() if count > 1]
     raise FsregError(f"{place} has more than one {what} {examples(repeated)}. Rename or remove the repeats.")
+
+
+def setting(key: str, values: Iterable[str]) -> str:
+    """Write a list option as the user must type it in a shell.
+
+    >>> print(setting("data.ignore", ["age", "site, ward"]))
+    'data.ignore=[age,"site, ward"]'
+    """
+    items = (f'"{value}"' if re.search(r"[,'\[\]]", value) else value for value in values)
+    return shlex.quote(f"{key}=[{','.join(items)}]")
 
 
 def shortened(cell: str) -> str:

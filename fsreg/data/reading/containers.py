@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ class Spreadsheet(Grid):
     def __init__(self, path: str, dialect: Dialect) -> None:
         super().__init__(path, dialect)
         with self._book() as book:
-            tops = {s.title: list(itertools.islice(_rows(s), HEAD_ROWS)) for s in book.worksheets}
+            rows = {sheet.title: itertools.islice(_rows(sheet), HEAD_ROWS) for sheet in book.worksheets}
+            tops = {title: [(row, cells) for row, cells, _ in top] for title, top in rows.items()}
         self.sheet = self._choose(tops)
         self.find_header(tops[self.sheet])
 
@@ -39,37 +40,57 @@ class Spreadsheet(Grid):
         return candidates[0]
 
     @contextlib.contextmanager
-    def _book(self) -> Iterator[Any]:
+    def _book(self, values: bool = True) -> Iterator[Any]:
         openpyxl = optional_library("openpyxl", "spreadsheets", self.path)
         with open_bytes(self.path) as stream:
             try:
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=values)
                 with contextlib.closing(book):
                     yield book
             except (zipfile.BadZipFile, KeyError, SyntaxError):
-                raise FsregError(
-                    f"{self.path} is not a valid xlsx workbook. Save it again, or unpack a zip archive."
-                ) from None
+                raise FsregError(f"{self.path} is not a valid xlsx workbook. Save it again.") from None
 
     def records(self) -> Iterator[Record]:
+        return self.records_for(range(len(self.header)))
+
+    def records_for(self, needed: Container[int]) -> Iterator[Record]:
+        """Yield the rows. Refuse a formula that was never calculated, if it is in one of the `needed` columns."""
+        # openpyxl gives either a cell's value or its formula, so the formulas are read only if they are needed.
+        formulas = self._formulas()
         with self._book() as book:
-            for row, cells in itertools.islice(_rows(book[self.sheet]), self.start, None):
+            for row, cells, blanks in itertools.islice(_rows(book[self.sheet]), self.start, None):
+                if blanks := [at for at in blanks if at in needed]:
+                    written = next((values for number, values in formulas if number == row), ())
+                    for at in (at for at in blanks if written[at] is not None):
+                        raise FsregError(
+                            f"{self.place(row, self.header[at])} has a formula but no stored value. Open the "
+                            "workbook in Excel or LibreOffice and save it, so that its formulas are calculated."
+                        )
                 padded = cells + [""] * (len(self.header) - len(cells))
                 if (aligned := self.aligned(row, padded)) is not None:
                     yield row, aligned
 
+    def _formulas(self) -> Iterator[tuple[int, tuple[Any, ...]]]:
+        with self._book(values=False) as book:
+            book[self.sheet].reset_dimensions()
+            yield from enumerate(book[self.sheet].iter_rows(values_only=True), 1)
 
-def _rows(sheet: Any) -> Iterator[Record]:
+
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str], list[int]]]:
+    """Yield each row's number, its cells, and where it has stored cells without a value: formats or formulas."""
     # Some programs state a wrong size, and openpyxl would then leave out the rest.
     sheet.reset_dimensions()
-    last = 0
-    for row, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = [as_text(value) for value in values]
+    waiting: list[tuple[int, list[str], list[int]]] = []
+    for row, stored in enumerate(sheet.iter_rows(), 1):
+        cells = [as_text(cell.value) for cell in stored]
+        blanks = [
+            c.column - 1 for c in stored if c.value is None and c.data_type == "n" and hasattr(c, "column")
+        ]
+        waiting.append((row, cells, blanks) if used_width(cells) else (row, [], []))
         # Formatting leaves empty rows below a table, so an empty row counts only above a filled one.
         if used_width(cells):
-            yield from ((empty, []) for empty in range(last + 1, row))
-            yield row, cells
-            last = row
+            yield from waiting
+            waiting = []
 
 
 class Parquet(Table):
@@ -110,19 +131,18 @@ class Parquet(Table):
                     values[:, j] = self._numbers(batch.column(self.order[i]), at, self.header[i])
                 cells = np.empty((len(batch), len(literal)), dtype=object)
                 for j, i in enumerate(literal):
-                    cells[:, j] = _texts(batch.column(self.order[i]))
+                    cells[:, j] = self._texts(batch.column(self.order[i]))
                 yield Block(at, values, cells)
 
     def _numbers(self, column: Any, rows: np.ndarray, name: str) -> np.ndarray:
         if self.arrow.types.is_floating(column.type) or self.arrow.types.is_integer(column.type):
             values = column.to_numpy(zero_copy_only=False)
-            if not np.isinf(values).any():
+            if not (np.isinf(values).any() or self.dialect.missing):
                 return values
-        return self.column_to_numbers(_texts(column), rows, name)
+        return self.column_to_numbers(self._texts(column), rows, name)
 
-
-def _texts(column: Any) -> np.ndarray:
-    return np.array([as_text(value) for value in column.to_pylist()], dtype=object)
+    def _texts(self, column: Any) -> np.ndarray:
+        return np.array(self.blanked([as_text(value) for value in column.to_pylist()]), dtype=object)
 
 
 class JsonRecords(Table):
@@ -162,7 +182,7 @@ class JsonRecords(Table):
 
     def records(self) -> Iterator[Record]:
         for row, record in self._objects():
-            yield row, [_json_cell(record.get(key)) for key in self.keys]
+            yield row, self.blanked([_json_cell(record.get(key)) for key in self.keys])
 
 
 def _json_cell(value: Any) -> str:

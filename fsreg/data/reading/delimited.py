@@ -59,8 +59,17 @@ class Delimited(Grid):
                 top += take_lines(stream, 50 * HEAD_ROWS)
         if top and top[0].count("\0") > len(top[0]) // 4:
             raise FsregError(f"{path} is not a text table. Save it as CSV in UTF-8, xlsx or Parquet.")
-        self.separator = dialect.separator or _guess_separator(top, dialect)
-        self.find_header(_first_records(top, self.separator))
+        try:
+            self.separator = dialect.separator or _guess_separator(top, dialect)
+            self.find_header(_first_records(top, self.separator))
+        except csv.Error:
+            raise self._too_long(top.index(max(top, key=len)) + 1) from None
+
+    def _too_long(self, row: int) -> FsregError:
+        limit = f"the limit of {MAX_CELL_CHARACTERS:,} characters"
+        return FsregError(
+            f"{self.path}, line {row} has a cell past {limit}. Shorten it, or close its quotation mark."
+        )
 
     @contextlib.contextmanager
     def _data_lines(self) -> Iterator[Lines]:
@@ -103,7 +112,9 @@ class Delimited(Grid):
             took_other_rows = bool(following) and width > 1 and all(map(is_whole_row, following))
             if not (may_be_unquoted and (took_other_rows or len(cells) != width)):
                 return cells
-        except csv.Error:
+        except csv.Error as error:
+            if "field limit" in str(error) and not may_be_unquoted:
+                raise self._too_long(row) from None
             if not following and not may_be_unquoted:
                 # A small flaw, such as a space after the closing mark. The number of cells is still checked.
                 return _first_records([line], self.separator)[0][1]
@@ -138,7 +149,13 @@ class Delimited(Grid):
 
         separator, width, mark = self.separator, len(self.header), re.escape(self.separator)
         text = re.sub(rf'"(?<![^{mark}\n]")([^"{mark}\n]*)"(?![^{mark}\n])', r"\1", text)
-        if not separator.isascii() or separator in " \n" or "\0" in text or '"' in text:
+        if (
+            not separator.isascii()
+            or separator in " \n"
+            or "\0" in text
+            or '"' in text
+            or self.dialect.missing
+        ):
             return None
         characters = np.frombuffer(text.removesuffix("\n").encode() + b"\n", np.uint8)
         is_line_end = characters == ord("\n")
@@ -200,7 +217,7 @@ def _first_records(lines: list[str], separator: str) -> list[Record]:
 def _guess_separator(lines: list[str], dialect: Dialect) -> str:
     """Prefer the separator that gives the expected names, then the most even rows. One column gives "\\n"."""
     first = next((line.strip().strip('"') for line in lines if line.strip()), "")
-    if dialect.count_expected([first]):
+    if dialect.count_expected([first]) and not dialect.has_row_names:
         return "\n"
     scores: dict[str, tuple[bool, float]] = {}
     for separator in (s for s in SEPARATORS if any(s in line for line in lines)):

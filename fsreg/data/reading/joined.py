@@ -8,9 +8,10 @@ import numpy as np
 
 from fsreg.data.configs import TableConfig, listed
 from fsreg.data.patterns import block_name
-from fsreg.data.reading.cells import clean, examples, find_column, number, require_distinct
+from fsreg.data.reading.cells import INDEX_NAMES, clean, examples, find_column, number, require_distinct
+from fsreg.data.reading.omics import without_read_summaries
 from fsreg.data.reading.records import Block, Table
-from fsreg.data.reading.roles import INDEX_NAMES, Roles
+from fsreg.data.reading.roles import Roles
 from fsreg.errors import FsregError, warn
 
 Opener = Callable[[TableConfig], Table]
@@ -57,7 +58,10 @@ class Joined(Table):
         ]
         names = _trained_names(self.files, config, columns) if columns else [_name_of(path) for path in paths]
         require_distinct(names, "file for the block", "data.block_paths")
-        self.header = list(main.header)
+        self.header, self.sample_annotations = list(main.header), main.sample_annotations
+        self.dropped_columns = [
+            name for table in (main, *(f.table for f in self.files)) for name in table.dropped_columns
+        ]
         #: For each column beyond the main table's: its file, and its position there.
         self.origins: list[tuple[_BlockFile, int]] = []
         for file, name in zip(self.files, names, strict=True):
@@ -100,8 +104,8 @@ class Joined(Table):
             for file, number_slots, text_slots, whole in parts:
                 at = np.array([file.position.get(self.ids[row], -1) for row in block.rows.tolist()])
                 found = np.flatnonzero(at >= 0)
-                values[np.ix_(found, number_slots)] = whole.numbers[at[found]]
-                cells[np.ix_(found, text_slots)] = file.as_text(whole.cells[at[found]], self.decimal)
+                values[found[:, None], number_slots] = whole.numbers[at[found]]
+                cells[found[:, None], text_slots] = file.as_text(whole.cells[at[found]], self.decimal)
             yield Block(block.rows, values, cells)
 
     def place(self, row: int, column: str) -> str:
@@ -117,7 +121,14 @@ class _BlockFile:
     def __init__(
         self, path: str, config: TableConfig, open_table: Opener, ids: set[str], reserved: list[str]
     ) -> None:
-        own = TableConfig(path=path, id=config.id, target="")
+        own = TableConfig(
+            path=path,
+            id=config.id,
+            target="",
+            ignore=config.ignore,
+            repeats=config.repeats,
+            missing=config.missing,
+        )
         self.table = open_table(own)
         if len(ids.intersection(self.table.header)) > len(
             ids.intersection(map(clean, self.table.head[:, 0]))
@@ -125,8 +136,13 @@ class _BlockFile:
             self.table = open_table(dataclasses.replace(own, features_in_rows=True))
         header = self.table.header
         id_at = header.index(find_column(config.id or "id", header) or header[0])
-        skipped = {*INDEX_NAMES, *(find_column(name, header) for name in reserved)}
-        self.features = [at for at, name in enumerate(header) if at != id_at and name not in skipped]
+        skipped = {
+            *INDEX_NAMES,
+            *self.table.sample_annotations,
+            *(find_column(name, header) for name in reserved),
+        }
+        kept = set(without_read_summaries(header, path)) - skipped
+        self.features = [at for at, name in enumerate(header) if at != id_at and name in kept]
         listing = self.table.read_all([], [id_at])
         self.rows, found = listing.rows, list(map(clean, listing.cells[:, 0]))
         require_distinct(found, "row with the id", path)

@@ -41,7 +41,7 @@ class Grid(Table):
         """Return one cell for each column of the header, or None for an empty row."""
         width = len(self.header)
         if len(cells) == width and cells[0].strip():
-            return cells
+            return self.blanked(cells)
         used = used_width(cells)
         if not used:
             # In a file of one column an empty line is an empty document, which gets a prediction too.
@@ -55,7 +55,7 @@ class Grid(Table):
                 f"{self.path}, {self.unit} {row} has {used if used > width else len(cells)} cells, but the "
                 f"table has {width} columns. Fix it, and quote any cell that holds the separator."
             )
-        return cells[:width]
+        return self.blanked(cells[:width])
 
 
 def used_width(cells: Sequence[str]) -> int:
@@ -75,14 +75,24 @@ def header_position(rows: list[list[str]], dialect: Dialect) -> int:
         # The first cell counts even if it is empty, as it is above an index.
         return sum(bool(cell.strip()) for cell in cells[1:]) + 1
 
-    named = [dialect.count_expected(cells) * (2 * filled(cells) >= width) for cells in rows[:MAX_TITLE_ROWS]]
+    def count_names(cells: list[str]) -> int:
+        if 2 * filled(cells) < width or not dialect.count_expected(cells):
+            return 0
+        if cells is rows[0]:
+            return dialect.count_expected(cells)
+        # A cell that recurs in its column is a value, such as the label y, and not a name.
+        found = ((j, cell) for j, cell in enumerate(cells) if dialect.count_expected([cell]))
+        return sum(sum(row[j : j + 1] == [cell] for row in rows) == 1 for j, cell in found)
+
+    named = [count_names(cells) for cells in rows[:MAX_TITLE_ROWS]]
     if any(named):
         return named.index(max(named))
     for at, cells in enumerate(rows):
         if cells[0].startswith("#") and used_width(cells) < width:
             continue
-        if dialect.header and len(cells) > 1 and _has_row_names(cells, rows[at + 1 :]):
-            if not _is_title(cells, rows[at + 1 :]):
+        below = rows[at + 1 :]
+        if dialect.header and (len(cells) > 1 or dialect.has_row_names) and _has_row_names(cells, below):
+            if not _is_title(cells, below):
                 return at
         elif dialect.header:
             if used_width(cells) >= width and 2 * filled(cells) > width:
@@ -95,6 +105,10 @@ def header_position(rows: list[list[str]], dialect: Dialect) -> int:
 
 def _is_title(cells: list[str], below: list[list[str]]) -> bool:
     """A row one cell short is a title if it reads as a sentence, or if the next row looks like the header."""
+    if len(cells) == 1:
+        # A header's name is not a number, and is not repeated below it as a label is.
+        first, *rest = (row[-1] for row in below)
+        return number(first) is None and first not in rest
     has_numbers = [any(number(cell) is not None for cell in row[1:20] if cell) for row in below[:2]]
     return any(cell.startswith(" ") for cell in cells) or has_numbers == [False, True]
 

@@ -3,14 +3,14 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from fsreg.data.configs import MAX_DENSE_CELLS
-from fsreg.data.reading.cells import decimal_mark, folded, number, numbers, shortened
+from fsreg.data.reading.cells import decimal_mark, folded, number, numbers, setting, shortened
 from fsreg.errors import FsregError
 
 #: A row's number in its file, counted from 1, and its cells.
@@ -35,6 +35,10 @@ class Dialect:
     empty_rows: bool = False
     #: Column names that the caller expects. They help to tell the header from title rows.
     expected: tuple[str, ...] = ()
+    #: Whether the table must have row names and another column, so that a header of one cell is R's.
+    has_row_names: bool = False
+    #: Cells to read as empty.
+    missing: frozenset[str] = frozenset()
 
     @functools.cached_property
     def _folded(self) -> frozenset[str]:
@@ -65,6 +69,15 @@ class Table:
     unit = "row"
     #: The first row that was skipped because it had separators but no values.
     skipped_row: int | None = None
+    #: Whether the format always has a row for each feature. It may then say how many columns after the first
+    #: describe the features, and have named rows that describe the samples, which `records` leaves out.
+    has_features_in_rows = False
+    annotation_columns = 0
+    sample_annotations: Mapping[str, Record] = {}
+    #: Columns of the file that are not in `header`. `data.ignore` may name them.
+    dropped_columns: Sequence[str] = ()
+    #: The keys of `data` that could fix a cell that is not a number, with their current values.
+    fixes: Mapping[str, Sequence[str]] = {}
 
     def __init__(self, path: str, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
@@ -73,9 +86,13 @@ class Table:
         """Yield the rows below the header, with one cell for each column."""
         raise NotImplementedError
 
+    def records_for(self, needed: Container[int]) -> Iterator[Record]:
+        """Yield `records` for a caller that uses only these columns. A format may tolerate faults in the others."""
+        return self.records()
+
     @functools.cached_property
     def head(self) -> np.ndarray:
-        rows = [cells for _, cells in itertools.islice(self.records(), HEAD_ROWS)]
+        rows = [cells for _, cells in itertools.islice(self.records_for(()), HEAD_ROWS)]
         return np.array(rows, dtype=object).reshape(len(rows), len(self.header))
 
     @functools.cached_property
@@ -83,12 +100,17 @@ class Table:
         step = self.head.size // 20_000 + 1
         return self.dialect.decimal or decimal_mark(self.head.ravel()[::step], self.separator)
 
+    def blanked(self, cells: list[str]) -> list[str]:
+        """Empty the cells that the user declared missing."""
+        missing = self.dialect.missing
+        return ["" if cell.strip() in missing else cell for cell in cells] if missing else cells
+
     def block_rows(self, rows: int | None) -> int:
         return max(1, min(rows or BLOCK_CELLS, BLOCK_CELLS // len(self.header)))
 
     def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
         """Yield the columns at these positions, at most `rows` rows at a time. Empty numeric cells are NaN."""
-        records, size = self.records(), self.block_rows(rows)
+        records, size = self.records_for({*numeric, *literal}), self.block_rows(rows)
         while batch := list(itertools.islice(records, size)):
             yield self.block(batch, numeric, literal)
 
@@ -138,14 +160,17 @@ class Table:
 
     def not_a_number(self, row: int, column: str, cell: str) -> FsregError:
         other, name = (",", "comma") if self.decimal == "." else (".", "point")
+        additions = {"missing": cell.strip(), "categorical": column, "ignore": column}
+        options = [setting(f"data.{key}", [*values, additions[key]]) for key, values in self.fixes.items()]
         if number(cell, self.decimal) is not None:
             fix = "is not a finite number. Fix the cell, or empty it"
         elif number(cell, other) is not None:
-            fix = f"is ambiguous. Remove any thousands separators, or set data.decimal={name}"
+            fix = "is ambiguous. Remove any thousands separators"
+            fix += f", or set data.decimal={name}" if self.fixes else " and use one decimal mark"
         elif number(re.sub(r"[\s.,']", "", cell)) is not None:
-            fix = "is not a plain number. Remove any thousands separators, or name the column in data.ignore"
+            fix = "is not a plain number. Remove any thousands separators"
         else:
-            fix = "is not a number. Fix the cell, or name the column in data.categorical or data.ignore"
+            fix = f"is not a number. Fix the cell, or {'add ' + ' or '.join(options) if options else 'empty it'}"
         return FsregError(f"{self.place(row, column)}: {shortened(cell)!r} {fix}.")
 
 

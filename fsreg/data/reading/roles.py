@@ -12,25 +12,26 @@ from fsreg.data.cohorts import reconciled
 from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
 from fsreg.data.reading.cells import (
+    INDEX_NAMES,
     clean,
     examples,
     find_column,
     folded,
+    missing_texts,
     numbers,
     require_column,
     require_distinct,
 )
 from fsreg.data.reading.records import Dialect, Table
 from fsreg.data.reading.tables import open_table
+from fsreg.data.reading.transposed import SampleAnnotations
 from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets
-from fsreg.data.targets.labels import is_missing, with_positive
+from fsreg.data.targets.labels import is_missing, respelled, with_positive
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
 
 TARGET_NAMES = ("label", "target", "class", "y")
-# What pandas and R call an index, directly or after it was read and saved again.
-INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 _IS_TEST = dict.fromkeys(("train", "training", "val", "valid", "validation", "dev"), False)
 _IS_TEST |= dict.fromkeys(("test", "testing"), True)
 _MARKS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "point": "."}
@@ -48,13 +49,13 @@ def expected_names(config: ColumnsConfig, more: Iterable[str] = ()) -> tuple[str
     )
 
 
-def open_as_configured(
-    config: TabularConfig, more_names: Iterable[str] = (), empty_rows: bool = False
-) -> Table:
+def open_as_configured(config: TabularConfig, more_names: Iterable[str] = (), **options: Any) -> Table:
     """Open the table at `config.path` with the separator, encoding and other options that the user set."""
     separator, decimal = (mark and _MARKS.get(mark, mark) for mark in (config.separator, config.decimal))
     expected = expected_names(config, more_names)
-    dialect = Dialect(separator, decimal, config.encoding, config.sheet, config.header, empty_rows, expected)
+    dialect = Dialect(
+        separator, decimal, config.encoding, config.sheet, config.header, expected=expected, **options
+    )
     return open_table(config.file, dialect)
 
 
@@ -67,7 +68,7 @@ class Roles:
 
     def __init__(self, config: ColumnsConfig, header: Sequence[str], training: bool) -> None:
         self.config, self.header, self.training = config, header, training
-        self.label_file = _LabelFile(config) if config.labels_path else None
+        self.label_file = LabelFile(config) if config.labels_path else None
         self.label_header = self.label_file.header if self.label_file else header
         self.label_path = config.labels_path or config.file
         self.survival = self._survival()
@@ -215,11 +216,14 @@ def _is_test(cells: np.ndarray, decimal: str) -> tuple[Any, np.ndarray, str]:
     return is_test if is_test.any() else None, invalid, "train or test"
 
 
-class _LabelFile:
+class LabelFile:
     """A table of labels, with a row for each id."""
 
     def __init__(self, config: ColumnsConfig) -> None:
-        self.table = open_table(str(config.labels_path), Dialect(expected=expected_names(config)))
+        missing = missing_texts(getattr(config, "missing", None))
+        dialect = Dialect(expected=expected_names(config), has_row_names=True, missing=missing)
+        table = open_table(str(config.labels_path), dialect)
+        self.table = SampleAnnotations(table) if table.sample_annotations else table
         self.path, self.header = self.table.path, self.table.header
         require_distinct([name for name in self.header if name], "column named", self.path)
         self.id = guess_column([*listed(config.id), "id"], self.header) or self.header[0]
@@ -280,6 +284,8 @@ def with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iter
         raise FsregError(
             f"{config.test_path} has no labels ({examples(data.target_names)}), which a test set needs."
         )
+    if config.label_type != "text" and data.y is not None:
+        test = dataclasses.replace(test, y=respelled(test.y, data.y))
     # Test rows need no groups or weights, but without placeholders `concatenated` would drop the training ones.
     test = dataclasses.replace(
         test,

@@ -1,6 +1,7 @@
 """Opening a table of any format."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ import numpy as np
 from fsreg.data.reading.cells import clean, require_distinct
 from fsreg.data.reading.containers import JsonRecords, Parquet, Spreadsheet
 from fsreg.data.reading.delimited import Delimited
-from fsreg.data.reading.files import kind_of, open_bytes
-from fsreg.data.reading.records import Block, Dialect, Table
+from fsreg.data.reading.files import kind_of, open_bytes, open_text
+from fsreg.data.reading.omics import Gct, SeriesMatrix
+from fsreg.data.reading.records import Dialect, Table
 from fsreg.errors import FsregError
 
 if TYPE_CHECKING:
@@ -18,8 +20,9 @@ if TYPE_CHECKING:
 
 _BY_CONTENT: dict[bytes, type[Table]] = {b"PK\x03\x04": Spreadsheet, b"PAR1": Parquet, b'{"': JsonRecords}
 _BY_SUFFIX: dict[str, type[Table]] = dict.fromkeys((".jsonl", ".ndjson", ".json"), JsonRecords)
-_HEAD_SAMPLES = 11
+_BY_FIRST_LINE: dict[str, type[Table]] = {r'"?!Series_': SeriesMatrix, r"#1\.[23]\s": Gct}
 _UNSUPPORTED = {
+    b"%%Matrix": "a Matrix Market file, which has no names. Save it as CSV or Parquet",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
     b"\x89HDF": "an HDF5 file. For .h5ad, set data=anndata",
     b"\x93NUMPY": "a NumPy array, which has no names. Save it as CSV or Parquet",
@@ -36,7 +39,12 @@ def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
             raise FsregError(f"{path} is {what}.")
     by_suffix = _BY_SUFFIX.get(kind_of(path), Delimited)
     kind = next((kind for magic, kind in _BY_CONTENT.items() if start.startswith(magic)), by_suffix)
-    return kind(str(path), dialect or Dialect())
+    dialect = dialect or Dialect()
+    if kind is Delimited:
+        with open_text(path, dialect.encoding) as text:
+            first = text.read(16)
+        kind = next((kind for pattern, kind in _BY_FIRST_LINE.items() if re.match(pattern, first)), kind)
+    return kind(str(path), dialect)
 
 
 def read_cells(
@@ -63,37 +71,3 @@ def read_cells(
     frame = pd.DataFrame(cells[:, used], [row for row, _ in records], names if header else None, dtype=object)
     frame.attrs["decimal"] = table.decimal
     return frame
-
-
-class Transposed(Table):
-    """A table with a row for each feature, transposed. The sample names become an unnamed first column."""
-
-    def __init__(self, source: Table) -> None:
-        super().__init__(source.path, source.dialect)
-        self.source, self.decimal = source, source.decimal
-        self.lines: dict[str, int] = {}
-        self.header, top = [""], [source.header[1:_HEAD_SAMPLES]]
-        for row, cells in source.records():
-            self.header.append(clean(cells[0]))
-            self.lines[self.header[-1]] = row
-            top.append(cells[1:_HEAD_SAMPLES])
-        self.head = np.array(top, dtype=object).T
-
-    def blocks(self, numeric: list[int], literal: list[int], rows: int | None = None) -> Iterator[Block]:
-        samples = np.arange(1, len(self.source.header))
-        values = np.empty((len(samples), len(numeric)))
-        kept, wanted = {0: self.source.header[1:]}, set(literal)
-        slot = {at: j for j, at in enumerate(numeric)}
-        for at, (_, cells) in enumerate(self.source.records(), 1):
-            if at in slot:
-                column = np.array(cells[1:], dtype=object)
-                values[:, slot[at]] = self.column_to_numbers(column, samples, self.header[at])
-            elif at in wanted:
-                kept[at] = cells[1:]
-        words = np.array([kept[at] for at in literal], dtype=object).reshape(len(literal), len(samples)).T
-        size = self.block_rows(rows)
-        for start in range(0, len(samples), size):
-            yield Block(*(part[start : start + size] for part in (samples, values, words)))
-
-    def place(self, row: int, column: str) -> str:
-        return f"{self.source.place(self.lines.get(column, 1), self.source.header[row])} ({column})"

@@ -1,5 +1,6 @@
 """`data=table`: a file whose columns are features."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Iterator, Sequence
@@ -12,12 +13,26 @@ from fsreg.data.configs import TableConfig, listed
 from fsreg.data.dataset import Dataset, default_names
 from fsreg.data.patterns import configured_columns, with_layout
 from fsreg.data.preprocessing.featurisers import ColumnFeaturiser
+from fsreg.data.reading import matrices
 from fsreg.data.reading.categories import category, kind_of_column
-from fsreg.data.reading.cells import examples, folded, number, numbers, require_distinct
+from fsreg.data.reading.cells import (
+    INDEX_NAMES,
+    examples,
+    folded,
+    looks_missing,
+    missing_texts,
+    number,
+    numbers,
+    require_distinct,
+    setting,
+)
 from fsreg.data.reading.joined import Joined, file_patterns
+from fsreg.data.reading.omics import without_read_summaries
 from fsreg.data.reading.records import Block, Table
-from fsreg.data.reading.roles import INDEX_NAMES, Roles, open_as_configured, with_test_file
-from fsreg.data.reading.tables import Transposed
+from fsreg.data.reading.roles import LabelFile, Roles, open_as_configured, with_test_file
+from fsreg.data.reading.tenx import find_matrix, open_10x
+from fsreg.data.reading.transposed import Transposed
+from fsreg.data.reading.wavelengths import match_names
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -29,17 +44,31 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read(config: TableConfig, seed: int = 0) -> Dataset:
+    if find_matrix(config.file):
+        if config.block_paths:
+            raise FsregError("data.block_paths joins tables, and cannot be used with a 10x folder.")
+        return matrices.read(config, _open_10x)
     table = _open(config)
+    table.fixes = {key: listed(getattr(config, key)) for key in ("missing", "categorical", "ignore")}
     roles = Roles(config, table.header, training=True)
     joinable = roles.label_file_columns
     known = [*table.header, *joinable]
-    ignored = configured_columns(config, "ignore", known)
+    ignored = configured_columns(config, "ignore", [*known, *table.dropped_columns], table.dropped_columns)
     forced, covariates = (
         configured_columns(config, key, known, [*roles.columns, *ignored])
         for key in ("categorical", "covariates")
     )
     reserved = {*roles.columns, *ignored, *INDEX_NAMES}
-    features = [name for name in table.header if name not in reserved]
+    # What a GEO or GCT file says about its samples may give the label away, so it is used only on request.
+    reserved |= table.sample_annotations.keys() - {*covariates, *forced}
+    if (
+        isinstance(table, Transposed)
+        and _is_total(last := table.header[-1])
+        and last not in (*reserved, *covariates)
+    ):
+        warn(f"The last row of {table.path} is marked {last!r}, and is left out.")
+        reserved.add(last)
+    features = without_read_summaries([name for name in table.header if name not in reserved], table.path)
     require_distinct(
         [name for name in table.header if name and name not in ignored], "column named", table.path
     )
@@ -64,7 +93,11 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     names, X, others = (*X.columns, *joined), data.X, others | joined
     data = dataclasses.replace(data, X=X.assign(**joined) if joined else X, names=names)
     data = with_layout(data, covariates, [*file_patterns(config), *listed(config.blocks)], table.path)
-    categorical = [name for name, column in others.items() if isinstance(column, pd.Categorical)]
+    levels = {
+        name: column.categories for name, column in others.items() if isinstance(column, pd.Categorical)
+    }
+    _warn_of_missing_categories(config, levels)
+    categorical = list(levels)
     data = with_test_file(data, config, lambda test: _read_columns(test, names, categorical, None))
     if categorical := [name for name in categorical if name in data.names]:
         # Joining files whose categories differ leaves plain text, which could be mistaken for numbers.
@@ -74,7 +107,13 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
 
 
 def batches(config: TableConfig, featuriser: ColumnFeaturiser, rows: int) -> Iterator[Dataset]:
+    if find_matrix(config.file):
+        return matrices.batches(config, _open_10x, featuriser.columns, rows)
     return _read_columns(config, featuriser.columns, list(featuriser.categories), rows)
+
+
+def _open_10x(config: TableConfig, training: bool) -> contextlib.nullcontext[matrices.MatrixFile]:
+    return contextlib.nullcontext(open_10x(config, training))
 
 
 def _open(config: TableConfig, columns: Sequence[str] = ()) -> Table:
@@ -83,11 +122,33 @@ def _open(config: TableConfig, columns: Sequence[str] = ()) -> Table:
 
 
 def _open_file(config: TableConfig, columns: Sequence[str] = ()) -> Table:
+    missing = missing_texts(config.missing)
     if not config.features_in_rows:
         # A name that is a number could match a row of data, so it does not help to find the header.
-        return open_as_configured(config, [name for name in columns[:50] if number(name) is None])
+        table = open_as_configured(
+            config, [name for name in columns[:50] if number(name) is None], missing=missing
+        )
+        if not table.has_features_in_rows:
+            if config.names and not columns:
+                raise FsregError(
+                    "data.names is for features in rows. Add data.features_in_rows=true, or drop it."
+                )
+            return table
     no_roles = dataclasses.replace(config, target="", group=None, cohort=None, weight=None, split=None)
-    return Transposed(open_as_configured(no_roles))
+    source = open_as_configured(no_roles, listed(config.names), missing=missing, has_row_names=True)
+    return Transposed(source, config, LabelFile(config).position if config.labels_path else ())
+
+
+def _warn_of_missing_categories(config: TableConfig, categories: dict[str, Sequence[str]]) -> None:
+    found = {
+        name: texts for name, levels in categories.items() if (texts := list(filter(looks_missing, levels)))
+    }
+    if texts := sorted({text for texts in found.values() for text in texts}):
+        fix = setting("data.missing", [*listed(config.missing), *(text.strip("[]") for text in texts)])
+        warn(
+            f"In {examples(found)}, {examples(texts)} is a category but looks like a missing value. "
+            f"If it is, add {fix}."
+        )
 
 
 def _positions(table: Table) -> dict[str, int]:
@@ -100,10 +161,14 @@ def _plainly_numeric(table: Table) -> np.ndarray:
     return ~words.any(axis=0) & ~np.isnan(values).all(axis=0)
 
 
+def _is_total(cell: str) -> bool:
+    return folded(cell).rstrip(":") in _TOTALS
+
+
 def _without_totals(block: Block, table: Table) -> Block:
     """Drop a last row of totals, which would be a huge outlier in training."""
     for last, column in zip(block.cells[-1], block.cells.T, strict=True):
-        if folded(last).rstrip(":") in _TOTALS and np.count_nonzero(column == last) == 1 < len(column):
+        if _is_total(last) and np.count_nonzero(column == last) == 1 < len(column):
             warn(f"{table.path}, {table.unit} {block.rows[-1]} is marked {last!r}, and is left out.")
             return Block(block.rows[:-1], block.numbers[:-1], block.cells[:-1])
     return block
@@ -125,7 +190,7 @@ def _infer_types(
         elif np.mean([len(cell.split()) for cell in column[:100]]) > MAX_WORDS_IN_NAME:
             warn(
                 f"The column {name!r} of {table.path} is left out, since it holds documents. "
-                "To learn from them, set data=text. Otherwise name it in data.ignore or data.id."
+                "To learn from them, set data=text. Otherwise add it to data.ignore."
             )
         elif roles.id is None and len(set(column)) == len(column):
             roles.id = name
@@ -133,7 +198,7 @@ def _infer_types(
         else:
             warn(
                 f"The column {name!r} of {table.path} is left out: it has too many distinct values to be "
-                "categories. Name it in data.ignore, or in data.categorical to use it."
+                "categories. Add it to data.ignore, or to data.categorical to use it."
             )
     return typed
 
@@ -177,13 +242,14 @@ def _read_columns(
 ) -> Iterator[Dataset]:
     """Yield batches with the training columns that the file has. Without `rows` it is a test file."""
     table = _open(config, columns)
+    table.fixes = {"missing": listed(config.missing)}
     roles = Roles(config, table.header, training=False)
     position, joinable = _positions(table), set(roles.label_file_columns)
     to_join = [name for name in columns if name in joinable]
     columns = [name for name in columns if name not in joinable]
-    needed = {*columns, *roles.columns} - {""}
+    found = match_names(columns, table.header)
+    needed = {*(table.header[at] for at in found.values()), *roles.columns} - {""}
     require_distinct([name for name in table.header if name in needed], "column named", table.path)
-    found = {name: position[name] for name in columns if name in position}
     if not (config.header or config.features_in_rows) and 0 < len(found) < len(columns):
         # Without a header, names come from positions. If a column is missing, the names after it are wrong.
         if len(table.header) != len(columns):

@@ -12,10 +12,10 @@ import numpy as np
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.patterns import matching
-from fsreg.data.reading.cells import examples, folded, require_column, require_distinct
+from fsreg.data.reading.cells import INDEX_NAMES, examples, folded, require_column, require_distinct
 from fsreg.data.reading.files import existing, kind_of, open_text
 from fsreg.data.reading.records import Block, Table
-from fsreg.data.reading.roles import INDEX_NAMES, Roles, guess_column, open_as_configured, with_test_file
+from fsreg.data.reading.roles import Roles, guess_column, open_as_configured, with_test_file
 from fsreg.data.targets.labels import read_labels, with_positive
 from fsreg.errors import FsregError
 
@@ -39,7 +39,7 @@ def batches(config: TextConfig, featuriser: Any = None, rows: int = _BATCH) -> I
         files = _files(path)
         yield from (_documents(config, path, files[i : i + rows]) for i in range(0, len(files), rows))
     elif _is_plain_lines(config):
-        with open_text(path, config.encoding) as stream:
+        with open_text(config.file, config.encoding) as stream:
             while lines := list(itertools.islice(stream, rows)):
                 yield Dataset(_texts(line.removesuffix("\n") for line in lines))
     else:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,9 +11,19 @@ import numpy as np
 from fsreg.data.configs import ColumnsConfig, FileConfig, listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.categories import kind_of_column
-from fsreg.data.reading.cells import NOT_A_NUMBER, clean, examples, folded, number, shortened
+from fsreg.data.reading.cells import (
+    NOT_A_NUMBER,
+    clean,
+    examples,
+    folded,
+    looks_missing,
+    missing_texts,
+    number,
+    setting,
+    shortened,
+)
 from fsreg.data.targets.values import holds_amounts, is_missing
-from fsreg.errors import FsregError, FsregWarning, suggest
+from fsreg.errors import FsregError, suggest, warn
 
 # Digits that name something: with a leading zero, or more than a float can tell apart.
 _CODE = re.compile(r"0\d+|\d{16,}")
@@ -45,7 +54,7 @@ def read_labels(
     """
     index: dict[str, int] = {}
     codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.intp)
-    blank = set(listed(config.no_label))
+    blank = missing_texts(config.no_label)
     spellings = ["" if (text := clean(cell)) in blank else text for cell in index]
     if config.label_type == "text" and not several:
         return _array([text or None for text in spellings])[codes]
@@ -59,7 +68,7 @@ def read_labels(
     values[words] = np.nan
     if config.label_type == "number":
         if words:
-            _warn(f"{where(words[0])} is not a number, so rows like this one count as unlabelled.")
+            warn(f"{where(words[0])} is not a number, so rows like this one count as unlabelled.")
         return _numbers(spellings, values)[codes]
     known = values[codes][~np.isnan(values[codes])]
     is_code = any(_CODE.fullmatch(text) for text in spellings)
@@ -72,13 +81,36 @@ def read_labels(
         len(words) > max(len(codes) / 2, 4) and kind_of_column(np.array(spellings, dtype=object)) == "numbers"
     )
     if have_units or (amounts and (len(known) > np.isin(codes, words).sum() or several)):
-        raise FsregError(
-            f"{where(words[0])} is not a finite number. Fix it, or name it in data.no_label. {fix}."
-        )
+        unlabelled = _no_label(config, [spellings[i] for i in words[:5]])
+        raise FsregError(f"{where(words[0])} is not a finite number. Fix it, or add {unlabelled}. {fix}.")
     counts = np.bincount(codes, minlength=len(spellings))
     if words or not len(known):
-        return _array(_word_classes(spellings, place(0).partition(", ")[0]))[codes]
+        return _array(_word_classes(spellings, place(0).partition(", ")[0], config))[codes]
     return _number_classes(spellings, values, counts, is_code)[codes]
+
+
+def respelled(y: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Spell each label as the known label of equal value is spelt, if there is exactly one.
+
+    >>> respelled(np.array(["1", "-1.0", "2"]), np.array(["+1", "-1"])).tolist()
+    ['+1', '-1', '2']
+    """
+    if y.ndim != 1 or known.ndim != 1 or (y.dtype.kind == "f" and known.dtype.kind == "f"):
+        return y
+    labels = set(known[~is_missing(known)].tolist())
+    counts, spellings = Counter(map(_value_of, labels)), {_value_of(label): label for label in labels}
+    changes = {
+        label: spellings[value]
+        for label in set(y.tolist())
+        if counts[value := _value_of(label)] == 1 and repr(label) != repr(spellings[value])
+    }
+    return _array([changes.get(label, label) for label in y.tolist()]) if changes else y
+
+
+def _value_of(label: Any) -> float | str:
+    text = str(label)
+    value = number(text, ".")
+    return text if value is None or np.isnan(value) or _CODE.fullmatch(text) else value
 
 
 def with_positive(data: Dataset, config: ColumnsConfig, training: bool) -> Dataset:
@@ -87,21 +119,21 @@ def with_positive(data: Dataset, config: ColumnsConfig, training: bool) -> Datas
     if y is None or not positive or config.event:
         return data
 
-    def value_of(label: Any) -> float | str:
-        text = str(label)
-        value = number(text, ".")
-        return text if value is None or np.isnan(value) or _CODE.fullmatch(text) else value
-
-    present, wanted = dict.fromkeys(y[~is_missing(y)].tolist()), set(map(value_of, positive))
-    found = set(map(value_of, present))
-    if training and (absent := [label for label in positive if value_of(label) not in found]):
+    present, wanted = dict.fromkeys(y[~is_missing(y)].tolist()), set(map(_value_of, positive))
+    found = set(map(_value_of, present))
+    if training and (absent := [label for label in positive if _value_of(label) not in found]):
         raise FsregError(
             f"data.positive names {examples(absent)}, which no row has. {suggest(absent[0], map(str, present))}"
         )
-    classes = {label: "positive" if value_of(label) in wanted else "negative" for label in present}
+    classes = {label: "positive" if _value_of(label) in wanted else "negative" for label in present}
     # Later files hold the labels as they were written, so those settle how they are read.
     settled = data.settled | settled_labels(y, config)
     return dataclasses.replace(data, y=_array([classes.get(label) for label in y.tolist()]), settled=settled)
+
+
+def _no_label(config: FileConfig, texts: list[str]) -> str:
+    bare = (text[1:-1] if text[0] + text[-1] == "[]" else text for text in texts)
+    return setting("data.no_label", [*listed(config.no_label), *bare])
 
 
 def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:
@@ -111,13 +143,16 @@ def _numbers(spellings: list[str], values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _word_classes(spellings: list[str], path: str) -> list[str | None]:
+def _word_classes(spellings: list[str], path: str, config: FileConfig) -> list[str | None]:
     classes = sorted(set(spellings) - {""})
-    if doubtful := [text for text in classes if text in NOT_A_NUMBER and text.lower() != "none"]:
-        _warn(f"In {path} the label {examples(doubtful)} is a class. If it is none, set data.no_label.")
+    if odd := [text for text in classes if looks_missing(text) or text in NOT_A_NUMBER - {"None", "none"}]:
+        warn(
+            f"In {path} the label {examples(odd)} is a class, but looks like a missing value. "
+            f"If it is, add {_no_label(config, odd)}."
+        )
     alike = Counter(folded(text) for text in classes)
     if twins := [text for text in classes if alike[folded(text)] > 1]:
-        _warn(f"In {path} the labels {examples(twins)} differ only in case or spacing, and stay apart.")
+        warn(f"In {path} the labels {examples(twins)} differ only in case or spacing, and stay apart.")
     return [text or None for text in spellings]
 
 
@@ -135,7 +170,7 @@ def _number_classes(
     if merged := [
         f"{old} as {new}" for old, new in zip(spellings, written, strict=True) if new and old != new
     ]:
-        _warn(
+        warn(
             f"Labels of equal value are read as one: {examples(merged)}. data.label_type=text keeps them apart."
         )
     typed = _numbers(written, values)
@@ -146,7 +181,3 @@ def _number_classes(
 
 def _array(labels: list[Any]) -> np.ndarray:
     return np.array(labels, dtype=object if None in labels else None)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, FsregWarning, stacklevel=3)

@@ -1,5 +1,6 @@
 """What both formats need to know of a model."""
 
+import re
 import warnings
 
 import numpy as np
@@ -41,6 +42,7 @@ def what_to_supply(model: SavedModel) -> list[str]:
     featuriser = model.featuriser
     if isinstance(featuriser, TextFeaturiser):
         case = "Put the text in lower case, then" if featuriser.lower_case else "Put the text"
+        has_group = re.compile(featuriser.token_pattern).groups > 0
         stand_in = (
             "An unlisted word counts as whichever of its two neighbours among the listed words, sorted by code point, "
             "shares more first characters with it (then the shorter, then the first), "
@@ -49,6 +51,7 @@ def what_to_supply(model: SavedModel) -> list[str]:
         return [
             "This is a text model, and the caller must count the words.",
             f"{case} in Unicode's form NFC, and find every match of the token pattern (a Python regular expression).",
+            *(["The pattern has a group. The word is what that group captures."] if has_group else []),
             *([stand_in] if featuriser.prefix else []),
             "A row holds the raw count of each listed word. Other words are ignored. Any TF-IDF is applied here.",
         ]

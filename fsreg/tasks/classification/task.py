@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from fsreg.data.reading.cells import examples
+from fsreg.data.targets.labels import respelled
 from fsreg.errors import FsregError, FsregWarning, suggest
 from fsreg.tasks.base import Section, Task
 from fsreg.tasks.classification import measures
@@ -76,9 +77,8 @@ class Classification(Task):
     def encode(self, y: np.ndarray) -> np.ndarray:
         """Class indices, with -1 for a label that training never saw."""
         index = {label: i for i, label in enumerate(self.classes)}
-        if self.labels.dtype == bool:
-            # A file holds Python's True and False as text.
-            index |= {str(label): i for label, i in index.items()}
+        # Another file may write +1 as 1, and holds Python's True and False as text.
+        y = y if index.keys() >= set(y.tolist()) else respelled(y, self.labels)
         return np.array([index.get(label, -1) for label in y.tolist()], dtype=np.int64)
 
     def strata(self, encoded: np.ndarray) -> np.ndarray:

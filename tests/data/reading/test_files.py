@@ -1,17 +1,27 @@
 import bz2
 import gzip
+import io
 import lzma
 import os
 import random
 import sys
+import zipfile
 
 import pytest
 
-from fsreg.data.reading.files import open_bytes, open_text
+from fsreg.data.reading.files import kind_of, open_bytes, open_text
 from fsreg.data.reading.tables import read_cells
 from fsreg.errors import FsregError, FsregWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(name), member)
+    return content.getvalue()
 
 
 def text_of(path):
@@ -61,6 +71,35 @@ def test_a_guessed_code_page_is_warned_of_and_a_stated_one_is_not(write, recwarn
         text_of(path)
 
 
+def test_a_zip_archive_of_one_file_is_that_file(write):
+    members = {"rows/": "", "rows/a.csv": "gène,b\r\n1,2".encode("utf-16"), "__MACOSX/rows/._a.csv": "\0"}
+    path = write(zipped(members), "rows.zip")
+    assert (text_of(path), kind_of(path)) == ("gène,b\n1,2", ".csv")
+    assert read_cells(path).to_dict("list") == {"gène": ["1"], "b": ["2"]}
+
+
+def test_a_zip_archive_of_several_files_lists_them_and_shows_how_to_name_one(write):
+    path = write(
+        zipped({"50d.txt": "small", "more/100d.txt.gz": gzip.compress("é".encode("cp1252"))}), "glove.zip"
+    )
+    with pytest.raises(FsregError, match=r"holds 2 files: 50d\.txt, more/100d\.txt\.gz") as error:
+        text_of(path)
+    assert text_of(str(error.value).rpartition("as in ")[2]) == "small"
+    assert text_of(f"{path}/more/100d.txt.gz") == "é"
+    with pytest.raises(FsregError, match=r"Did you mean '50d\.txt'"):
+        text_of(f"{path}/50.txt")
+
+
+def test_a_zip_archive_that_cannot_be_read_names_the_cause(write):
+    whole = zipped({"a.txt": "abcdef"})
+    locked = bytearray(whole)
+    locked[whole.index(b"PK\x01\x02") + 8] |= 1
+    faults = {"password": locked, "cut short": whole[:-30], "damaged": whole.replace(b"abcdef", b"abcxyz")}
+    for cause, content in faults.items():
+        with pytest.raises(FsregError, match=cause):
+            text_of(write(bytes(content), "a.zip"))
+
+
 def test_faults_name_the_file_and_the_cause(write, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     faults = {
@@ -78,7 +117,7 @@ def test_faults_name_the_file_and_the_cause(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "start", "extra"),
-    [("openpyxl", b"PK\x03\x04", "spreadsheets"), ("pyarrow", b"PAR1", "parquet")],
+    [("openpyxl", zipped({"[Content_Types].xml": ""}), "spreadsheets"), ("pyarrow", b"PAR1", "parquet")],
 )
 def test_an_absent_library_names_its_extra(write, monkeypatch, module, start, extra):
     monkeypatch.setitem(sys.modules, module, None)

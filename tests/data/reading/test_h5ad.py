@@ -71,3 +71,19 @@ def test_mistakes_give_their_fix(save, write):
     for message, options in faults.items():
         with pytest.raises(FsregError, match=message):
             AnnDataConfig(target="type", **options).build(0)
+
+
+def test_a_layer_named_raw_can_be_told_from_raw(save, advised, predict_from):
+    def with_layer(path):
+        cells = anndata.read_h5ad(path)
+        cells.layers["raw"] = 5 * X
+        cells.write_h5ad(path)
+        return path
+
+    both, alone = with_layer(save("both.h5ad")), with_layer(save("alone.h5ad", raw=False))
+    with pytest.raises(FsregError, match="has both") as error:
+        AnnDataConfig(path=both, target="type", layer="raw").build(0)
+    found = [AnnDataConfig(path=both, target="type", **each).build(0).X for each in advised(error.value)]
+    assert list(map(dense, found)) == [dense(3 * X[:, 1:]), dense(5 * X)]
+    # The model remembers which of the two it was trained on.
+    assert dense(predict_from(AnnDataConfig(path=alone, target="type", layer="raw"), both)[0]) == dense(5 * X)

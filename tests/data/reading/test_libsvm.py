@@ -5,6 +5,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from fsreg.data.configs import LibsvmConfig
 from fsreg.errors import FsregError, FsregWarning
+from fsreg.tasks.base import task_named
 
 TRAIN = "+1 9:2 1:0.5 # unsorted\n\n-1\n+1 qid:3 2:-1e1\n"
 
@@ -52,3 +53,19 @@ def test_base_and_width_are_fixed_at_training(write, predict_from):
 def test_a_faulty_line_is_named(write, line, message):
     with pytest.raises(FsregError, match=f"line 2.*{message}"):
         LibsvmConfig(path=write(f"0 1:1\n{line}\n")).build(0)
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "wanted"),
+    [
+        (["+1", "-1"], ["1", "-1.0"], ["+1", "-1"]),
+        (["1", "-1"], ["+1", "-1.0"], [1, -1]),
+        (["07", "1"], ["7", "1"], ["7", "1"]),
+    ],
+)
+def test_labels_of_equal_value_are_one_class_across_files(write, predict_from, train, test, wanted):
+    path, other = (write(f"{a} 1:1\n{b} 2:1\n", name) for (a, b), name in ((train, "train"), (test, "test")))
+    y = LibsvmConfig(path=path, test_path=other).build(0).y
+    assert repr(y[2:].tolist()) == repr(wanted)
+    task, later = task_named("classification").fit(y[:2]), predict_from(LibsvmConfig(path=path), other)[1]
+    assert task.encode(later.y).tolist() == task.encode(y[2:]).tolist()

@@ -123,7 +123,7 @@ def test_numbers_equal_those_of_pandas(write):
         ('{"a": 1}\n3\n', "line 2 is not an object"),
         (pickle.dumps({"a": 1}), "a pickle"),
         (b"\xd0\xcf\x11\xe0", "Excel"),
-        (b"PK\x03\x04 cut short", "xlsx|spreadsheets"),
+        (b"PK\x03\x04 cut short", "cut short"),
         (b"PAR1 cut short", "Parquet|parquet"),
         ("a,b\n1,2\n".encode("utf-16-le"), "not a text table"),
     ],
@@ -150,3 +150,10 @@ def test_damage_never_gives_a_traceback(write):
         except FsregError:
             refused += 1
     assert 0 < refused < 400
+
+
+@pytest.mark.parametrize("line", [2, 100])
+def test_a_quoted_cell_past_the_limit_names_the_limit(write, monkeypatch, line):
+    monkeypatch.setattr(delimited, "MAX_CELL_CHARACTERS", 1000)
+    with pytest.raises(FsregError, match=f"line {line} has a cell past the limit of 1,000 characters"):
+        read_cells(write("a,b\n" + "1,2\n" * (line - 2) + f'1,"{"x" * 1001}"\n'))

@@ -195,7 +195,7 @@ def test_a_test_file_is_read_as_the_training_file_was(write):
     assert (names, X.tolist()) == (("f", "code=1", "code=2"), [[1, 1, 0], [2, 0, 1], [3, 0, 1]])
     assert (data.y.tolist(), data.is_test.tolist()) == (["007", "a", "007"], [False, False, True])
     for content, message in (
-        ("f,label\n1,a\n", "lacks the training columns 'code'"),
+        ("g,label\n1,a\n", "lacks the training columns 'f', 'code'"),
         ("f,code\n1,1\n", "no labels"),
     ):
         with pytest.raises(FsregError, match=message):

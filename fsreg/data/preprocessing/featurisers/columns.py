@@ -16,6 +16,7 @@ from fsreg.data.patterns import block_columns
 from fsreg.data.preprocessing.featurisers.base import Featuriser
 from fsreg.data.reading.categories import category, kind_of_column
 from fsreg.data.reading.cells import clean, column_as_text, examples, folded, numbers, require_distinct
+from fsreg.data.reading.wavelengths import match_names
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -119,7 +120,7 @@ class ColumnFeaturiser(Featuriser):
     def _positions(self, given: tuple[str, ...], allow_missing: bool) -> list[int | None]:
         if given == self.columns:
             return list(range(len(given)))
-        wanted, index = set(self.columns), {name: i for i, name in enumerate(given)}
+        wanted, index = set(self.columns), match_names(self.columns, given)
         require_distinct([name for name in given if name in wanted], "column named", "The data")
         absent = [name for name in self.columns if name not in index]
         if len(absent) == len(given) == len(wanted) and self.columns == default_names(len(given)):
@@ -136,7 +137,8 @@ class ColumnFeaturiser(Featuriser):
                 lack += f" They have {examples(alike)}, but letter case counts."
             can_fill = (self.imputes or self.is_sparse) and len(absent) < len(wanted)
             if not (allow_missing and can_fill):
-                raise FsregError(f"{lack} Add them{', or allow missing columns' if can_fill else ''}.")
+                other = " or, for predict and explain, set allow_missing=true" if can_fill else ""
+                raise FsregError(f"{lack} Add them{other}.")
             warn(f"{lack} They count as empty.")
         return [index.get(name) for name in self.columns]
 

@@ -18,6 +18,7 @@ from scipy import sparse
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.featurisers.base import Featuriser
+from fsreg.data.preprocessing.featurisers.scripts import token_pattern_for
 from fsreg.data.reading.cells import as_text, column_as_text
 from fsreg.data.reading.files import open_text
 from fsreg.errors import FsregError
@@ -128,7 +129,10 @@ def _documents(rows: Any) -> list[str]:
 
 
 def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str]) -> TextFeaturiser:
-    tokeniser = TextFeaturiser((), config.token_pattern, config.lower_case)
+    pattern = config.token_pattern
+    if pattern == PreprocessConfig.token_pattern:
+        pattern = token_pattern_for(_documents(data.X)) or pattern
+    tokeniser = TextFeaturiser((), pattern, config.lower_case)
     excluded = {""}
     if config.stop_words:
         with open_text(config.stop_words) as stream:
@@ -153,4 +157,4 @@ def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str
     if isinstance(prefix, str):
         # A word that was dropped on purpose must not be counted as a similar word.
         prefix = DEFAULT_PREFIX if more and config.min_count == 1 and not config.stop_words else 0
-    return TextFeaturiser((*seen, *more), config.token_pattern, config.lower_case, prefix)
+    return TextFeaturiser((*seen, *more), pattern, config.lower_case, prefix)
