@@ -1,55 +1,22 @@
 """`fsreg.compare`: the command `fsreg compare`, for rows in memory."""
 
 import dataclasses
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fsreg.api import arguments
+from fsreg.api.options import joined
+from fsreg.api.results import Comparison
 from fsreg.errors import FsregError
 from fsreg.evaluation import comparison
 from fsreg.evaluation.baseline import as_baseline
 from fsreg.evaluation.configs import CompareOptions
-from fsreg.evaluation.run import with_task
 from fsreg.registry import AUTO
-from fsreg.reports import wording
-from fsreg.reports.comparison import REPORT, RESULT, write_comparison
 
 # The defaults that differ from those of `train`.
 DEFAULTS = {"model": "linear", "evaluation.repeats": 3}
-
-
-class Comparison(dict[str, Any]):
-    """What `compare` returns: a dict with the content of `result.json`, which prints as the verdict."""
-
-    @property
-    def verdict(self) -> str:
-        """`helps`, `no evidence` or `hurts`."""
-        return str(self["verdict"])
-
-    def __repr__(self) -> str:
-        return "\n".join(wording.verdict(self))
-
-    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
-        """Write `result.json` and `report.html`, and return their folder.
-
-        Parameters
-        ----------
-        folder : str or path
-            It is created if it does not exist.
-        overwrite : bool, default=False
-            Replace files of those names instead of raising an error.
-        """
-        folder = Path(folder)
-        for name in (RESULT, REPORT):
-            if (folder / name).exists() and not overwrite:
-                raise FsregError(f"{folder} already holds {name}. Choose another, or pass overwrite=True.")
-        folder.mkdir(parents=True, exist_ok=True)
-        write_comparison(self, folder)
-        return folder
 
 
 def compare(
@@ -67,6 +34,7 @@ def compare(
     options: Mapping[str, Any] | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Comparison:
     """Test whether the side-information helps, against shuffled copies of it, no prior and standard baselines.
 
@@ -76,7 +44,7 @@ def compare(
     ----------
     X, y, groups, sample_weight, feature_names
         As for `FSRegClassifier.fit`. The task is guessed from `y`, unless `options` has `task`.
-    side, reg, random_state, n_jobs
+    side, reg, random_state, n_jobs, verbose
         As for `FSRegClassifier`. `side` must give some side-information.
     model : str or configuration object, default="linear"
         Other models take far longer, since the default design makes 45 searches.
@@ -102,22 +70,22 @@ def compare(
     >>> compare(X, y, vectors, options=quick).verdict
     'helps'
     """
-    keys = arguments.joined(options, reg=reg)
-    keys = DEFAULTS | (keys if model is None else {"model": model} | arguments.joined(keys, model=model))
+    keys = joined(options, reg=reg)
+    keys = DEFAULTS | (keys if model is None else {"model": model} | joined(keys, model=model))
     own = {key: keys.pop(key) for key in list(keys) if key.startswith("compare.")}
     chosen = CompareOptions.from_dict({key.removeprefix("compare."): value for key, value in own.items()})
     if not isinstance(estimators, Mapping | None):
         raise FsregError('estimators must be a dict such as {"knn": KNeighborsClassifier()}.')
     added = [as_baseline(str(name), estimator) for name, estimator in (estimators or {}).items()]
-    by_row = {"sample_weight": sample_weight, "groups": groups}
-    data, settings, knowledge = arguments.inputs(
-        X, y, side, keys, random_state=random_state, feature_names=feature_names, **by_row
-    )
-    if test is not None:
-        data = dataclasses.replace(data, is_test=_mask(test, len(data)))
-        settings = with_task(dataclasses.replace(settings, task=str(keys.get("task", AUTO))), data)
-    monitor = arguments.monitor(keys, n_jobs)
-    return Comparison(comparison.compare(data, settings, knowledge, chosen, added, monitor))
+    by_row = {"sample_weight": sample_weight, "groups": groups, "feature_names": feature_names}
+    with arguments.call(
+        X, y, side, keys, random_state=random_state, n_jobs=n_jobs, verbose=verbose, **by_row
+    ) as call:
+        if test is not None:
+            call = dataclasses.replace(
+                call, data=dataclasses.replace(call.data, is_test=_mask(test, len(call.data)))
+            )
+        return Comparison(comparison.compare(*call.inputs(), chosen, added, call.monitor))
 
 
 def _mask(test: Any, n_rows: int) -> np.ndarray:

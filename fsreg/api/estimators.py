@@ -1,153 +1,19 @@
 """The scikit-learn estimators for classification and regression."""
 
-import dataclasses
-import os
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fsreg.api import arguments
+from fsreg.api.base import _Estimator
+from fsreg.api.options import joined
 from fsreg.data.dataset import Dataset
-from fsreg.data.reading.stream import config_for
-from fsreg.inference import storage
+from fsreg.data.targets.values import is_missing
 from fsreg.registry import AUTO
-from fsreg.search.monitor import Monitor
-from fsreg.search.search import Outcome, search
-from fsreg.search.workspace import Workspace
-from fsreg.tasks.classification.scores import class_indices, probabilities
-from fsreg.tasks.labelled import labelled
-
-Found = TypeVar("Found", bound=Outcome)
-
-
-class _Estimator(BaseEstimator):
-    """A subclass may override `__init__` and `_options`, but must keep `side`, `random_state` and `n_jobs`."""
-
-    _task: ClassVar[str]
-
-    def __init__(
-        self,
-        model: Any = AUTO,
-        reg: Any = AUTO,
-        *,
-        side: Any = None,
-        options: Mapping[str, Any] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.model = model
-        self.reg = reg
-        self.side = side
-        self.options = options
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def _options(self) -> dict[str, Any]:
-        """The command line's keys that the parameters stand for."""
-        return arguments.joined(self.options, model=self.model, reg=self.reg)
-
-    def _checked(self, data: Dataset, y: Any) -> Dataset:
-        """Check that the targets suit the task, and return the data."""
-        return data
-
-    def _keep(self, y: Any) -> None:
-        """Set the task's own attributes, after a successful fit."""
-
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, feature_names: Any = None
-    ) -> Self:
-        """Choose whatever is `auto` by cross-validation on these rows, then fit that choice on all of them.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
-            The training rows, or documents. NaN is filled in, and a frame's text columns become categories.
-        y : array-like of shape (n_rows,)
-            The labels or values. A regressor also takes the shape (n_rows, n_targets).
-        sample_weight : array-like of shape (n_rows,), optional
-            Weights for the training loss and the held-out loss.
-        groups : array-like of shape (n_rows,), optional
-            Rows with the same value, such as one patient's samples, are held out together.
-        feature_names : list of str, optional
-            Names for the columns of an array or a sparse matrix, which `side` is then matched with.
-
-        Returns
-        -------
-        self
-        """
-        self._fit(search, X, y, sample_weight=sample_weight, groups=groups, feature_names=feature_names)
-        return self
-
-    def _fit(self, search: Callable[[Workspace, Monitor], Found], X: Any, y: Any, **by_row: Any) -> Found:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        data, settings, knowledge = arguments.inputs(
-            X,
-            y,
-            self.side,
-            arguments.joined(self._options(), task=self._task),
-            random_state=self.random_state,
-            **by_row,
-        )
-        space = Workspace(self._checked(data, y), settings, knowledge)
-        outcome = search(space, arguments.monitor(self._options(), self.n_jobs))
-        for stale in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(stale, None)
-        if not data.is_text:
-            validate_data(self, X if hasattr(X, "columns") else data.X, skip_check_array=True)
-        self.model_ = dataclasses.replace(outcome.model, data=config_for(space.featuriser, data))
-        self._keep(y)
-        self.chosen_ = outcome.chosen()
-        self.trials_ = [trial.to_dict() for trial in outcome.trials]
-        self.coverage_ = knowledge.coverage(space.featuriser.names)
-        return outcome
-
-    def _rows(self, X: Any) -> Any:
-        check_is_fitted(self)
-        if self.model_.featuriser.is_text:
-            return X
-        # Plain arrays skip scikit-learn's checks, which cost many times a prediction.
-        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,)
-        has_names = hasattr(self, "feature_names_in_")
-        if is_plain and len(X) and not has_names:
-            return X
-        rows = arguments.as_rows(X)
-        # The model matches a frame's columns by name, where scikit-learn would insist on their order.
-        if not hasattr(rows, "iloc"):
-            validate_data(self, X if hasattr(X, "columns") else rows, reset=False, skip_check_array=True)
-        return rows
-
-    def _scores(self, X: Any) -> np.ndarray:
-        rows = self._rows(X)
-        return self.model_.scores(rows)
-
-    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
-        """Save the model for `fsreg.load(folder)` and `fsreg predict run=folder`, and return the folder.
-
-        Parameters
-        ----------
-        folder : str or path
-            It is created if it does not exist. The model goes into its subfolder `model`.
-        overwrite : bool, default=False
-            Replace a model that is already there instead of raising an error.
-        """
-        check_is_fitted(self)
-        storage.save(self.model_, folder, overwrite)
-        return Path(folder)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
+from fsreg.tasks.classification.scores import class_indices
 
 
 class FSRegClassifier(ClassifierMixin, _Estimator):
@@ -160,24 +26,41 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
     reg : str or configuration object, default="auto"
         The regulariser. `"diffusion"`, `"analytical"`, `"stochastic"` and `"swap"` use the side-information, and
         `"group_lasso"` can. `"l2"`, `"dropout"` and `"none"` do not. `"auto"` tries both kinds.
-    side : array, data frame, sparse matrix, path, str or configuration object, optional
+    side : array, data frame, sparse matrix, path, dict, str or list, optional
         What is known about the features:
 
         - a vector for each, as an array (n_features, n_dimensions) or a frame indexed by feature name;
         - a graph, as a sparse matrix (n_features, n_features);
         - a file of word vectors, gene sets (`.gmt`) or edges, which is matched by feature name;
-        - the name of a source, such as `"axis"` or `"encoder"`. The command `fsreg list` shows them all.
+        - sets of features, as `{"pathway": ["TP53", "MDM2"]}`;
+        - an earlier study on other rows, as a fitted estimator's `model_`;
+        - the name of a source, such as `"axis"` or `"encoder"`. The command `fsreg list` shows them all;
+        - a frame for a source that `options` names, as in `side=scores, options={"side": "relevance"}`;
+        - a list of any of these.
+    class_weight : "balanced" or dict, optional
+        A weight for each label. `"balanced"` gives every class the same total weight.
     options : dict, optional
-        Any of the command line's keys, such as `{"model.hidden": [100], "search.folds": 3}`.
+        Any of the command line's keys, such as `{"model.hidden": [100], "data.covariates": ["age"]}`. A data frame
+        may stand for a file. `set_params` and grid searches name single keys, as in `reg__strength`.
     random_state : int or RandomState, optional
         The seed of the folds and of training. None means 0, so that a fit can always be repeated.
     n_jobs : int, optional
         Processes for the candidates and folds; -1 is one on each core. None follows `joblib.parallel_config`.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
+    features_ : ndarray of shape (n_features,)
+        The names that `coef_` and `feature_importances_` go by: the columns, with `column=value` for each category,
+        or the words.
+    coef_, intercept_ : ndarrays of shapes (n_classes, n_features) and (n_classes,)
+        Only if a linear model was chosen. Two classes share one row, for the logit of `classes_[1]`. Scaling is
+        undone, but after a logarithm, TF-IDF or scatter correction they multiply the transformed values.
+    feature_importances_ : ndarray of shape (n_features,)
+        How far each feature typically moves the predictions of the training rows. They add up to 1.
     chosen_ : dict
         The `"model"`, `"reg"` and `"preprocess"` that won. `"uses_prior"` says whether they use `side`.
     trials_ : list of dict
@@ -198,12 +81,35 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
 
     _task = "classification"
 
-    def _checked(self, data: Dataset, y: Any) -> Dataset:
-        check_classification_targets(column_or_1d(y, warn=True))
-        return labelled(data, self._task)
+    def __init__(
+        self,
+        model: Any = AUTO,
+        reg: Any = AUTO,
+        *,
+        side: Any = None,
+        class_weight: Any = None,
+        options: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            model, reg, side=side, options=options, random_state=random_state, n_jobs=n_jobs, verbose=verbose
+        )
+        self.class_weight = class_weight
 
-    def _keep(self, y: Any) -> None:
-        self.classes_ = np.unique(column_or_1d(y))
+    def _options(self) -> dict[str, Any]:
+        return joined(super()._options(), class_weight=self.class_weight)
+
+    def _check_targets(self, data: Dataset, y: Any) -> None:
+        assert data.y is not None
+        # For scikit-learn's warning about a column vector, and its errors about other shapes and about amounts.
+        column_or_1d(np.empty(np.asarray(y).shape), warn=True)
+        check_classification_targets(data.y[~is_missing(data.y)].tolist())
+
+    def _keep(self, data: Dataset, y: Any) -> None:
+        given = np.ravel(np.asarray(y))
+        self.classes_ = np.unique(given if len(given) == len(data) else data.y)  # type: ignore[arg-type]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Predict calibrated logits.
@@ -234,7 +140,8 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
         ndarray of shape (n_rows, n_classes)
             The columns are in the order of `classes_`.
         """
-        return probabilities(self._scores(X))
+        scores = self._scores(X)
+        return self.model_.task.probabilities(scores)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the most probable class.
@@ -257,12 +164,14 @@ class FSRegRegressor(RegressorMixin, _Estimator):
 
     Parameters
     ----------
-    model, reg, side, options, random_state, n_jobs
+    model, reg, side, options, random_state, n_jobs, verbose
         As for `FSRegClassifier`.
 
     Attributes
     ----------
-    chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+    coef_, intercept_ : ndarray of shape (n_features,) and float
+        Only if a linear model was chosen. Several targets give the shapes (n_targets, n_features) and (n_targets,).
+    features_, feature_importances_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
         As for `FSRegClassifier`.
 
     Examples

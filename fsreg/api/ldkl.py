@@ -1,18 +1,25 @@
 """The scikit-learn estimators for LDKL."""
 
 import copy
+import dataclasses
+import functools
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from fsreg.api import arguments
-from fsreg.api.estimators import FSRegClassifier, FSRegRegressor, _Estimator
+from fsreg.api import inspection, rows
+from fsreg.api.base import _Estimator
+from fsreg.api.estimators import FSRegClassifier, FSRegRegressor
+from fsreg.api.options import joined
+from fsreg.api.results import Report
+from fsreg.errors import FsregError
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.prune import TOLERANCE, prune, tree_of
 from fsreg.registry import AUTO
+from fsreg.tasks.labelled import labelled
 
 _MODEL_PARAMETERS = ("depth", "max_bytes", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
 
@@ -36,23 +43,18 @@ class _LDKL(_Estimator):
     options: Mapping[str, Any] | None = None
     random_state: Any = None
     n_jobs: int | None = None
+    verbose: bool = False
 
-    def _options(self, **own: Any) -> dict[str, Any]:
-        given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser} | own
+    def _options(self) -> dict[str, Any]:
+        given = {"model": "ldkl", "reg": self.reg, "loss": self.loss, "optimiser.name": self.optimiser}
+        given["class_weight"] = getattr(self, "class_weight", None)
         changed = [name for name in _MODEL_PARAMETERS if getattr(self, name) != getattr(LDKLConfig, name)]
-        keys = arguments.joined(
-            self.options, **given, **{f"model.{name}": getattr(self, name) for name in changed}
-        )
+        keys = joined(self.options, **given, **{f"model.{name}": getattr(self, name) for name in changed})
         # `joined` leaves out `auto`, but here it is a choice, since the default depth is a number.
         defaults: dict[str, Any] = {"model.depth": self.depth}
         if self.side is None and not any(key.startswith(("side", "reg")) for key in keys):
             defaults["reg"] = "none"
         return defaults | keys
-
-    def _fit(self, *args: Any, **by_row: Any) -> Any:
-        for stale in ("distillation_", "pruning_"):
-            self.__dict__.pop(stale, None)
-        return super()._fit(*args, **by_row)
 
     @property
     def tree_(self) -> Tree:
@@ -114,12 +116,24 @@ class _LDKL(_Estimator):
             A pruned copy, whose `pruning_` lists the sizes that were tried. This estimator is unchanged.
         """
         check_is_fitted(self)
-        keys = arguments.joined(self._options(), task=self._task)
-        train, _, knowledge = arguments.inputs(X, y, self.side, keys, **by_row)
-        held = None if held_out is None else arguments.inputs(*held_out, None, keys).data
-        pruned, smaller = prune(self.model_, train, held, tolerance, knowledge), copy.copy(self)
-        smaller.model_, smaller.pruning_ = pruned.model, [step._asdict() for step in pruned.steps]
+        task = self.model_.task.name
+        with self._call(X, y, task, **by_row) as call:
+            train, _, knowledge = call.inputs()
+            held = None if held_out is None else labelled(rows.dataset(*held_out, {}), task)
+            model = dataclasses.replace(self.model_, settings=call.files.restored(self.model_.settings))
+            pruned, smaller = prune(model, train, held, tolerance, knowledge), copy.copy(self)
+        smaller.model_ = dataclasses.replace(pruned.model, settings=self.model_.settings)
+        smaller.pruning_ = [step._asdict() for step in pruned.steps]
+        smaller.__dict__.update(inspection.effects(smaller.model_, tuple(self.features_), train))
         return smaller
+
+    @functools.wraps(_Estimator.report)
+    def report(self, X: Any, y: Any, held_out: tuple[Any, Any] | None = None, **by_row: Any) -> Report:
+        if held_out is None and (hasattr(self, "pruning_") or hasattr(self, "distillation_")):
+            raise FsregError(
+                "A pruned or distilled tree is tested on new rows. Add held_out=(X_test, y_test)."
+            )
+        return super().report(X, y, held_out, **by_row)
 
 
 @dataclass(eq=False, repr=False)
@@ -146,14 +160,14 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
         The paper's objective is `loss="hinge", optimiser="sgd"` with the three penalties.
     class_weight : "balanced" or dict, optional
         A weight for each label. `"balanced"` gives every class the same total weight.
-    reg, side, options, random_state, n_jobs
+    reg, side, options, random_state, n_jobs, verbose
         As for `FSRegClassifier`.
 
     Attributes
     ----------
     tree_ : Tree
         The fitted tree. It has `len(tree_)` nodes and the depth `tree_.depth`.
-    classes_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+    classes_, features_, feature_importances_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
         As for `FSRegClassifier`.
 
     Examples
@@ -166,11 +180,6 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
 
     class_weight: Any = field(default=None, kw_only=True)
 
-    def _options(self, **own: Any) -> dict[str, Any]:
-        if self.class_weight is not None:
-            own["class_weight"] = self.class_weight
-        return super()._options(**own)
-
 
 class LDKLRegressor(_LDKL, FSRegRegressor):
     """Local deep kernel learning for one numeric target or several.
@@ -179,12 +188,12 @@ class LDKLRegressor(_LDKL, FSRegRegressor):
     ----------
     depth, max_bytes, max_ns, grow, sigma, lambda_w, lambda_v, lambda_theta, loss, optimiser
         As for `LDKLClassifier`.
-    reg, side, options, random_state, n_jobs
+    reg, side, options, random_state, n_jobs, verbose
         As for `FSRegClassifier`.
 
     Attributes
     ----------
-    tree_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
+    tree_, features_, feature_importances_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
         As for `LDKLClassifier`.
 
     Examples

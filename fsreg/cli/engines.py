@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from fsreg.cli.progress import monitored
 from fsreg.errors import FsregError
 from fsreg.registry import Options
+from fsreg.reports.progress import monitored
 from fsreg.search.monitor import Monitor
 from fsreg.settings import Settings
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from fsreg import registry
 from fsreg.cli.folders import claimed
-from fsreg.cli.progress import monitored
 from fsreg.cli.runs import RunOptions, data_config
 from fsreg.data.configs import FileConfig
 from fsreg.data.dataset import Dataset
@@ -18,6 +17,7 @@ from fsreg.inference.model import SavedModel
 from fsreg.inference.storage import load
 from fsreg.registry import AUTO
 from fsreg.reports.explanation import PRODUCTS, show_explanation, write_explanation
+from fsreg.reports.progress import monitored
 from fsreg.reports.terminal import console
 from fsreg.settings import Settings
 

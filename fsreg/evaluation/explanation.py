@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,6 +65,7 @@ def explain(
     top: int = 20,
     side: SideConfig | None = None,
     monitor: Monitor | None = None,
+    knowledge_of: Callable[[Settings, Dataset], Knowledge] = Knowledge.of,
 ) -> Explanation:
     """Over the rows of `data`, which need labels only for the refits. `side` names other sets than the run's."""
     monitor, names = monitor or Monitor(), model.featuriser.names
@@ -75,7 +76,7 @@ def explain(
     others: list[Attribution] = []
     try:
         with without_notes():
-            others = list(_refitted(model, data, count, monitor)) if count else []
+            others = list(_refitted(model, data, count, monitor, knowledge_of)) if count else []
     except FsregError as error:
         _warn(f"Stability is left out, since the model cannot be fitted again. {error}")
     columns = {"effect": found.effect}
@@ -155,12 +156,19 @@ def _sets(
     return None, ()
 
 
-def _refitted(model: SavedModel, data: Dataset, count: int, monitor: Monitor) -> Iterator[Attribution]:
+def _refitted(
+    model: SavedModel,
+    data: Dataset,
+    count: int,
+    monitor: Monitor,
+    knowledge_of: Callable[[Settings, Dataset], Knowledge],
+) -> Iterator[Attribution]:
     """The run's choice, not tuned again, on parts of the rows; in the order of the model's own features."""
     settings = Settings.from_record(model.settings)
     if settings.model is None or settings.reg is None:
         raise FsregError("It holds no record of how it was trained.")
-    space = Workspace(labelled(data, model.task.name), settings, Knowledge.of(settings, data))
+    data = labelled(data, model.task.name)
+    space = Workspace(data, settings, knowledge_of(settings, data))
     if space.task.classes != model.task.classes:
         raise FsregError("These rows have other classes than its training rows had.")
     mix = space.knowledge.mixes()[0] if uses_prior(settings.reg) or settings.model_needs_prior else None

@@ -129,11 +129,12 @@ def train(
     settings: Settings,
     monitor: Monitor | None = None,
     search: Callable[[Workspace, Monitor], Outcome] = search,
+    knowledge_of: Callable[[Settings, Dataset], Knowledge] = Knowledge.of,
 ) -> Run:
     started, monitor = time.monotonic(), monitor or Monitor()
     data = labelled(data, settings.task)
     settings = with_horizon(with_task(settings, data), data)
-    knowledge = Knowledge.of(settings, data)
+    knowledge = knowledge_of(settings, data)
     estimate, parts = outer_splits(data, settings)
     searches = len(parts) + (data.is_test is None)
     shared = sharing_budget(settings, searches)

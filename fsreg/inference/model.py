@@ -43,6 +43,13 @@ class SavedModel:
     #: Hashes of the training rows, by which `side=study` notices them in a later study.
     fingerprints: Fingerprints | None = None
 
+    @property
+    def classes_(self) -> np.ndarray:
+        """The sorted labels, in the order of the columns of `predict_proba`. Only a classifier has them."""
+        if not self.task.classes:
+            raise AttributeError(f"A {self.task.name} model has no classes_.")
+        return np.array(self.task.classes)
+
     @functools.cached_property
     def predictor(self) -> Predictor:
         return predictor_of(self.config, self.weights, len(self.featuriser.names), self.task.n_outputs)

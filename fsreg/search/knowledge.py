@@ -41,15 +41,20 @@ class Knowledge:
 
     @classmethod
     def of(
-        cls, settings: Settings, data: Dataset, cache: bool = True, given: Source | None = None
+        cls,
+        settings: Settings,
+        data: Dataset,
+        cache: bool = True,
+        given: Source | dict[int, Source] | None = None,
     ) -> "Knowledge":
-        """The sources that the settings name; a `given` one stands in for the first."""
+        """The sources that the settings name. A `given` one stands in for the first, or several by their places."""
         configs = settings.side.parts()
         # Check the paths now, since a source is read only when a regulariser needs it.
         for path in (getattr(config, option) for config in configs for option in config.paths):
             if path:
                 existing(path)
-        sources = [given if given and not i else config.build(data.side) for i, config in enumerate(configs)]
+        ready = given if isinstance(given, dict) else {0: given}
+        sources = [ready.get(i) or config.build(data.side) for i, config in enumerate(configs)]
         for source in sources:
             source.use_cache = source.use_cache and cache
             source.attach(data)

@@ -146,6 +146,12 @@ class Coverage:
         return most, f"{gain(options):,} more differ only in {differences}: {fix}."
 
     def _advice(self, ours: list[str], theirs: list[str]) -> str:
+        if all(re.fullmatch(r"x\d+", name) for name in ours):
+            return (
+                "The data's columns have no names. Give a file a header, and in Python pass fit a data frame, "
+                "feature_names or the documents themselves. After a vectorizer, write `model.fit("
+                "vectorizer.fit_transform(texts), y, feature_names=vectorizer.get_feature_names_out())`."
+            )
         if not self.has_options:
             fix = "Index it by the columns of X, or give an array in their order."
         elif self.matcher.config.mapping:

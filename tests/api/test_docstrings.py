@@ -9,12 +9,12 @@ import pytest
 
 import fsreg
 from fsreg import functional
-from fsreg.api.comparison import Comparison
+from fsreg.api.results import Comparison, Explanation
 
 PUBLIC = {name: getattr(module, name) for module in (fsreg, functional) for name in module.__all__}
 METHODS = {
     method.__qualname__: method
-    for kind in [*filter(inspect.isclass, PUBLIC.values()), Comparison]
+    for kind in [*filter(inspect.isclass, PUBLIC.values()), Comparison, Explanation]
     for name, method in inspect.getmembers(kind, inspect.isfunction)
     if not name.startswith("_") and method.__module__.startswith("fsreg")
 }

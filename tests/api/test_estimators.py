@@ -23,8 +23,8 @@ from fsreg import FSRegClassifier, FsregError, FSRegRegressor, load
 from fsreg.errors import FsregWarning
 from fsreg.models.configs import MLPConfig
 from fsreg.side.configs import GraphConfig
+from tests.api.problems import QUICK, grouped
 
-QUICK = {"search.folds": 2, "loss": "squared", "preprocess.scale": "standard"}
 RIDGE = {
     "model": "linear",
     "reg": "l2",
@@ -42,15 +42,6 @@ HELD_OUT = "Rows are held out at random, and a repeated row is not held out as o
 )
 def test_scikit_learns_contract(estimator, check):
     check(estimator)
-
-
-def grouped(seed=0, n=40):
-    """Features in groups that share a weight, and vectors that tell the groups."""
-    rng = np.random.default_rng(seed)
-    group, names = np.arange(48) % 4, [f"gene {i}" for i in range(48)]
-    X = pd.DataFrame(rng.normal(size=(n, 48)), columns=names)
-    side = pd.DataFrame(np.eye(4)[group] + rng.normal(0, 0.05, (48, 4)), index=names)
-    return X, X @ np.array([1.0, -1, 0.5, 0])[group], side
 
 
 def test_side_information_helps_and_the_attributes_say_so():
