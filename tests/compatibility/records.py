@@ -11,6 +11,7 @@ from tests.compatibility.runs import ANY
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 #: Another processor rounds differently, and iterative solvers magnify that. On the machine that made a record,
 #: FSREG_REPLAY_TOLERANCE=1e-6 shows whether a change has moved any result at all.
+IS_EXACT = "FSREG_REPLAY_TOLERANCE" in os.environ
 TOLERANCE = float(os.environ.get("FSREG_REPLAY_TOLERANCE", 5e-3))
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from fsreg.testing import check_component
 from tests.compatibility import inputs, runs
-from tests.compatibility.records import RELEASES, differences, read
+from tests.compatibility.records import IS_EXACT, RELEASES, differences, read
 
 #: Results that have changed on purpose: a corrected error, or a better choice by `auto`. Each entry gives the
 #: patterns of the paths that may differ in a run, under a comment that says why. Their keys must still exist.
@@ -14,6 +14,13 @@ CHANGED_EVERYWHERE = (
     # It was half the interval, which a true gain of that size shows only half the time. It now has 80% power.
     "*/smallest_gain/*",
 )
+#: Values that depend on the processor's rounding, so that only the exact check compares them. They come from
+#: networks that L-BFGS fits with a weak penalty, and from a ranking with a near tie.
+SENSITIVE = {
+    "auto-regression": ["/losses*"],
+    "explain-mlp": ["/features.csv/feature/*", "/features.csv/effect/*"],
+    "plugin-command": ["/result.json/history*"],
+}
 
 RECORDS = [
     pytest.param(release, name, result, id=f"{release.name}-{name}")
@@ -26,11 +33,8 @@ RECORDS = [
 def test_a_recorded_run_gives_the_same_result(release, name, recorded, tmp_path, request):
     if name in runs.PLUGIN:
         request.getfixturevalue("released_plugin")
-    found = list(
-        differences(
-            recorded, runs.result_of(name, tmp_path, release), (*CHANGED.get(name, ()), *CHANGED_EVERYWHERE)
-        )
-    )
+    changed = [*CHANGED.get(name, ()), *CHANGED_EVERYWHERE, *(() if IS_EXACT else SENSITIVE.get(name, ()))]
+    found = list(differences(recorded, runs.result_of(name, tmp_path, release), changed))
     assert not found, "\n".join(found)
 
 
