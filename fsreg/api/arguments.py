@@ -31,7 +31,7 @@ class Call:
     settings: Settings
     monitor: Monitor
     files: TemporaryFiles
-    #: The `data.*` options.
+    #: The `data.*` options and `evaluation.by`.
     data_options: dict[str, Any]
     #: The vectors and graphs that were given in memory, by their place among the sources.
     in_memory: dict[int, Any]
@@ -68,6 +68,7 @@ def call(
     with TemporaryFiles() as files, _monitored(keys, keys.pop("n_jobs", None), verbose) as monitor:
         keys = files.written(keys)
         data_options = {key: keys.pop(key) for key in data_keys(keys)}
+        data_options["evaluation.by"] = keys.get("evaluation.by")
         data = rows.dataset(X, y, data_options, **by_row)
         if isinstance(weights := keys.get("class_weight"), Mapping) and data.y is not None:
             # The settings name classes by their text. Look them up as Python does, where 1, 1.0 and True are equal.

@@ -165,7 +165,7 @@ class _Estimator(BaseEstimator):
         self._outcome = dataclasses.replace(
             outcome, model=model, fitted=dataclasses.replace(outcome.fitted, weights={})
         )
-        self._rows_digest = digest(call.data.y.astype(str), call.data.names)  # type: ignore[union-attr]
+        self._rows_digest = _digest_of(call.data)
         return outcome
 
     def explain(
@@ -216,7 +216,7 @@ class _Estimator(BaseEstimator):
         """
         check_is_fitted(self)
         with self._call(X, y, self.model_.task.name, **by_row) as call:
-            if y is None or digest(call.data.y.astype(str), call.data.names) != self._rows_digest:  # type: ignore[union-attr]
+            if _digest_of(call.data) != self._rows_digest:
                 raise FsregError(
                     "report needs the rows that fit had. To test on new rows, call "
                     "report(X_train, y_train, held_out=(X_test, y_test))."
@@ -268,3 +268,8 @@ class _Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+def _digest_of(data: Dataset) -> str:
+    """Enough of the rows to notice that `report` has been given other ones."""
+    return digest(repr(None if data.y is None else data.y.tolist()), data.names)

@@ -12,6 +12,7 @@ from fsreg.errors import FsregError
 from fsreg.reports import wording
 from fsreg.reports.comparison import REPORT, RESULT
 from fsreg.reports.files import write_json, write_text
+from fsreg.reports.findings import findings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +72,7 @@ class Report(_Result):
         return report
 
     def __repr__(self) -> str:
-        return "\n".join(wording.training(self | self._details))
+        return "\n".join(findings(self))
 
     def _page(self) -> str:
         from fsreg.reports.html import training_page

@@ -19,7 +19,7 @@ from fsreg.data.targets.values import is_missing
 from fsreg.errors import FsregError, suggest
 
 _FOR_COLUMNS = ("data.covariates", "data.blocks")
-_FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch")
+_FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch", "evaluation.by")
 _FOR_TEXTS = ("data.unlabelled",)
 _ARGUMENTS = {"data.group": "groups", "data.weight": "sample_weight", "data.target": "y"}
 
@@ -33,7 +33,7 @@ def dataset(
     feature_names: Any = None,
     least: int = 2,
 ) -> Dataset:
-    """`options` are the `data.*` keys, and `least` is the fewest rows that are accepted."""
+    """`options` are the `data.*` keys and `evaluation.by`, and `least` is the fewest rows that are accepted."""
     rows = np.array(list(X), dtype=object) if is_text(X) else as_rows(X, least)
     data = Dataset(
         rows,
@@ -62,6 +62,8 @@ def dataset(
 def with_test_rows(data: Dataset, X: Any, y: Any, options: Mapping[str, Any], feature_names: Any) -> Dataset:
     """The training rows, followed by these rows as their test set."""
     roles = {key: value for key, value in options.items() if key in _FOR_FRAMES}
+    if roles.get("evaluation.by"):
+        raise FsregError("evaluation.by makes its own test sets. Leave out held_out, or that option.")
     test = dataset(X, None, roles, feature_names=feature_names, least=1)
     test = dataclasses.replace(test, y=_targets(y))
     check_consistent_length(test.X, test.y)
@@ -128,11 +130,16 @@ def _documents(given: Any) -> tuple[str, ...]:
 
 
 def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
-    """Drop the ignored columns of a frame, convert the categorical ones, and set the batches aside."""
+    """Drop the ignored columns of a frame, convert the categorical ones, and set the batches and cohorts aside."""
     frame: Any = data.X
     frame, names = frame.set_axis(data.names, axis=1), data.names
-    batch = options.get("data.batch") and require_column(str(options["data.batch"]), names, "data.batch", "X")
-    ignored = {batch, *select(listed(options.get("data.ignore")), names, "data.ignore", "X")}
+    batch, cohort = (
+        options.get(key) and require_column(str(options[key]), names, key, "X")
+        for key in ("data.batch", "evaluation.by")
+    )
+    if cohort:
+        data = dataclasses.replace(data, cohorts=_column(frame[cohort], f"X[{cohort!r}]", None).astype(str))
+    ignored = {batch, cohort, *select(listed(options.get("data.ignore")), names, "data.ignore", "X")}
     is_kept = [name not in ignored for name in names]
     X = frame.loc[:, is_kept]
     if not X.shape[1]:
@@ -147,6 +154,8 @@ def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
 
 def _targets(y: Any) -> np.ndarray:
     """With None or NaN where a row has no label."""
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        return y
     if hasattr(y, "isna") and y.ndim == 1 and y.hasnans:
         y = y.to_numpy(object, na_value=None)
     elif isinstance(y, list | tuple) and is_missing(cells := np.array(y, dtype=object)).any():

@@ -62,6 +62,15 @@ def test_covariates_blocks_batches_and_ignored_columns():
     np.testing.assert_allclose(pd.read_csv("new/predictions.csv").prediction, wanted, atol=1e-4)
 
 
+def test_each_cohort_of_a_column_is_held_out_in_turn():
+    rows = X.assign(site=["north", "south"] * 20)
+    model = fitted(None, {"evaluation.by": "site"}, rows, reg="l2")
+    assert model.features_.tolist() == GENES
+    report = model.report(rows, Y)
+    assert report["estimate"] == "held-out cohorts"
+    assert [cohort["name"] for cohort in report["cohorts"]] == ["north", "south"]
+
+
 def test_a_covariate_of_an_array_is_not_penalised():
     options = {"data.covariates": "x0", "reg.strength": 1e6}
     model = fitted(None, options, X.to_numpy(), X["gene 0"] + X["gene 1"], reg="l2")
