@@ -112,7 +112,7 @@ def test_the_explanation_and_the_report_are_the_command_lines(command_line_run, 
     assert report.keys() == wanted.keys()
     assert report["metrics"]["test"] == pytest.approx(wanted["metrics"]["test"], rel=1e-4)
     assert report["side"] == wanted["side"] != []
-    assert "by cross-validation" in repr(report)
+    assert "cross-validation" in repr(report)
     assert "<svg" in (report.save("python") / "report.html").read_text(encoding="utf-8")
     assert "&lt;svg" in report._repr_html_()
     with pytest.raises(FsregError, match="overwrite=True"):
