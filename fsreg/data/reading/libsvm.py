@@ -60,7 +60,10 @@ def read(config: LibsvmConfig, seed: int = 0) -> Dataset:
     X: Any = data.X
     # If a third of the cells are filled, a dense matrix is no larger, and can be centred like a table.
     is_filled = 3 * X.nnz >= X.shape[0] * width
-    data = with_test_file(data, config, batches)
+    names = data.names
+    data = with_test_file(
+        data, config, lambda test: (dataclasses.replace(b, names=names) for b in batches(test))
+    )
     X = data.X
     return dataclasses.replace(data, X=X.toarray()) if is_filled else data
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsreg.data.configs import ColumnsConfig, listed
-from fsreg.data.reading.cells import NOT_AVAILABLE, clean
+from fsreg.data.reading.cells import NOT_AVAILABLE, clean, missing_texts
 from fsreg.data.targets import events
 from fsreg.data.targets.labels import read_labels
 from fsreg.errors import FsregError, warn
@@ -44,7 +44,7 @@ def read_survival(config: ColumnsConfig, columns: Mapping[str, Column], training
     """`columns` has the keys `time`, `event` and `strata`, or those of them that a file for prediction has."""
     if not columns:
         return Targets(None, (), {})
-    blank, n_rows = set(listed(config.no_label)), len(next(iter(columns.values())).cells)
+    blank, n_rows = missing_texts(config.no_label), len(next(iter(columns.values())).cells)
     time, event, strata = np.full(n_rows, np.nan), np.full(n_rows, np.nan), None
     if "time" in columns and "event" in columns:
         try:
@@ -68,7 +68,7 @@ def read_survival(config: ColumnsConfig, columns: Mapping[str, Column], training
 def _times_and_events(
     config: ColumnsConfig, time: Column, event: Column, training: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    blank, positive = set(listed(config.no_label)), listed(config.positive)
+    blank, positive = missing_texts(config.no_label), listed(config.positive)
     times = events.read_times(time.cells, time.place, time.decimal, blank)
     if positive:
         return times, events.read_listed_events(event.cells, positive, event.decimal, blank, training)

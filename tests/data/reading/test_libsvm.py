@@ -7,6 +7,8 @@ from fsreg.data.configs import LibsvmConfig
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.tasks.base import task_named
 
+pytestmark = pytest.mark.filterwarnings("error::fsreg.errors.FsregWarning")
+
 TRAIN = "+1 9:2 1:0.5 # unsorted\n\n-1\n+1 qid:3 2:-1e1\n"
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fsreg.data.configs import TableConfig
+from fsreg.data.targets.values import is_missing
 from fsreg.errors import FsregError, FsregWarning
 
 pytestmark = pytest.mark.filterwarnings("error::fsreg.errors.FsregWarning")
@@ -43,6 +44,13 @@ def test_a_numeric_code_can_be_missing_in_every_format(tmp_path, kind):
     else:
         getattr(frame, f"to_{kind}".replace("xlsx", "excel"))(path, index=False)
     np.testing.assert_array_equal(TableConfig(path=path, missing=-999).build(0).X["age"], [50, np.nan])
+
+
+@pytest.mark.parametrize("key", ["no_label", "missing"])
+def test_a_survival_time_can_be_declared_missing_without_its_brackets(write, key):
+    path = write("f,months,dead\n1,5,1\n2,[Not Available],0\n")
+    data = TableConfig(path=path, time="months", event="dead", **{key: ["Not Available"]}).build(0)
+    assert is_missing(data.y).tolist() == [False, True]
 
 
 def test_every_advice_for_a_word_among_numbers_works(write, advised, predict_from):
