@@ -13,6 +13,7 @@ from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.references import against_references
 from fsreg.evaluation.run import Run
 from fsreg.evaluation.stability import signature_figures
+from fsreg.search.stacking import learned_by
 
 FORMAT_VERSION = 1
 
@@ -46,6 +47,7 @@ def summary(run: Run) -> dict[str, Any]:
         "selection_metric": outcome.metric,
         "chosen": outcome.chosen(),
         "side": space.knowledge.coverage(space.featuriser.names),
+        "learned": learned_by(space, best),
         "trials": [trial.to_dict() | {"chosen": trial is best} for trial in outcome.trials],
         "history": list(best.history or outcome.fitted.history),
         "timings": run.seconds,

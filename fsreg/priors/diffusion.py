@@ -106,7 +106,7 @@ class Diffusion:
         With `focus`, the prior variance of each feature's column grows as that power of the share of its
         variance that the labels explain: one step of automatic relevance determination.
         """
-        if self.adjacency is None and not focus:
+        if self.adjacency is None and not focus and np.isin(self.scale, (0, 1)).all() and not vector_share:
             return self
         n, d = X.shape
         probes = (
@@ -119,14 +119,14 @@ class Diffusion:
         variance, explained = (np.einsum("ij,ij->i", part, part).astype(np.float64) for part in parts)
         sizes = np.ones(len(variance))
         if focus and explained[:d].any():
-            sizes[:d] = _relevance(explained[:d], variance[:d]) ** focus
+            sizes[:d] = relevance(explained[:d], variance[:d]) ** focus
         share = vector_share if variance[d:].any() else 0.0
         for part, wanted in ((slice(d), 1 - share), (slice(d, None), share)):
             sizes[part] *= wanted * total / (sizes[part] @ variance[part] or 1.0)
         return dataclasses.replace(self, scale=(self.scale * np.sqrt(sizes)).astype(np.float32))
 
 
-def _relevance(explained: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def relevance(explained: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Explained over total variance, relative to its mean over the data."""
     ratio = explained / (variance + VARIANCE_FLOOR * np.average(variance, weights=variance))
     return ratio / np.average(ratio, weights=variance) + RELEVANCE_FLOOR

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from fsreg.priors.covariances import Diagonal, Directions
 from fsreg.priors.laplacian import with_unit_degree
 from fsreg.store import digest
 
@@ -50,6 +51,10 @@ class Form:
         """The forms of several sources as one. The shares of all the sources, with this form or not, add up to 1."""
         values = sum(form.values * share for form, share in zip(forms, shares, strict=True))
         return dataclasses.replace(forms[0], values=values / sum(shares))
+
+    def covariances(self) -> list[Diagonal | Directions]:
+        """The terms that it adds to the prior of `reg=evidence`, which learns a weight for each."""
+        return []
 
     def digest(self) -> str:
         """A hash of its content, by which cached fits and graphs are found."""
@@ -97,6 +102,9 @@ class Variances(Form):
 
     def described(self) -> np.ndarray:
         return self.values != 1
+
+    def covariances(self) -> list[Diagonal | Directions]:
+        return [Diagonal(self.values)]
 
     def restricted(self, keep: np.ndarray) -> Self:
         return type(self)(np.where(keep, self.values, 1).astype(self.values.dtype))

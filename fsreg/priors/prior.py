@@ -1,7 +1,7 @@
 """All that is known about the features, as a set of named forms."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +32,8 @@ class Prior:
         How rare each word is in the language at large.
     other : mapping of str to Form
         Any other forms, such as `variances` or a plugin's own.
+    sources : mapping of str to Prior
+        What each source contributed, by its name, where that is known.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class Prior:
     set_names: tuple[str, ...] = ()
     rarity: np.ndarray | None = None
     other: Mapping[str, Form] = field(default_factory=dict)
+    sources: Mapping[str, "Prior"] = field(default_factory=dict, kw_only=True)
     _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -67,6 +70,10 @@ class Prior:
     def knows(self) -> frozenset[str]:
         return frozenset(self.forms)
 
+    def by_source(self) -> Mapping[str, "Prior"]:
+        """`sources`, or else all the side-information as one source. Blocks belong to the data."""
+        return self.sources or ({"side": self} if self.knows - {"blocks"} else {})
+
     def derive(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for all the candidates and folds that share this prior."""
         if key not in self._derived:
@@ -78,7 +85,17 @@ class Prior:
         forms, order = self.forms, np.arange(len(self.free))
         described = np.any([np.zeros_like(self.free), *(form.described() for form in forms.values())], axis=0)
         order[described] = rng.permutation(order[described])
-        return Prior.of(self.free, {name: form.permuted(order) for name, form in forms.items()})
+        return self._permuted(order, {})
+
+    def _permuted(self, order: np.ndarray, done: dict[int, Form]) -> "Prior":
+        """`done` holds the permuted forms by the identity of their values, which a source shares with the whole."""
+        for form in self.forms.values():
+            if id(form.values) not in done:
+                done[id(form.values)] = form.permuted(order)
+        whole = Prior.of(self.free, {name: done[id(form.values)] for name, form in self.forms.items()})
+        return replace(
+            whole, sources={name: own._permuted(order, done) for name, own in self.sources.items()}
+        )
 
     def digest(self) -> str:
         return digest(self.free, {name: form.digest() for name, form in sorted(self.forms.items())})

@@ -9,6 +9,8 @@ from fsreg.registry import AUTO, Combinable, register
 
 #: The built-in forms of a prior that a regulariser or a model can need.
 FORMS = frozenset({"graph", "vectors", "sets"})
+#: The search adds this to the names of the forms if any of them gives `reg=evidence` a term.
+COVARIANCES = "covariances"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Situation:
         The model and the data suit a full-batch optimiser.
     model_is_named : bool
         The user named the model, so there is time to try more regularisers.
+    has_few_rows : bool
+        The model is linear and the rows are few, so `reg=evidence` stands in for the other built-in regularisers.
 
     Examples
     --------
@@ -40,6 +44,7 @@ class Situation:
     is_wide: bool = False
     is_small: bool = False
     model_is_named: bool = False
+    has_few_rows: bool = False
 
 
 def _steps(weakest: int, strongest: int) -> tuple[float, ...]:
@@ -239,9 +244,14 @@ class DiffusionConfig(GaussianConfig):
 
     @classmethod
     def joins(cls, situation: Situation) -> bool:
-        return situation.is_linear or situation.is_small or situation.model_is_named
+        has_time = situation.is_linear or situation.is_small or situation.model_is_named
+        return has_time and "relevance" not in situation.knows
 
-    def variants(self, situation: Situation) -> list[Self]:
+    def variants(self, situation: Situation) -> list[Any]:
+        if "relevance" in situation.knows:
+            # How a score maps to a variance has to be learned.
+            options = {key: getattr(self, key) for key in ("strength", "also", "focus", "relative")}
+            return EvidenceConfig(**options).variants(situation)
         share = 0.1 if "vectors" in situation.knows else 0.0
         focus = 0.5 if situation.is_wide or situation.is_sparse else 0.0
         rarity = 1.0 if "rarity" in situation.knows else 0.0
@@ -253,6 +263,73 @@ class DiffusionConfig(GaussianConfig):
         far = near | {"steps": steps if situation.is_sparse else 9, "vector_share": 4 * share}
         # Rare words carry the topic, but common ones carry tone and style, so one variant ignores rarity.
         return self.filled([near, near | {"focus": 0.0}, far, near | {"rarity": 0.0}])
+
+
+@register("evidence", "fsreg.regularisers.diffusion:Diffusion")
+class EvidenceConfig(GaussianConfig):
+    """A Gaussian prior that is a sum over all the sources and blocks, with weights learned from the training rows."""
+
+    needs_seam = True
+    title = "a ridge penalty whose covariance was learned from the training rows"
+    members: ClassVar[tuple[str, ...]] = ("ridge", "focus", "lasso", "sets")
+
+    #: False leaves the side-information out. `auto` uses it where there is some.
+    side: bool | str = AUTO
+    #: For a linear model on few rows, each member's share of the average, as in {ridge: 0.5, lasso: 0.5}.
+    stack: Any = AUTO
+    #: The strength of the lasso among those members. With 0 it is not tried.
+    lasso: int | float | str = AUTO
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("side", self.side in (AUTO, True, False), "auto, true or false")
+        self.require_auto_or_between("lasso", 0, 1)
+        shares = (
+            self.stack.values()
+            if isinstance(self.stack, dict) and self.stack.keys() <= {*self.members}
+            else ()
+        )
+        is_stack = all(isinstance(share, int | float) and share >= 0 for share in shares) and any(shares)
+        self.require(
+            "stack", is_stack or self.stack == AUTO, f"auto or shares for any of {', '.join(self.members)}"
+        )
+
+    @property
+    def shares(self) -> dict[str, float] | None:
+        """`stack`, scaled to add up to 1. None stands for `auto`."""
+        if self.stack == AUTO:
+            return None
+        return {name: share / sum(self.stack.values()) for name, share in self.stack.items() if share}
+
+    @property
+    def focus_power(self) -> float:
+        return 0.5 if isinstance(self.focus, str) else self.focus
+
+    @property
+    def lasso_strength(self) -> float:
+        return 0.1 if isinstance(self.lasso, str) else self.lasso
+
+    @property
+    def requirement(self) -> str | None:
+        return COVARIANCES if self.side else None
+
+    def require_knowledge(self, knows: frozenset[str]) -> None:
+        if self.side is True and not knows - {"blocks"}:
+            raise FsregError("reg.side=true needs side-information. Name a source, or set reg.side=auto.")
+
+    @classmethod
+    def joins(cls, situation: Situation) -> bool:
+        """Beyond few rows, only for the knowledge that no other built-in regulariser can use."""
+        others = situation.knows - FORMS - {"rarity", COVARIANCES}
+        is_needed = "blocks" in others or (bool(others) and COVARIANCES in situation.knows)
+        has_time = situation.is_linear or situation.is_small or situation.model_is_named
+        return situation.has_few_rows or (is_needed and has_time)
+
+    def variants(self, situation: Situation) -> list[Self]:
+        side = {"side": COVARIANCES in situation.knows}
+        if situation.has_few_rows:
+            return self.filled([side])
+        return self.filled([side | {"focus": 0.5 if situation.is_sparse else 0.0}])
 
 
 @register("group_lasso", "fsreg.regularisers.group_lasso:GroupLasso")

@@ -8,7 +8,7 @@ from fsreg.models.base import Model
 from fsreg.models.input_layer import Rows
 from fsreg.priors import diffusion
 from fsreg.regularisers.base import Context, Regulariser
-from fsreg.regularisers.configs import DiffusionConfig
+from fsreg.regularisers.configs import GaussianConfig
 from fsreg.regularisers.gaussian_prior import decay_units, gaussian_prior
 from fsreg.regularisers.l2 import head_norm
 from fsreg.regularisers.sparse_product import SparseProduct
@@ -23,11 +23,10 @@ class TimesP(nn.Module):
 
     def __init__(self, prior: diffusion.Diffusion, n_units: int) -> None:
         super().__init__()
-        assert prior.adjacency is not None
         self.alpha, self.steps, self.times_adjacency = (
             prior.alpha,
             prior.steps,
-            SparseProduct(prior.adjacency),
+            nn.Identity() if prior.adjacency is None else SparseProduct(prior.adjacency),
         )
         near, far = torch.tensor(prior.scale).tensor_split([len(prior.vectors)])
         self.register_buffer("scale", torch.where(near > 0, near, 1.0)[:, None], persistent=False)
@@ -46,7 +45,7 @@ class TimesP(nn.Module):
 class Diffusion(Regulariser):
     penalised: Tensor
 
-    def __init__(self, config: DiffusionConfig, context: Context) -> None:
+    def __init__(self, config: GaussianConfig, context: Context) -> None:
         super().__init__(config, context)
         self.prior = gaussian_prior(config, context.prior, context.X, context.residuals)
         self.units = decay_units(config, context.unit, context.X.shape[0])

@@ -1,14 +1,18 @@
-"""The prior that an `l2` or `diffusion` configuration stands for, without PyTorch, for every solver."""
+"""The prior that an `l2`, `diffusion` or `evidence` configuration stands for, without PyTorch, for every solver."""
 
 import numpy as np
 
 from fsreg.data.dataset import Matrix
+from fsreg.evidence.parametrisation import as_diffusion, fitted_to_residuals
 from fsreg.priors.diffusion import Diffusion
 from fsreg.priors.prior import Prior
-from fsreg.regularisers.configs import DiffusionConfig, GaussianConfig
+from fsreg.regularisers.configs import DiffusionConfig, EvidenceConfig, GaussianConfig
 
 
 def gaussian_prior(config: GaussianConfig, prior: Prior, X: Matrix, residuals: np.ndarray) -> Diffusion:
+    if isinstance(config, EvidenceConfig):
+        diffusion, share = as_diffusion(fitted_to_residuals(prior, X, residuals))
+        return diffusion.fitted(X, residuals, share, 0.0 if isinstance(config.focus, str) else config.focus)
     if not isinstance(config, DiffusionConfig):
         return Diffusion.plain(prior).fitted(X, residuals, 0.0, float(config.focus))
     share = float(config.vector_share)

@@ -9,10 +9,11 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO
+from fsreg.regularisers.configs import EvidenceConfig
 from fsreg.search.knowledge import Mix
 from fsreg.search.limits import affordable
 from fsreg.search.offers import offered, unnamed_plugins
-from fsreg.search.pairings import PriorUse, pairings
+from fsreg.search.pairings import PriorUse, few_rows_loss, pairings
 from fsreg.search.workspace import Workspace
 from fsreg.training.devices import check_device
 from fsreg.training.fit import accepting_solvers
@@ -29,6 +30,8 @@ class Candidate:
     spec: Spec
     #: Strongest first.
     strengths: tuple[float, ...]
+    #: Whether it is `reg=evidence` in its n x n form, which has a search of its own.
+    is_stacked: bool = False
 
 
 def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candidate]:
@@ -41,15 +44,17 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
     )
     models = affordable(models, n, d, space.task.n_outputs)
     found = []
-    for model, preprocess in itertools.product(models, space.preprocessings):
-        training = dataclasses.replace(settings, loss=_loss(model, space))
-        for mix, reg in pairings(model, space, prior_use):
-            spec = Spec(model, reg, training)
+    for model in models:
+        pairs, exact_loss = list(pairings(model, space, prior_use)), few_rows_loss(model, space)
+        for preprocess, (mix, reg) in itertools.product(space.preprocessings, pairs):
+            is_own = isinstance(reg, EvidenceConfig) and reg.is_active and reg.also is None and reg.relative
+            loss = exact_loss if is_own else None
+            spec = Spec(model, reg, dataclasses.replace(settings, loss=loss or _loss(model, space)))
             check_device(spec)
             strengths = (
                 settings.listed_strengths or spec.strengths if reg.strength == AUTO else [float(reg.strength)]
             )
-            found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0])))
+            found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0]), is_stacked=bool(loss)))
     if not found:
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."

@@ -17,6 +17,8 @@ class FoldPriors:
     plain: Prior
     #: If given, the knowledge is shuffled with this seed.
     shuffle_seed: int | None = None
+    #: The sources' names.
+    names: tuple[str, ...] = ()
     _by_source: dict[Fold, list[Prior]] = field(default_factory=dict)
     _mixed: dict[tuple[Fold, Mix], Prior] = field(default_factory=dict)
 
@@ -27,10 +29,16 @@ class FoldPriors:
             self._by_source[fold] = ask_sources(fold)
         if (fold, mix) not in self._mixed:
             prior, seed = mixture(self._by_source[fold], mix), self.shuffle_seed
-            if self.plain.other:
-                prior = dataclasses.replace(prior, other={**prior.other, **self.plain.other}, _derived={})
+            other, sources = {**prior.other, **self.plain.other}, self._sources(mix, fold, prior)
+            prior = dataclasses.replace(prior, other=other, sources=sources)
             self._mixed[fold, mix] = prior if seed is None else prior.shuffled(np.random.default_rng(seed))
         return self._mixed[fold, mix]
+
+    def _sources(self, mix: Mix, fold: Fold, mixed: Prior) -> dict[str, Prior]:
+        """Sources to which the user gave different weights count as one, so that those weights hold."""
+        rows = zip(self.names, self._by_source[fold], mix, strict=True)
+        used = {name: prior for name, prior, weight in rows if weight and prior.knows}
+        return used if len(set(mix) - {0}) == 1 or not used else {" + ".join(used): mixed}
 
     def shuffled(self, seed: int) -> "FoldPriors":
         """It shares the sources' answers with this one."""

@@ -9,7 +9,9 @@ import math
 from fsreg.search.candidates import Candidate
 from fsreg.search.folds import Fold
 from fsreg.search.monitor import Monitor
+from fsreg.search.nonlinearity import promising
 from fsreg.search.runner import TrialRunner
+from fsreg.search.stacking import Stacker
 from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
 
@@ -27,19 +29,51 @@ NOISE = 0.02
 def run(runner: TrialRunner, candidates: list[Candidate], monitor: Monitor) -> tuple[Trial, list[Trial]]:
     """The best trial, and all of them. Trials are compared only with those that had the same rows."""
     space = runner.space
+    candidates = _worth_trying(candidates, space)
+    stacked = [candidate for candidate in candidates if candidate.is_stacked]
+    if not stacked:
+        return _halved(runner, candidates, monitor, [])
+    others = [candidate for candidate in candidates if not candidate.is_stacked]
+    stacker, end = Stacker(space, space.folds, lambda: runner.is_late), 0.1 if others else 1
+    best = stacker.best(stacked, monitor.part(0, end))
+    best, trials = _halved(runner, others, monitor.part(end, 1), [best]) if others else (best, [])
+    return best, stacker.trials + trials
+
+
+def _worth_trying(candidates: list[Candidate], space: Workspace) -> list[Candidate]:
+    """On few rows, `model=auto` tries its built-in non-linear models only where a cheap test shows a gain."""
+    models = [candidate.spec.model for candidate in candidates]
+    is_tested = [not (model.is_linear or model.is_plugin()) for model in models]
+    if space.settings.model is not None or len(space.y) > FEW_ROWS or all(is_tested) or not any(is_tested):
+        return candidates
+    passed = promising(space)
+    return [
+        each
+        for each, tested in zip(candidates, is_tested, strict=True)
+        if not tested or each.preprocess in passed
+    ]
+
+
+def _halved(
+    runner: TrialRunner, candidates: list[Candidate], monitor: Monitor, rivals: list[Trial]
+) -> tuple[Trial, list[Trial]]:
+    """`rivals` have had all the folds already. They can win, and are not among the trials that are returned."""
+    space = runner.space
     slow = [candidate for candidate in candidates if not candidate.spec.is_cheap or len(space.y) > FEW_ROWS]
-    is_open = isinstance(space.settings.search.folds, str) and not space.settings.listed_strengths
+    is_open = isinstance(space.settings.search.folds, str) and not (space.settings.listed_strengths or rivals)
     folds = _holding(space.folds, FULL_LOOK) if len(slow) == len(candidates) and is_open else space.folds
     first_look = _first_look(space, folds, slow)
     if not first_look:
-        trials = runner.round(candidates, folds, monitor)
-        return best_of(trials), trials
+        trials = runner.round(candidates, folds, monitor, cut_short=bool(rivals))
+        return best_of(rivals + trials), trials
     quick = [candidate for candidate in candidates if candidate not in slow]
-    final = runner.round(quick, folds, monitor.part(0, 0.2)) if quick else []
-    early = [] if final and runner.is_late else runner.round(slow, first_look, monitor.part(0.2, 0.6))
+    final = runner.round(quick, folds, monitor.part(0, 0.2), cut_short=bool(rivals)) if quick else []
+    early = (
+        [] if (rivals or final) and runner.is_late else runner.round(slow, first_look, monitor.part(0.2, 0.6))
+    )
     if not runner.is_late:
-        final += runner.round(_finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(final))
-    return best_of(final or early), early + final
+        final += runner.round(_finalists(early), folds, monitor.part(0.6, 1), cut_short=bool(rivals or final))
+    return best_of(rivals + final or early), early + final
 
 
 def best_of(trials: list[Trial]) -> Trial:

@@ -64,6 +64,15 @@ class Knowledge:
     def depends_on_rows(self) -> bool:
         return bool(self.similarity.learner) or any(config.from_rows for config in self.configs)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The sources' names. One that occurs twice gets a number."""
+        names = [config.name for config in self.configs]
+        return tuple(
+            f"{name} {names[: i + 1].count(name)}" if names.count(name) > 1 else name
+            for i, name in enumerate(names)
+        )
+
     def words(self, limit: int) -> list[str]:
         if not self.similarity.widens_vocabulary:
             return []

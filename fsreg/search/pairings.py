@@ -8,19 +8,35 @@ from typing import Any, Literal
 from scipy import sparse
 
 from fsreg.errors import FsregError
+from fsreg.evidence.terms import gives_terms
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO
-from fsreg.regularisers.configs import FORMS, RegConfig, Situation
+from fsreg.regularisers.configs import COVARIANCES, FORMS, EvidenceConfig, RegConfig, Situation
 from fsreg.search.knowledge import Mix
 from fsreg.search.offers import offered
 from fsreg.search.workspace import Workspace
-from fsreg.training.solvers.configs import suits_full_batch
+from fsreg.training.solvers.configs import suits_evidence, suits_full_batch
 
 logger = logging.getLogger(__name__)
 
 #: `optional` tries candidates with the prior and without. `compare` uses `forced` and `barred` for its two arms.
 PriorUse = Literal["optional", "forced", "barred"]
 Pairing = tuple[Mix | None, RegConfig]
+
+
+def few_rows_loss(model: ModelConfig, space: Workspace) -> str | None:
+    """The loss with which `reg=evidence` can work in its n x n form here, if there is one."""
+    settings, task, (n, d) = space.settings, space.task, space.X.shape
+    is_open = model.is_linear and settings.leaves_solver_open and settings.solver in (AUTO, "evidence")
+    # A learned similarity has seen the labels of all the rows that the folds would share.
+    if not is_open or settings.similarity.learner or model.needs:
+        return None
+    loss = settings.loss
+    if loss == AUTO:
+        # Several classes, or documents, are quickest by least squares, and lose nothing by it if the data are wide.
+        by_squares = 2 * d >= n and (task.n_outputs > 1 or sparse.issparse(space.X))
+        loss = task.default_loss(model.preferred_loss, n if by_squares else None)
+    return loss if suits_evidence(n, d, task.n_outputs, task.loss_class(loss)) else None
 
 
 def pairings(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> Iterator[Pairing]:
@@ -54,6 +70,8 @@ def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> 
         is_wide=d > n,
         is_small=model.is_smooth and suits_full_batch(n, d) and settings.leaves_solver_open,
         model_is_named=settings.model is not None,
+        has_few_rows=few_rows_loss(model, space) is not None,
+        knows=space.prior(None, space.everything).knows,
     )
     if prior_use != "forced":
         yield from ((None, reg) for reg in _without_prior(model, space, situation))
@@ -73,6 +91,7 @@ def _without_prior(model: ModelConfig, space: Workspace, situation: Situation) -
         named is not None
         and named.strength == AUTO
         and named.strengths
+        and not isinstance(named, EvidenceConfig)
         and not space.settings.listed_strengths
     ):
         # A strength of zero switches this regulariser off, but keeps a second one.
@@ -82,15 +101,19 @@ def _without_prior(model: ModelConfig, space: Workspace, situation: Situation) -
 
 def _with_prior(space: Workspace, situation: Situation) -> Iterator[Pairing]:
     named = space.settings.reg
-    for mix in space.knowledge.mixes():
-        knows = space.prior(mix, space.folds[0]).knows
+    for i, mix in enumerate(space.knowledge.mixes()):
+        prior = space.prior(mix, space.folds[0])
+        knows = prior.knows | ({COVARIANCES} if gives_terms(prior) else set())
         for reg in _variants(named, dataclasses.replace(situation, knows=knows)):
+            if i and isinstance(reg, EvidenceConfig):
+                # It learns the sources' weights, so it needs only the mix that has them all.
+                continue
             needed = {part.requirement for part in reg.parts() if part.is_active and part.uses_prior}
             if needed and needed <= knows:
                 yield mix, reg
             elif named is not None and 0 not in mix:
                 for part in reg.parts():
-                    part.require_knowledge(knows)
+                    part.require_knowledge(prior.knows)
 
 
 def uses_prior(reg: RegConfig) -> bool:
@@ -99,14 +122,19 @@ def uses_prior(reg: RegConfig) -> bool:
 
 def may_use_prior(reg: RegConfig, situation: Situation) -> bool:
     informed = dataclasses.replace(
-        situation, knows=FORMS | {part.needs for part in reg.parts() if part.needs}
+        situation, knows=FORMS | {COVARIANCES} | {part.needs for part in reg.parts() if part.needs}
     )
     return any(map(uses_prior, _variants(reg, informed)))
 
 
 def _variants(named: RegConfig | None, situation: Situation) -> list[RegConfig]:
     if named is None:
-        return offered("reg", lambda config: config().variants(situation) if config.joins(situation) else [])
+        found = offered("reg", lambda config: config().variants(situation) if config.joins(situation) else [])
+        return [
+            reg
+            for reg in found
+            if not situation.has_few_rows or reg.is_plugin() or isinstance(reg, EvidenceConfig)
+        ]
     firsts = named.variants(situation)[: None if named.is_active else 1]
     if named.also is None:
         return firsts

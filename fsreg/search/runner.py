@@ -12,6 +12,7 @@ from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut, kept_held_out
 from fsreg.search.monitor import Monitor
 from fsreg.search.offers import unnamed_plugins, warn_left_out
+from fsreg.search.stacking import Stacker
 from fsreg.search.trials import Trial, describe
 from fsreg.search.tuning import Patience, scores_along
 from fsreg.search.workers import has_workers, spread
@@ -95,6 +96,11 @@ class TrialRunner:
 
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         """A trial for each strength, from the strongest down, until they stop gaining."""
+        if candidate.is_stacked:
+            reg: Any = candidate.spec.reg
+            return [
+                Stacker(self.space, folds).run(candidate, reg.at(each)).trial for each in candidate.strengths
+            ]
         problems = {fold: self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds}
         solver = cheapest_solver(candidate.spec.at(candidate.strengths[0]), problems[folds[0]])
         patience = ALONG_A_PATH if solver.follows_path else FIT_BY_FIT

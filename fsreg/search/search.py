@@ -4,12 +4,13 @@ import dataclasses
 import math
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.errors import FsregError, warn
 from fsreg.inference.model import SavedModel, predictor_of
+from fsreg.regularisers.configs import EvidenceConfig
 from fsreg.search import halving
 from fsreg.search.candidates import Candidate, candidates
 from fsreg.search.kept_fits import kept_fit
@@ -17,6 +18,7 @@ from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.runner import TrialRunner
 from fsreg.search.signature import Selector, SmallModel, needs_selection, small_models
+from fsreg.search.stacking import members_of
 from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
 from fsreg.training.fit import report_cap
@@ -129,7 +131,10 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
     else:
         fold, spec = space.splits.validation, trial.spec
     problem = space.problem(candidate.preprocess, candidate.mix, fold)
-    fitted = kept_fit(spec, problem, "final fit", monitor)
+    if candidate.is_stacked and fold is space.everything:
+        fitted = members_of(space, candidate).fitted(cast(EvidenceConfig, spec.reg))
+    else:
+        fitted = kept_fit(spec, problem, "final fit", monitor)
     report_cap(spec, problem, fitted)
     made: dict[str, Any] = {
         "model": spec.model,

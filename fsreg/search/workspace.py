@@ -53,8 +53,10 @@ class Workspace:
         self.everything = Fold(np.arange(len(data)), np.arange(0))
         self.splits = InnerSplits(self.X, self.task.strata(self.y), data.groups, settings)
         forms = {"blocks": Blocks.of(self.blocks, len(self.free))} if self.blocks else {}
-        self._priors = FoldPriors(Prior.of(self.free, forms))
+        self._priors = FoldPriors(Prior.of(self.free, forms), names=knowledge.names)
         self._prepared: dict[tuple[str, Fold], tuple[Preprocessing, Examples, Examples]] = {}
+        #: What `reg=evidence` has learned on all the rows, for each preprocessing and mix.
+        self.members: dict[tuple[str, Mix | None], Any] = {}
 
     @property
     def folds(self) -> list[Fold]:
@@ -76,7 +78,7 @@ class Workspace:
     def shuffled(self, seed: int) -> "Workspace":
         """The same rows and folds, with the side-information attached to the wrong features."""
         twin = copy.copy(self)
-        twin._priors = self._priors.shuffled(seed)
+        twin._priors, twin.members = self._priors.shuffled(seed), {}
         return twin
 
     def restricted(self, kept: np.ndarray) -> "Workspace":
@@ -84,8 +86,12 @@ class Workspace:
         at, twin = np.flatnonzero(np.isin(self.featuriser.owners(), kept)), copy.copy(self)
         twin.featuriser, twin.X, twin.free = self.featuriser.restricted(kept), self.X[:, at], self.free[at]
         twin.blocks = twin.featuriser.block_positions(twin.free)
-        twin._priors, twin._prepared = FoldPriors(Prior(twin.free)), {}
+        twin._priors, twin._prepared, twin.members = FoldPriors(Prior(twin.free)), {}, {}
         return twin
+
+    def keep_only(self, config: PreprocessConfig) -> None:
+        """Free the memory of what was learned under any other preprocessing."""
+        self.members = {key: members for key, members in self.members.items() if key[0] == repr(config)}
 
     def prepared(self, config: PreprocessConfig, fold: Fold) -> tuple[Preprocessing, Examples, Examples]:
         """Preprocessing fitted on the fold's training rows, then those rows and the held-out ones through it."""

@@ -11,6 +11,7 @@ from fsreg.regularisers.configs import L2Config
 from fsreg.search.candidates import candidates
 from fsreg.search.halving import best_of
 from fsreg.search.search import search
+from fsreg.search.stacking import learned_by
 from fsreg.search.trials import Trial
 from fsreg.settings import Settings
 from fsreg.tasks.classification.calibration import calibrate
@@ -22,14 +23,10 @@ def tried(outcome):
     return {(trial.spec.model.name, trial.spec.reg.name, trial.uses_prior) for trial in outcome.trials}
 
 
-def test_auto_takes_a_true_prior_and_always_tries_no_prior_and_a_sparse_model():
+def test_auto_takes_a_true_prior():
     X, y, graph = clustered(n=1060, d=80)
     outcome = search(workspace(X[:60], y[:60], graph))
-    assert tried(outcome) == {
-        ("linear", "l2", False),
-        ("linear", "group_lasso", False),
-        ("linear", "diffusion", True),
-    }
+    assert tried(outcome) == {("linear", "evidence", True)}
     assert outcome.best.uses_prior
     blind = search(workspace(X[:60], y[:60], graph), prior_use="barred")
     errors = [np.mean(found.model.predict(X[60:]) != y[60:]) for found in (outcome, blind)]
@@ -47,7 +44,8 @@ def test_copies_of_a_wide_row_stay_in_one_inner_fold(form):
 def test_auto_leaves_a_false_prior_for_a_sparse_model():
     X, _, graph = clustered(n=60, d=80)
     outcome = search(workspace(X, X[:, 0] - X[:, 1], graph))
-    assert outcome.best.spec.reg.name == "group_lasso"
+    assert not outcome.best.uses_prior
+    assert outcome.best.spec.reg.stack == {"lasso": 1}
     assert set(np.flatnonzero(np.abs(outcome.model.weights["input.weight"]) > 0.01)) == {0, 1}
 
 
@@ -93,9 +91,13 @@ def test_a_useless_source_among_two_gets_no_weight(tmp_path):
         "source,target\n" + "".join(f"x{order[i]},x{order[j]}\n" for i, j in pairs)
     )
     options = {"model": "linear", "side.also": "graph", "side.also.path": str(tmp_path / "edges.csv")}
-    outcome = search(workspace(X, y, graph, options))
+    outcome = search(workspace(X, y, graph, options | {"reg": "diffusion"}))
     assert {trial.candidate.mix for trial in outcome.trials} == {None, (1, 1), (1, 0), (0, 1)}
     assert outcome.best.candidate.mix == (1, 0)
+    space = workspace(X, y, graph, options)
+    shares = {each["name"]: each["share"] for each in learned_by(space, search(space).best)["sources"]}
+    assert shares["own"] > 0.6
+    assert shares["graph"] < 0.1
 
 
 def test_a_source_or_metric_that_depends_on_rows_sees_each_folds_training_rows_alone():

@@ -5,15 +5,25 @@ from typing import TYPE_CHECKING, ClassVar
 
 from fsreg.models.configs import MLPConfig
 from fsreg.registry import Component, register
-from fsreg.regularisers.configs import GroupLassoConfig
+from fsreg.regularisers.configs import EvidenceConfig, GroupLassoConfig
 
 if TYPE_CHECKING:
+    from fsreg.tasks.loss import Loss
     from fsreg.training.problem import Problem, Spec
 
 # Rough seconds for one pass over one cell of the data, and for importing PyTorch.
 PASS, TORCH = 1e-9, 3.0
 # The closed form is used up to this much work (rows x features x the smaller of the two), and this many cells.
 MOST_EXACT_WORK, MOST_EXACT_CELLS = 6e10, 1e8
+# The n x n form is used up to this many rows. Where features are fewer than half the rows, only up to the second.
+FEW_ROWS, FEW_NARROW_ROWS = 1000, 300
+
+
+def suits_evidence(n_rows: int, n_features: int, n_outputs: int, loss: type["Loss"]) -> bool:
+    """Whether the rows are few, and the loss has a Hessian that all outputs share."""
+    most = FEW_ROWS if 2 * n_features >= n_rows else FEW_NARROW_ROWS
+    is_small = n_rows <= most and n_rows * n_features <= MOST_EXACT_CELLS
+    return is_small and loss.is_smooth and (loss.is_squared or n_outputs == 1)
 
 
 def suits_full_batch(n_rows: int, n_features: int) -> bool:
@@ -83,6 +93,23 @@ class RidgeConfig(LinearSolverConfig):
     def cost(self, spec: "Spec", problem: "Problem") -> float:
         # A matrix product does about 20 multiplications in the time that a pass takes for one.
         return min(problem.train.X.shape) / 20 * PASS * problem.cells
+
+
+@register("evidence", "fsreg.training.solvers.evidence:Evidence")
+class EvidenceSolverConfig(LinearSolverConfig):
+    """A linear model with `reg=evidence` on few rows, by Newton's method on n x n kernels."""
+
+    warm_starts = False
+
+    def accepts(self, spec: "Spec", problem: "Problem") -> bool:
+        reg, (n, d) = spec.reg, problem.train.X.shape
+        is_own = isinstance(reg, EvidenceConfig) and reg.is_active and reg.is_gaussian and reg.relative
+        suits = suits_evidence(n, d, problem.n_outputs, problem.loss_class(spec))
+        return is_own and suits and super().accepts(spec, problem)
+
+    def cost(self, spec: "Spec", problem: "Problem") -> float:
+        """The other solvers only approximate this prior, so they must not win on cost."""
+        return PASS
 
 
 @register("conjugate_gradients", "fsreg.training.solvers.gaussian:ConjugateGradients")

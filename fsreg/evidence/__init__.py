@@ -1,0 +1,1 @@
+"""Knowledge as a sum of covariances, whose weights are learned from the training rows."""
