@@ -302,6 +302,11 @@ class EvidenceConfig(GaussianConfig):
         return {name: share / sum(self.stack.values()) for name, share in self.stack.items() if share}
 
     @property
+    def usual_name(self) -> str:
+        names = {"focus": "focused ridge", "sets": "ridge over sets"}
+        return " + ".join(names.get(name, name) for name in self.shares or ["ridge"]) + ", learned prior"
+
+    @property
     def focus_power(self) -> float:
         return 0.5 if isinstance(self.focus, str) else self.focus
 

@@ -8,7 +8,13 @@ from tests.compatibility.records import IS_EXACT, RELEASES, differences, read
 
 #: Results that have changed on purpose: a corrected error, or a better choice by `auto`. Each entry gives the
 #: patterns of the paths that may differ in a run, under a comment that says why. Their keys must still exist.
-CHANGED = {}
+CHANGED = {
+    # On few rows `auto` now takes reg=evidence. The arm without a prior always uses `auto`.
+    **dict.fromkeys(("auto-classes", "auto-regression", "auto-text"), ("*",)),
+    **dict.fromkeys(
+        ("compare-classes", "compare-regression", "compare-text"), ("*/no_prior/*", "*/best_baseline/*")
+    ),
+}
 #: The same, for paths that any run may have.
 CHANGED_EVERYWHERE = (
     # It was half the interval, which a true gain of that size shows only half the time. It now has 80% power.
