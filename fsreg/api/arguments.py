@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from fsreg.api import rows
 from fsreg.api.files import TemporaryFiles
-from fsreg.api.options import data_keys, joined
+from fsreg.api.options import joined
 from fsreg.api.sources import sources_of, with_sources
 from fsreg.data.dataset import Dataset
 from fsreg.errors import FsregError, warn
@@ -64,12 +64,15 @@ def call(
     **by_row: Any,
 ) -> Iterator[Call]:
     """The arguments are those of `FSRegClassifier` and its `fit`. Temporary files last until the block ends."""
-    keys, in_memory = with_sources(joined(options, seed=_seed(random_state), n_jobs=n_jobs), side)
+    keys = joined(options, seed=_seed(random_state), n_jobs=n_jobs)
     with TemporaryFiles() as files, _monitored(keys, keys.pop("n_jobs", None), verbose) as monitor:
-        keys = files.written(keys)
-        data_options = {key: keys.pop(key) for key in data_keys(keys)}
+        data_options = files.written(
+            {key: keys.pop(key) for key in list(keys) if key.split(".")[0] == "data"}
+        )
         data_options["evaluation.by"] = keys.get("evaluation.by")
         data = rows.dataset(X, y, data_options, **by_row)
+        keys, in_memory = with_sources(keys, side, data)
+        keys = files.written(keys)
         if isinstance(weights := keys.get("class_weight"), Mapping) and data.y is not None:
             # The settings name classes by their text. Look them up as Python does, where 1, 1.0 and True are equal.
             text = {label: str(label) for label in data.y.ravel().tolist()}

@@ -100,16 +100,17 @@ class _Estimator(BaseEstimator):
     def _keep(self, data: Dataset, y: Any) -> None:
         """Set the task's own attributes, after a successful fit."""
 
-    def _call(self, X: Any, y: Any, task: str, **by_row: Any) -> AbstractContextManager[arguments.Call]:
-        """The checked arguments. `options` may name another task of the same kind, such as a plugin's."""
-        keys = self._options()
-        named = keys.get("task", AUTO)
-        if named == AUTO or task_named(named).estimator_type != task_named(task).estimator_type:
-            keys = joined(
-                {key: value for key, value in keys.items() if (key, named) != ("task", AUTO)}, task=task
-            )
+    def _options_for(self, task: str) -> dict[str, Any]:
+        """With the task. `options` may name another of the same kind, such as a plugin's."""
+        keys = {key: value for key, value in self._options().items() if key != "task" or value != AUTO}
+        is_alike = task_named(keys.get("task", task)).estimator_type == task_named(task).estimator_type
+        return {"task": task} | keys if is_alike else joined(keys, task=task)
+
+    def _call(
+        self, X: Any, y: Any, side: Any, options: dict[str, Any], **by_row: Any
+    ) -> AbstractContextManager[arguments.Call]:
         own = {"random_state": self.random_state, "n_jobs": self.n_jobs, "verbose": self.verbose}
-        return arguments.call(X, y, self.side, keys, **own, **by_row)
+        return arguments.call(X, y, side, options, **own, **by_row)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, feature_names: Any = None
@@ -140,7 +141,8 @@ class _Estimator(BaseEstimator):
     def _fit(self, search: Callable[[Workspace, Monitor], Found], X: Any, y: Any, **by_row: Any) -> Found:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        with self._call(X, y, self._task_for(y), **by_row) as call:
+        given = self.side, self._options_for(self._task_for(y))
+        with self._call(X, y, *given, **by_row) as call:
             self._check_targets(call.data, y)
             data, settings, knowledge = call.inputs()
             space = Workspace(data, settings, knowledge)
@@ -161,6 +163,8 @@ class _Estimator(BaseEstimator):
         self.chosen_ = call.files.hidden(outcome.chosen())
         self.trials_ = [trial.to_dict() for trial in outcome.trials]
         self.coverage_ = knowledge.coverage(space.featuriser.names)
+        # The other methods describe this fit, whatever `set_params` changes later.
+        self._fitted_with = given
         # For `report`. The weights are left out, so that a pickle holds them once.
         self._outcome = dataclasses.replace(
             outcome, model=model, fitted=dataclasses.replace(outcome.fitted, weights={})
@@ -192,7 +196,7 @@ class _Estimator(BaseEstimator):
             It has the data frames `features` and `sets`, and `save(folder)` writes them with their plots.
         """
         check_is_fitted(self)
-        with self._call(X, y, self.model_.task.name, **by_row) as call:
+        with self._call(X, y, *self._fitted_with, **by_row) as call:
             return inspection.explanation(self.model_, call, 0 if y is None else refits, top)
 
     def report(self, X: Any, y: Any, held_out: tuple[Any, Any] | None = None, **by_row: Any) -> Report:
@@ -215,7 +219,7 @@ class _Estimator(BaseEstimator):
             `report.html`, and `save(folder)` writes both files.
         """
         check_is_fitted(self)
-        with self._call(X, y, self.model_.task.name, **by_row) as call:
+        with self._call(X, y, *self._fitted_with, **by_row) as call:
             if _digest_of(call.data) != self._rows_digest:
                 raise FsregError(
                     "report needs the rows that fit had. To test on new rows, call "
@@ -223,7 +227,7 @@ class _Estimator(BaseEstimator):
                 )
             if held_out is not None:
                 data = rows.with_test_rows(
-                    call.data, *held_out, call.data_options, by_row.get("feature_names")
+                    call.data, *rows.pair(held_out), call.data_options, by_row.get("feature_names")
                 )
                 call = dataclasses.replace(call, data=data)
             return inspection.report(dataclasses.replace(self._outcome, model=self.model_), call)

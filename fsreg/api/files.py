@@ -54,17 +54,15 @@ class TemporaryFiles:
             return self._write_table(key, value)
         if not key.startswith("side."):
             return value
+        source = options.get(key.removesuffix(".path"))
         if isinstance(value, SavedModel | BaseEstimator):
             return str(storage.save(_saved_model(value), self._new(key, "")))
-        if (
-            key.endswith(".path")
-            and options.get(key.removesuffix(".path")) == "sets"
-            and hasattr(value, "items")
-        ):
+        if key.endswith(".path") and source == "sets" and hasattr(value, "items"):
             return self._write_lines(key, ".gmt", _gmt_lines(value))
         if isinstance(value, Mapping) and key.endswith((".path", ".mapping")):
             return self._write_lines(key, ".tsv", [("name", "value"), *value.items()])
-        return self._write_table(key, value) if hasattr(value, "iloc") else value
+        lists_pairs = key.endswith(".mapping") or source == "graph"
+        return self._write_table(key, value, lists_pairs) if hasattr(value, "iloc") else value
 
     def _new(self, key: str, suffix: str) -> Path:
         self._folder = self._folder or tempfile.TemporaryDirectory(prefix="fsreg-")
@@ -72,16 +70,13 @@ class TemporaryFiles:
         self._titles[str(path)] = f"<the {key} given in Python>"
         return path
 
-    def _write_table(self, key: str, table: Any) -> str:
-        frame, path = (
-            table.to_frame(table.name or "value") if table.ndim == 1 else table,
-            self._new(key, ".csv"),
-        )
-        # An unnamed index of integers is what is left of the row numbers, unless the frame has no other names.
-        holds_names = any(frame.index.names) or frame.index.dtype.kind not in "iu" or table.ndim == 1
-        if holds_names and frame.index.name in frame.columns:
-            holds_names = False
-        frame.to_csv(path, index=holds_names, index_label=None if any(frame.index.names) else "")
+    def _write_table(self, key: str, table: Any, lists_pairs: bool = False) -> str:
+        frame = table.to_frame(table.name or "value") if table.ndim == 1 else table
+        index, path = frame.index, self._new(key, ".csv")
+        # Integers may be the features' ids, or row numbers that a filter has left. A list of pairs needs no ids.
+        counts_rows = index.dtype.kind in "iu" and (lists_pairs or index.tolist() == list(range(len(index))))
+        is_spare = index.name in frame.columns or (counts_rows and index.name is None and table.ndim == 2)
+        frame.to_csv(path, index=not is_spare)
         return str(path)
 
     def _write_lines(self, key: str, suffix: str, lines: Iterable[Iterable[Any]]) -> str:

@@ -117,9 +117,9 @@ class _LDKL(_Estimator):
         """
         check_is_fitted(self)
         task = self.model_.task.name
-        with self._call(X, y, task, **by_row) as call:
+        with self._call(X, y, *self._fitted_with, **by_row) as call:
             train, _, knowledge = call.inputs()
-            held = None if held_out is None else labelled(rows.dataset(*held_out, {}), task)
+            held = None if held_out is None else labelled(rows.dataset(*rows.pair(held_out), {}), task)
             model = dataclasses.replace(self.model_, settings=call.files.restored(self.model_.settings))
             pruned, smaller = prune(model, train, held, tolerance, knowledge), copy.copy(self)
         smaller.model_ = dataclasses.replace(pruned.model, settings=self.model_.settings)

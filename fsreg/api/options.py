@@ -27,7 +27,3 @@ def joined(options: Mapping[str, Any] | None, **arguments: Any) -> dict[str, Any
                 f"options has {key}={shown[0]}, but the arguments mean {shown[1]}. Give only one."
             )
     return keys
-
-
-def data_keys(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if key.partition(".")[0] == "data"}

@@ -77,6 +77,12 @@ def with_test_rows(data: Dataset, X: Any, y: Any, options: Mapping[str, Any], fe
     return dataclasses.replace(both, groups=groups, is_test=np.arange(len(both)) >= len(data))
 
 
+def pair(held_out: Any) -> tuple[Any, Any]:
+    if not isinstance(held_out, tuple | list) or len(held_out) != 2:
+        raise FsregError("held_out must be a pair, as in held_out=(X_test, y_test).")
+    return held_out[0], held_out[1]
+
+
 def is_text(X: Any) -> bool:
     """True for a list, a series or a one-dimensional array of documents."""
     is_flat = isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and not sparse.issparse(X))
@@ -177,11 +183,11 @@ def _target_names(y: Any) -> tuple[str, ...]:
 
 def _column(given: Any, name: str, dtype: Any) -> np.ndarray:
     """One value for each row, of one plain type so that they can be sorted."""
-    values = check_array(given, ensure_2d=False, dtype=dtype, input_name=name)
+    values = check_array(given, ensure_2d=False, dtype=dtype, ensure_all_finite="allow-nan", input_name=name)
     if values.ndim != 1:
         raise FsregError(f"{name} must have one value for each row, not the shape {values.shape}.")
     if is_missing(values).any():
-        raise FsregError(f"{name} holds None. Give those rows a value, or leave them out.")
+        raise FsregError(f"{name} holds None or NaN. Give those rows a value, or leave them out.")
     return np.array(values.tolist()) if values.dtype == object else values
 
 

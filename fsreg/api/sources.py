@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from fsreg.api.options import joined
 from fsreg.data.dataset import Dataset
+from fsreg.errors import FsregError
 from fsreg.inference.model import SavedModel
 from fsreg.registry import registered
 from fsreg.side.configs import SideConfig
@@ -17,11 +18,12 @@ from fsreg.side.given import config_for_file, source_of
 from fsreg.side.info import Source
 
 
-def with_sources(options: dict[str, Any], side: Any) -> tuple[dict[str, Any], dict[int, Any]]:
+def with_sources(options: dict[str, Any], side: Any, data: Dataset) -> tuple[dict[str, Any], dict[int, Any]]:
     """The options with `side` among them, and the vectors and graphs that stay in memory, by their place."""
     in_memory = {}
     for place, source in enumerate(side if _is_several(side) else [] if side is None else [side]):
         key = "side" + ".also" * place
+        source = _as_frame(source, options.get(key), data)
         if isinstance(source, SideConfig) or (isinstance(source, str) and source in registered("side")):
             options = joined(options, **{key: source})
         elif reader := _reader(source, options.get(key)):
@@ -43,6 +45,26 @@ def _is_several(side: Any) -> bool:
     if isinstance(side[0], np.ndarray):
         return any(not isinstance(item, np.ndarray) or item.ndim > 1 for item in side)
     return not isinstance(side[0], numbers.Number | list | tuple)
+
+
+def _as_frame(source: Any, named: Any, data: Dataset) -> Any:
+    """Convert a dict of vectors, or an array for a source that matches by name. Anything else stays as it is."""
+    import pandas as pd
+
+    if isinstance(source, Mapping) and named in (None, "vectors"):
+        first = np.asarray(next(iter(source.values()), None))
+        return (
+            pd.DataFrame.from_dict(dict(source), "index")
+            if first.ndim and first.dtype.kind == "f"
+            else source
+        )
+    if not isinstance(source, np.ndarray) or named in (None, "own"):
+        return source
+    if source.ndim not in (1, 2) or len(source) != len(data.names) or named in ("graph", "sets"):
+        raise FsregError(
+            f"side={named} cannot take an array of shape {source.shape}. Give a data frame that names the features."
+        )
+    return pd.DataFrame(source, pd.Index(data.names, name="feature")).add_prefix("column ")
 
 
 def _reader(source: Any, named: Any) -> Any:

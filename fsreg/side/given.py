@@ -108,7 +108,8 @@ def _numbers(side: Any) -> np.ndarray:
             )
     except (TypeError, ValueError) as error:
         raise FsregError(
-            f"side must hold only numbers ({error}). Put names in a data frame's index."
+            f"side must hold only numbers ({error}). Put names in a data frame's index. "
+            'For another kind of table, add options={"side": "attributes"}, or "graph", "sets" or "relevance".'
         ) from None
     if vectors.ndim not in (1, 2) or not vectors.size:
         raise FsregError(

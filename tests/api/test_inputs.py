@@ -122,6 +122,30 @@ def test_a_frame_stands_for_a_table_of_features_and_for_a_mapping():
         np.testing.assert_allclose(model.predict(X), wanted, atol=1e-4)
 
 
+ODD = ["NA", "007", "1e3", "a,b", 'q"x', "é β", "#h", "a;b", "x y", "TRUE", "=1", *GENES[11:]]
+
+
+@pytest.mark.parametrize("names", [ODD, list(range(100, 148))], ids=["odd", "integers"])
+@pytest.mark.parametrize(
+    ("source", "make"),
+    [
+        ("sets", lambda names: {f'#{j}, "x"': names[j::4] for j in range(4)}),
+        ("graph", lambda names: pd.DataFrame({"source": names[:44], "target": names[4:]})[::-1]),
+        ("graph", lambda names: pd.DataFrame(zip(names[:44], names[4:], strict=True))),
+        ("attributes", lambda names: pd.DataFrame({"kind": list("abcd") * 12}, names)),
+        ("attributes", lambda names: pd.DataFrame({"kind": list("abcd") * 12, "name": names})[::-1]),
+        ("attributes", lambda names: VECTORS.to_numpy()),
+        ("vectors", lambda names: VECTORS.set_axis(names)),
+        (None, lambda names: dict(zip(names, VECTORS.to_numpy(), strict=True))),
+    ],
+)
+def test_any_names_survive_the_temporary_file(source, make, names):
+    options, rows = {"side": source} if source else {}, X.set_axis(names, axis=1)
+    model, wanted = fitted(make(names), options, rows), fitted(make(GENES), options)
+    assert model.coverage_[0]["described"] == 48
+    np.testing.assert_allclose(model.coef_, wanted.coef_, atol=1e-3)
+
+
 def test_temporary_files_go_and_are_named_nowhere(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert str(tmp_path) not in str(fitted(EDGES, {"side": "graph"}).model_.settings)

@@ -132,12 +132,15 @@ def test_a_report_on_new_rows_tests_this_model_without_another_search(monkeypatc
     by_row = {"groups": np.arange(40) // 2, "sample_weight": np.arange(40) % 3 + 1}
     model = FSRegRegressor("linear", side=side, options=QUICK, random_state=np.random.RandomState(0))
     model.fit(rows, y, **by_row)
+    model.set_params(side=None, reg="l2")
     monkeypatch.setattr("fsreg.api.inspection.search", None)
     report = model.report(rows, y, held_out=(new.iloc[:, ::-1].assign(extra=1), y_new), **by_row)
     assert report["metrics"]["test"]["r2"] == pytest.approx(r2_score(y_new, model.predict(new)))
     assert (report["estimate"], report["rows"]) == ("test set", {"train": 40, "test": 30})
     with pytest.raises(FsregError, match=r"held_out=\(X_test, y_test\)"):
         model.report(new, y_new)
+    with pytest.raises(FsregError, match="must be a pair"):
+        model.report(rows, y, held_out=new)
 
 
 def test_a_pruned_tree_is_reported_on_new_rows_only():
