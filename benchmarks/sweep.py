@@ -1,4 +1,4 @@
-"""A sweep of 8 runs on 2 workers must take at most 0.65 of its time in one process that may use every core.
+"""Time a sweep of 8 runs on 2 workers, as a ratio to its time in one process that may use every core.
 
 python benchmarks/sweep.py [small] [brief] [large]
 """

@@ -85,11 +85,11 @@ def _study(run: Run) -> dict[str, Any]:
 
 
 def _test_figures(run: Run) -> dict[str, Any]:
-    """The mean over the test parts and, where there are several, their standard deviation."""
+    """The mean over the test parts and, where there are several, their sample standard deviation."""
     parts = run.held_out.metrics
     figures: dict[str, Any] = {"test": over_parts(parts, np.mean)} if parts else {}
     if len(parts) > 1:
-        figures["test_spread"] = over_parts(parts, np.std)
+        figures["test_spread"] = over_parts(parts, lambda values: np.std(values, ddof=1))
     by_target = [
         part.task.metrics_by_target(part.scores, run.held_out.y(part)) for part in run.held_out.parts
     ]

@@ -67,7 +67,8 @@ def _with_log_folder(spec: Spec, problem: Problem, doing: str, monitor: Monitor)
     root = trainer.get("default_root_dir") or monitor.logs
     if not (root and trainer.get("logger")):
         return spec
-    name = f"{doing}, {spec.reg.strength}"[:100] if spec.reg.is_active else doing[:100]
+    # Short, since a whole path on Windows has at most 260 characters.
+    name = f"{doing[:40]}, {spec.reg.strength}" if spec.reg.is_active else doing[:40]
     names = [*monitor.labels, f"{name}, {_name(spec, problem, 'log')[:6]}"]
     folder = Path(root, *(re.sub(r"[^\w.=]+", "-", name) for name in names))
     trainer = trainer | {"default_root_dir": str(folder)}

@@ -48,9 +48,6 @@ def config_for_file(path: str | os.PathLike[str]) -> SideConfig:
 
 
 class NoSource(Source):
-    def __init__(self, config: SideConfig | None = None, own: Matrix | None = None) -> None:
-        pass
-
     def describe(self, names: tuple[str, ...], X: Matrix) -> SideInfo:
         return SideInfo(np.zeros(len(names), dtype=bool))
 

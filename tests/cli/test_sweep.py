@@ -7,12 +7,13 @@ import signal
 import statistics
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
 
-from fsreg.cli import job, main, train
+from fsreg.cli import job, main, receipts, train
 from fsreg.cli.folders import job_name
 from fsreg.search import kept_fits
 from fsreg.settings import Settings
@@ -61,6 +62,23 @@ def test_the_table_has_the_mean_and_spread_over_seeds(fsreg, quick, scores):
     assert Path("sweep/sweep.png").exists()
     assert not list(Path("sweep").glob(".*"))
     assert runs[1]["folder"] == "reg.strength=1,seed=1"
+
+
+def test_a_changed_member_of_a_zip_changes_the_fingerprint(tmp_path):
+    def fingerprint(content):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+            archive.writestr("rows.csv", content)
+        return receipts.fingerprint("train", {"data": {"path": str(tmp_path / "a.zip/rows.csv")}})
+
+    assert fingerprint("old") != fingerprint("newer")
+
+
+def test_the_spread_over_folds_is_the_sample_standard_deviation_too(fsreg, quick, monkeypatch):
+    runs = []
+    monkeypatch.setattr(train, "train", lambda *args, old=train.train: runs.append(old(*args)) or runs[-1])
+    assert fsreg(*quick[:-1], "evaluation.folds=3", "out=run").code == 0
+    spread = json.loads(Path("run/result.json").read_bytes())["metrics"]["test_spread"]["log_loss"]
+    assert spread == pytest.approx(statistics.stdev(fold["log_loss"] for fold in runs[0].held_out.metrics))
 
 
 def test_a_run_that_finished_before_fsreg_gained_a_key_is_skipped(fsreg, quick, monkeypatch, fits):

@@ -19,6 +19,8 @@ CHANGED = {
 CHANGED_EVERYWHERE = (
     # It was half the interval, which a true gain of that size shows only half the time. It now has 80% power.
     "*/smallest_gain/*",
+    # It divided by n, where a sweep's table divides by n - 1. Both are now the sample standard deviation.
+    "*test_spread*",
 )
 #: Values that depend on the processor's rounding, so that only the exact check compares them. They come from
 #: networks that L-BFGS fits with a weak penalty, and from a ranking with a near tie.

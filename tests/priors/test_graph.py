@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 import tracemalloc
+import types
 
 import numpy as np
 import pytest
@@ -191,6 +192,15 @@ def test_approximate_search(monkeypatch):
     np.testing.assert_array_equal(dense(config, everything(Z[::-1])), rough[::-1, ::-1])
     monkeypatch.setitem(sys.modules, "faiss", None)
     np.testing.assert_array_equal(dense(config, everything(Z)), exact)
+
+
+def test_on_macos_faiss_runs_in_another_process(monkeypatch):
+    faiss = pytest.importorskip("faiss", reason="the extra fsreg[ann] is not installed")
+    Z, config = np.random.default_rng(3).standard_normal((500, 8), np.float32), KnnConfig(exact_up_to=100)
+    wanted = dense(config, everything(Z))
+    monkeypatch.setattr(approximate, "sys", types.SimpleNamespace(platform="darwin"))
+    monkeypatch.delattr(faiss, "Kmeans")
+    np.testing.assert_allclose(dense(config, everything(Z)), wanted, atol=1e-6)
 
 
 def test_the_cache_is_keyed_by_content(monkeypatch):

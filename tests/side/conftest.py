@@ -1,4 +1,5 @@
 import warnings
+import zipfile
 
 import pytest
 
@@ -6,7 +7,7 @@ from fsreg.errors import FsregWarning
 
 
 @pytest.fixture(autouse=True)
-def _own_cache_and_no_unexpected_doubts(tmp_path, monkeypatch):
+def _own_cache_and_no_unexpected_warnings(tmp_path, monkeypatch):
     monkeypatch.setenv("FSREG_CACHE", str(tmp_path / "cache"))
     with warnings.catch_warnings():
         warnings.simplefilter("error", FsregWarning)
@@ -20,6 +21,17 @@ def write(tmp_path):
         return str(tmp_path / name)
 
     return write
+
+
+@pytest.fixture
+def zipped(tmp_path):
+    def zipped(members):
+        with zipfile.ZipFile(tmp_path / "download.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return str(tmp_path / "download.zip")
+
+    return zipped
 
 
 @pytest.fixture

@@ -80,14 +80,14 @@ def test_string_through_its_table_of_names(write, describe):
 
 
 @pytest.mark.parametrize("names", [NAMES, ["11", "12", "13", "14"]])
-def test_biogrid_columns_follow_the_features_names(names, write, describe):
+def test_biogrid_columns_follow_the_features_names(names, write, zipped, describe):
     content = (
         "#BioGRID Interaction ID\tEntrez Gene Interactor A\tEntrez Gene Interactor B\t"
         "Official Symbol Interactor A\tOfficial Symbol Interactor B\tAuthor\tScore\n"
         "14\t11\t12\tNA\t007\tLee A (2001)\t-\n13\t12\t13\t007\tTP53\tRoy B (2009)\t-3.5\n"
     )
-    graph = describe(GraphConfig(path=write("b.tab3.txt", content)), names).graph
-    np.testing.assert_array_equal(graph.toarray(), path_graph())
+    for path in (write("b.tab3.txt", content), zipped({"b.tab3.txt": content})):
+        np.testing.assert_array_equal(describe(GraphConfig(path=path), names).graph.toarray(), path_graph())
 
 
 @pytest.mark.parametrize("names", [NAMES, ["ENSP01", "ENSP02", "ENSP03", "ENSP04"]])

@@ -166,3 +166,21 @@ def test_random_files_in_any_order(seed, write, describe, monkeypatch):
     for content in (binary(**shuffled), binary(b"\n", **shuffled), text(**shuffled), text(",", **shuffled)):
         info = describe(VectorsConfig(path=write("v", content)), [words[i] for i in wanted])
         np.testing.assert_array_equal(info.vectors, vectors[wanted])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("glove.txt", text()), ("wiki.vec", HEADER + text()), ("w.bin", binary())]
+)
+def test_a_zipped_file_is_read_also_for_later_words(name, content, zipped, monkeypatch):
+    monkeypatch.setattr(vector_file, "HEAD_WORDS", 1)
+    source = VectorsConfig(path=zipped({name: content})).build(None)
+    for some in (slice(0, 3), slice(3, None)):
+        np.testing.assert_array_equal(source.describe(tuple(WORDS[some]), None).vectors, VECTORS[some])
+
+
+def test_a_zip_of_several_files_lists_them_and_its_advice_works(zipped, describe):
+    path = zipped({"glove.50d.txt": text(), "glove.100d.txt": text(vectors=2 * VECTORS)})
+    with pytest.raises(FsregError, match=r"glove.50d.txt, glove.100d.txt") as refusal:
+        describe(VectorsConfig(path=path), WORDS)
+    advised = str(refusal.value).rpartition("as in ")[2]
+    np.testing.assert_array_equal(describe(VectorsConfig(path=advised), WORDS).vectors, VECTORS)

@@ -1,8 +1,11 @@
 """Approximate nearest neighbours, for when an exact search would be slow."""
 
+import importlib.util
 import logging
+import sys
 
 import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 from fsreg.priors.similarities.search import TILE, Pairs
@@ -15,18 +18,29 @@ PROBES = 16
 
 
 def approximate(vectors: np.ndarray, k: int) -> Pairs | None:
-    """Find roughly the k nearest neighbours of each unit vector. Return None if faiss is not installed.
-
-    This is an inverted-file index. faiss's own scans a cell once for each query. Here all queries are known
-    in advance, so one matrix product handles all those that probe a cell, which is faster.
-    """
-    n, c = vectors.shape
-    try:
-        import faiss
-    except ImportError:
-        log.info("Comparing all pairs of %s vectors. `pip install 'fsreg[ann]'` is quicker.", f"{n:,}")
+    """Find roughly the k nearest neighbours of each unit vector. Return None if faiss is not installed."""
+    if not importlib.util.find_spec("faiss"):
+        log.info(
+            "Comparing all pairs of %s vectors. `pip install 'fsreg[ann]'` is quicker.", f"{len(vectors):,}"
+        )
         return None
-    count = max(n // CELL, 1)
+    arguments = vectors, k, max(len(vectors) // CELL, 1)
+    if sys.platform != "darwin":
+        return _search(*arguments)
+    # On macOS, faiss and PyTorch each bring an OpenMP library, and a process that loads both can abort.
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(_search, *arguments).result()
+
+
+def _search(vectors: np.ndarray, k: int, count: int) -> Pairs:
+    """Search an inverted-file index of `count` cells.
+
+    faiss's own index scans a cell once for each query. Here all queries are known in advance, so one matrix
+    product handles all those that probe a cell, which is faster.
+    """
+    import faiss
+
+    n, c = vectors.shape
     probes = min(PROBES, count)
     # faiss prints a warning if a cell has fewer points than min_points_per_centroid.
     cells = faiss.Kmeans(
