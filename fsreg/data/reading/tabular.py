@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fsreg.data.reading import matrices
 from fsreg.data.reading.categories import category, kind_of_column
 from fsreg.data.reading.cells import (
     INDEX_NAMES,
+    clean,
     examples,
     folded,
     looks_missing,
@@ -51,6 +53,11 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     table = _open(config)
     table.fixes = {key: listed(getattr(config, key)) for key in ("missing", "categorical", "ignore")}
     roles = Roles(config, table.header, training=True)
+    if roles.label_file and _has_in_header_only(table, roles.label_file.position.keys()):
+        raise FsregError(
+            f"The ids of {config.labels_path} are in the header of {table.path}, not in a column. "
+            f"Set data.features_in_rows={str(not config.features_in_rows).lower()}."
+        )
     joinable = roles.label_file_columns
     known = [*table.header, *joinable]
     ignored = configured_columns(config, "ignore", [*known, *table.dropped_columns], table.dropped_columns)
@@ -151,6 +158,11 @@ def _warn_of_missing_categories(config: TableConfig, categories: dict[str, Seque
         )
 
 
+def _has_in_header_only(table: Table, ids: Set[str]) -> bool:
+    """Whether most of the ids name columns, and none is in the table's first rows."""
+    return 2 * len(ids & set(table.header)) > len(ids) and ids.isdisjoint(map(clean, table.head.flat))
+
+
 def _positions(table: Table) -> dict[str, int]:
     return {name: i for i, name in reversed(list(enumerate(table.header)))}
 
@@ -186,7 +198,8 @@ def _infer_types(
         elif kind == "categories":
             typed[name] = categories = _categorical(column)
             if {folded(level) for level in categories.categories} == {"train", "test"}:
-                warn(f"The column {name!r} of {table.path} is a feature. Did you mean data.split={name}?")
+                split = shlex.quote(f"data.split={name}")
+                warn(f"The column {name!r} of {table.path} is a feature. Did you mean {split}?")
         elif np.mean([len(cell.split()) for cell in column[:100]]) > MAX_WORDS_IN_NAME:
             warn(
                 f"The column {name!r} of {table.path} is left out, since it holds documents. "
@@ -261,9 +274,17 @@ def _read_columns(
     if not found and tuple(columns) == default_names(len(columns)):
         reserved = {*roles.columns, *listed(config.ignore), config.split, *INDEX_NAMES}
         found = _by_position(table, columns, reserved)
-    if not found:
+    # In a file with features in rows, one feature's row may have been taken for the header.
+    is_in_rows = len(found) <= 1 < len(columns) and any(
+        number(name) is None for name in set(columns).intersection(map(clean, table.head[:, :3].flat))
+    )
+    if not found or is_in_rows:
         absent = examples(name for name in columns if name not in found)
-        advice = " If its features are columns, set data.features_in_rows=false." * config.features_in_rows
+        advice = ""
+        if config.features_in_rows or is_in_rows:
+            layout = "columns" if config.features_in_rows else "rows"
+            fix = f"set data.features_in_rows={str(not config.features_in_rows).lower()}"
+            advice = f" If its features are {layout}, {fix if rows else 'transpose it'}."
         advice += " Blocks in other files go in data.block_paths." * bool(config.blocks)
         raise FsregError(
             f"{table.path} lacks the training columns {absent}. It has {examples(table.header)}.{advice}"

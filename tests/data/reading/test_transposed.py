@@ -99,6 +99,20 @@ def test_a_last_row_of_totals_is_left_out_with_a_warning(config):
         assert_is_clean(config(table(extra="Total\t12\t15\t15\t9\n")).build(0))
 
 
+def test_a_table_in_the_other_layout_gets_advice_that_works(config, write, advised, predict_from):
+    by_sample = "id,TP53,MYC,EGFR\n" + "".join(
+        f"{s},{a},{b},{c}\n" for s, (a, b, c) in zip(SAMPLES, COUNTS, strict=True)
+    )
+    for content, other, in_rows in ((table(), by_sample, True), (by_sample, table(), False)):
+        with pytest.raises(FsregError, match="are in the header") as error:
+            config(content, features_in_rows=not in_rows).build(0)
+        right = config(content, **advised(error.value)[0])
+        assert_is_clean(right.build(0))
+        with pytest.raises(FsregError, match="lacks the training columns") as error:
+            predict_from(right, write(other, "new.txt"))
+        assert predict_from(right, write(other, "new.txt"), **advised(error.value)[0])[0].tolist() == COUNTS
+
+
 def test_any_column_can_be_ignored_in_training_and_prediction(config, predict_from):
     ignoring = config(table(before={"score": [1, 2, 3], "Length": [4, 5, 6]}), ignore=["score", "Length"])
     assert_is_clean(ignoring.build(0))
