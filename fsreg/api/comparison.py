@@ -63,7 +63,7 @@ def compare(
 
     Examples
     --------
-    >>> X = np.random.default_rng(0).normal(size=(40, 40))
+    >>> X = np.random.default_rng(0).normal(size=(30, 40))
     >>> vectors = np.repeat(np.eye(4), 10, axis=0)  # The features form four groups.
     >>> y = X @ vectors @ [1, -1, 0.5, 0]
     >>> quick = {"compare.baselines": "none", "evaluation.repeats": 1}

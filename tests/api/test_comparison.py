@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.neighbors import KNeighborsClassifier
 
 import fsreg
@@ -70,7 +70,7 @@ def test_a_false_prior_hurts_and_a_winning_baseline_is_named():
     result = fsreg.compare(X, X[:, 0] - X[:, 1], graph, reg="diffusion", test=TEST, options=options)
     assert result.verdict == "hurts"
     # The arm without a prior is not the named regulariser switched off.
-    assert "group_lasso" in next(iter(result["arms"]["no_prior"]["chosen"]))
+    assert "lasso" in next(iter(result["arms"]["no_prior"]["chosen"]))
     assert ("A baseline wins: elastic net" in str(result)) == result["best_baseline"]["wins"]
 
 
@@ -89,7 +89,9 @@ def test_noise_gives_no_evidence_and_the_smallest_gain():
     result = fsreg.compare(X, np.arange(90) % 2, graph, test=np.arange(90) >= 60, options=QUICK)
     gain = result["gains"]["no_prior"]["loss"]
     assert result.verdict == "no evidence"
-    assert result["smallest_gain"]["loss"] == pytest.approx(gain["high"] - gain["mean"])
+    level, power = stats.t(29).ppf([0.975, 0.8])
+    standard_error = (gain["high"] - gain["mean"]) / level
+    assert result["smallest_gain"]["loss"] == pytest.approx(standard_error * (level + power))
     assert "smallest gain" in str(result)
 
 

@@ -158,13 +158,15 @@ def test_an_earlier_model_and_a_frame_of_scores_are_side_information():
     rows, y, _ = grouped(1, 300)
     earlier = fitted(None, (), rows, y, reg="l2")
     scores = pd.DataFrame({"effect": earlier.coef_}, GENES)
+    new, y_new, _ = grouped(2, 200)
+    alone = FSRegRegressor("linear").fit(X[:20], Y[:20]).score(new, y_new)
     for side, options in (
         (earlier, None),
         (earlier.model_, None),
         (scores, {"side": "relevance", "side.effects": ["effect"]}),
     ):
         model = FSRegRegressor("linear", side=side, options=options).fit(X[:20], Y[:20])
-        assert model.coverage_[0]["described"] == 48
+        assert model.score(new, y_new) > alone + 0.1
     with pytest.raises(FsregError, match=r"Pass earlier\.model_"):
         clone(FSRegRegressor(side=earlier)).fit(X, Y)
 
