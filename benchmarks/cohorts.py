@@ -41,7 +41,9 @@ def breast_cohorts() -> dict[str, pd.DataFrame]:
     genes = pd.read_csv(DATA / "relevance/breast_er.features.csv.gz").iloc[:, 0].tolist()
     cohorts = {}
     for study, labels in pd.read_csv(DATA / "relevance/breast_er.labels.csv.gz").groupby("study"):
-        table = pd.read_csv(DATA / f"survival/{study}.csv.gz", index_col="id").loc[labels["row_id"], genes]
+        table = pd.read_csv(DATA / f"survival/{study}.csv.gz", index_col="id", low_memory=False).loc[
+            labels["row_id"], genes
+        ]
         cohorts[str(study)] = pd.concat([table, labels.set_index("row_id")["y"]], axis=1)
     return cohorts
 

@@ -1,5 +1,6 @@
 """What `compare`, and an estimator's `report` and `explain`, return."""
 
+import functools
 import html
 import os
 from collections.abc import Iterable
@@ -93,12 +94,21 @@ class Explanation:
         The table `features.csv`: a row for each feature and class or target, the most important first.
     sets : DataFrame or None
         The table `sets.csv`, if the side-information has sets.
+    contributions : DataFrame
+        The table `contributions.csv`: for each row, the features that move its score most.
     """
 
     def __init__(self, found: "explanation.Explanation") -> None:
         self._found = found
         self.features = self._table("feature", found.features)
         self.sets = None if found.sets is None else self._table("set", found.sets)
+
+    @functools.cached_property
+    def contributions(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        header, *rows = self._found.contribution_rows()
+        return pd.DataFrame(rows, columns=header)
 
     def _table(self, kind: str, ranking: "explanation.Ranking") -> "pd.DataFrame":
         import pandas as pd

@@ -10,6 +10,9 @@ from fsreg.search.workspace import Workspace
 from fsreg.tasks.newton import maximum_likelihood, wald
 from fsreg.training.solvers.unpenalised import dense
 
+# A larger standard error, for one standard deviation, means that the covariate separates the outcomes.
+LARGEST_ERROR = 20
+
 
 def covariate_ratios(space: Workspace, model: SavedModel) -> list[dict[str, Any]]:
     """For one unit of each covariate, or for a category against its first level.
@@ -28,16 +31,16 @@ def covariate_ratios(space: Workspace, model: SavedModel) -> list[dict[str, Any]
     shown = np.flatnonzero((X.std(axis=0) > 0) & ~(has_levels & (first_level == at)))
     spread, ones = X[:, shown].std(axis=0), np.ones((len(X), 1))
     loss = space.task.loss_class()(space.y, ones[:, 0], 1)
-    # The vague prior fixes the intercept of a loss that has none, such as Cox's.
-    fit = maximum_likelihood(
-        loss, np.hstack([X[:, shown] / spread, ones]), precision=np.append(0 * spread, 1e-6)
-    )
+    # The vague prior keeps the other estimates where one does not exist, such as the intercept of Cox's loss.
+    fit = maximum_likelihood(loss, np.hstack([X[:, shown] / spread, ones]), precision=1e-6)
     in_model = _coefficients(space, model)
     ratios = []
     for k, i in enumerate(shown):
         name, against = names[at[i]], names[first_level[i]] if has_levels[i] else None
-        logs = fit and wald(fit[0][k] / spread[k], fit[1][k] / spread[k])
-        own = in_model[name] - in_model.get(against or "", 0) if name in in_model else None
+        logs = (
+            wald(fit[0][k] / spread[k], fit[1][k] / spread[k]) if fit and fit[1][k] < LARGEST_ERROR else None
+        )
+        own = in_model[name] - in_model.get(against or "", 0) if logs and name in in_model else None
         ratios.append(
             {
                 "name": name,

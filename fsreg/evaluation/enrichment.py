@@ -22,12 +22,13 @@ def enrichment(members: sparse.csr_array, importance: np.ndarray) -> np.ndarray:
         scores = special.ndtri(rankdata(column) / (len(column) + 1))
         if not scores.std():
             continue
-        scores = (scores - scores.mean()) / scores.std()
+        # Rounding leaves few distinct values, which makes the bound quick.
+        scores = ((scores - scores.mean()) / scores.std()).round(2)
+        scores -= scores.mean()
         totals = members @ scores
+        values, counts = np.unique(scores, return_counts=True)
         for sign in (1, -1):
-            cumulants = np.array([special.logsumexp(sign * tilt * scores) for tilt in TILTS]) - np.log(
-                len(scores)
-            )
+            cumulants = special.logsumexp(sign * TILTS[:, None] * values, axis=1, b=counts / len(scores))
             rates = (sign * totals[:, None] * TILTS - sizes[:, None] * cumulants).max(axis=1)
             z[:, j] += sign * np.sqrt(2 * rates.clip(0))
     return z

@@ -11,7 +11,7 @@ from fsreg.evaluation.explanation import Explanation, Ranking
 from fsreg.reports import terminal
 from fsreg.reports.files import as_cell, whole_file, write_json, write_text
 
-PRODUCTS = ("sets.svg", "sets.csv", "features.svg", "explanation.json", "features.csv")
+PRODUCTS = ("sets.svg", "sets.csv", "features.svg", "contributions.csv", "explanation.json", "features.csv")
 # The files hold every class. A plot holds the first so many, and the terminal fewer.
 MOST_PANELS, MOST_BARS, SHOWN_OUTPUTS, SHOWN_ROWS = 24, 50, 24, 10
 
@@ -24,6 +24,11 @@ def write_explanation(explanation: Explanation, folder: Path) -> None:
     write_json(
         folder / "explanation.json", about | {"top": explanation.features.top, "notes": notes(explanation)}
     )
+    with whole_file(folder / "contributions.csv") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            [f"{cell:.6g}" if isinstance(cell, float) else as_cell(cell) for cell in row]
+            for row in explanation.contribution_rows()
+        )
     for kind, ranking in reversed(_rankings(explanation)):
         write_text(folder / f"{kind}s.svg", _plot(explanation, ranking))
         _write_table(folder / f"{kind}s.csv", explanation, kind, ranking)
@@ -70,7 +75,9 @@ def _plot(explanation: Explanation, ranking: Ranking) -> str:
     from fsreg.reports import plots
 
     is_signed, stability = "effect" in ranking.columns, ranking.stability
-    lengths = np.copysign(ranking.importance, ranking.columns.get("effect", 1))
+    lengths = (
+        np.copysign(ranking.importance, ranking.columns["effect"]) if is_signed else ranking.columns["z"]
+    )
     panels = {
         explanation.task.output_title(output) if is_signed else str(output): [
             (ranking.names[i], float(lengths[i, j]), None if stability is None else float(stability[i, j]))
@@ -78,7 +85,7 @@ def _plot(explanation: Explanation, ranking: Ranking) -> str:
         ]
         for j, output in enumerate(explanation.task.output_names[:MOST_PANELS])
     }
-    label = "importance, signed by effect" if is_signed else "importance"
+    label = "importance, signed by effect" if is_signed else "z-score against sets of the same size"
     return plots.bars(panels, label if stability is None else f"{label}; % is stability")
 
 
@@ -95,10 +102,15 @@ def notes(explanation: Explanation) -> list[str]:
             if others
             else f"Coefficients are in the original units: the change in {score} for one unit of the feature."
         )
+    if explanation.sets:
+        said.append(
+            "Sets are ranked by z, which compares their features' ranks with a random set of the same size."
+        )
     if explanation.refits:
+        leads = "selected" if features.top == len(features.names) > 1 else f"among the first {features.top}"
         said.append(
             f"Stability is the share of {explanation.refits} refits, each on two thirds of the rows, "
-            f"in which a feature was among the first {features.top}."
+            f"in which a feature was {leads}."
         )
     return said
 
@@ -119,7 +131,7 @@ def show_explanation(explanation: Explanation) -> None:
 
 def _show_one(explanation: Explanation, kind: str, ranking: Ranking) -> None:
     columns = {"importance": (ranking.importance, ".3g")}
-    formats = {"effect": "+.3g", "coefficient": "+.4g", "members": ",", "members_used": ","}
+    formats = {"z": ".1f", "effect": "+.3g", "coefficient": "+.4g", "members": ",", "members_used": ","}
     columns |= {name: (ranking.columns[name], formats[name]) for name in formats if name in ranking.columns}
     if ranking.stability is not None:
         columns["stability"] = ranking.stability, ".0%"

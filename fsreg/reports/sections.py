@@ -81,7 +81,7 @@ def _ratios(ratios: list[dict[str, Any]], noun: str) -> Section:
         f"The covariates' {noun}s",
         "The first column is from an unpenalised model of the covariates alone, on the training rows. The second is "
         "the ratio in this model, beside the features, if the model is linear. It has no interval, since the "
-        "features' weights are penalised.",
+        "features' weights are penalised. A ratio is not estimable where a category has only one outcome.",
         table=[("covariate", "covariates alone (95% interval)", "in this model"), *rows],
     )
 

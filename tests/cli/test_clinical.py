@@ -78,6 +78,32 @@ def test_a_run_reports_references_ratios_and_every_held_out_row(trained, tmp_pat
     assert json.loads((tmp_path / "run/model/model.json").read_text())["format_version"] == 2
 
 
+def test_a_category_with_one_outcome_has_no_ratio_and_spoils_no_other(trained):
+    table = cohort(100)
+    table.loc[table["stage"] == "III", "label"] = "yes"
+    ratios = {
+        its["name"]: its["alone"]
+        for its in trained(table, *QUICK, "evaluation.folds=0")[1]["covariate_ratios"]
+    }
+    assert ratios["stage=III"] is None
+    assert 1 < ratios["age"]["value"] < 1.3
+
+
+def test_a_signature_is_explained_row_by_row_and_predicts_from_its_own_columns(trained, fsreg, tmp_path):
+    table = cohort(150)
+    _, result = trained(table, *QUICK, "max_features=2", "evaluation.folds=0")
+    assert {its["name"]: its["stability"] for its in result["signature"]["features"]} == {"g0": 1, "g1": 1}
+    table[["id", "g0", "g1", "age", "stage"]].to_csv("short.csv", index=False)
+    assert fsreg("predict", "run=run", "data.path=short.csv", "out=new").code == 0
+    (tmp_path / "sets.gmt").write_text("both\t\tg0\tg1\none\t\tg0\nother\t\tg4\tg5\n")
+    said = fsreg("explain", "run=run", "refits=4", "side=sets", "side.path=sets.gmt", "out=why")
+    assert "in which a feature was selected" in said.out
+    assert pd.read_csv("why/sets.csv")["set"].tolist() == ["both", "one", "other"]
+    rows = pd.read_csv("why/contributions.csv").groupby("row", sort=False)
+    logits = special.logit(pd.read_csv("new/predictions.csv")["p_yes"]).tolist()
+    assert (rows["contribution"].sum() + rows["baseline"].first()).tolist() == pytest.approx(logits, abs=1e-3)
+
+
 def test_it_says_when_the_model_beats_neither_reference(trained):
     table = cohort(90, effect=0).assign(label=np.where(np.arange(90) % 5, "yes", "no"))
     said, result = trained(table, *QUICK)

@@ -77,7 +77,9 @@ def explained(run, out, *words):
 def test_the_training_report_is_whole_and_keeps_text_as_text(run):
     page, result = Page(run / "report.html"), json.loads((run / "result.json").read_text())
     assert {*LABELS, *NAMES[:5]} <= set(page.texts)
-    assert f"error is {result['metrics']['test']['error']:.2%} on held-out rows (95% interval" in page.text
+    assert (
+        f"Brier score is {result['metrics']['test']['brier']:.2f} on held-out rows (95% interval" in page.text
+    )
     for part in ("Confusion matrix", "Error against strength", "Learning curve", "20 of 20 features"):
         assert part in page.text
     assert page.tags.count("svg") == 2

@@ -19,6 +19,8 @@ CHANGED = {
 CHANGED_EVERYWHERE = (
     # It was half the interval, which a true gain of that size shows only half the time. It now has 80% power.
     "*/smallest_gain/*",
+    # Sets of one feature came first when sets were ranked by their mean importance. They are now ranked against chance.
+    "*/sets.csv/*",
     # It divided by n, where a sweep's table divides by n - 1. Both are now the sample standard deviation.
     "*test_spread*",
 )

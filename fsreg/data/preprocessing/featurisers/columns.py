@@ -52,6 +52,10 @@ class ColumnFeaturiser(Featuriser):
         return super().mask(name for column in columns for name in self._names_of(column))
 
     def owners(self) -> np.ndarray:
+        return self._owners
+
+    @functools.cached_property
+    def _owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.columns)), [len(self._names_of(name)) for name in self.columns])
 
     def restricted(self, kept: np.ndarray) -> "ColumnFeaturiser":
