@@ -62,25 +62,20 @@ class Options:
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """Convert plain values to the declared types, refusing keys that nothing reads."""
         known = [option.name for option in dataclasses.fields(cls)]
-        typed = {}
+        schema = OmegaConf.structured(cls) if values else OmegaConf.create()
         for option, value in values.items():
             if option not in known:
                 raise FsregError(f"Unknown key {cls.path_of(option)}. {suggest(option, known)}")
-            typed[option] = cls._convert(option, value)
-        return cls(**typed)
-
-    @classmethod
-    def _convert(cls, option: str, value: Any) -> Any:
-        schema = OmegaConf.structured(cls)
-        try:
-            # OmegaConf would take `${` in a path or a column name for an interpolation.
-            schema[option] = _replaced(value, "${", "\0{")
-        except OmegaConfBaseException as error:
-            reason = str(error).splitlines()[0].rstrip(".")
-            if "ListConfig" in reason:
-                reason = f"write a list, as in [{value}]"
-            raise FsregError(f"{cls.path_of(option)}={value} has the wrong type: {reason}.") from None
-        return _replaced(OmegaConf.to_container(schema)[option], "\0{", "${")  # type: ignore[index, call-overload]
+            try:
+                # OmegaConf would take `${` in a path or a column name for an interpolation.
+                schema[option] = _replaced(value, "${", "\0{")
+            except OmegaConfBaseException as error:
+                reason = str(error).splitlines()[0].rstrip(".")
+                if "ListConfig" in reason:
+                    reason = f"write a list, as in [{value}]"
+                raise FsregError(f"{cls.path_of(option)}={value} has the wrong type: {reason}.") from None
+        typed: Any = OmegaConf.to_container(schema)
+        return cls(**{option: _replaced(typed[option], "\0{", "${") for option in values})
 
     def to_dict(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in dataclasses.fields(self)}
