@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from fsreg.api.comparison import compare
     from fsreg.api.estimators import FSRegClassifier, FSRegRegressor
     from fsreg.api.ldkl import LDKLClassifier, LDKLRegressor
+    from fsreg.api.survival import FSRegSurvival
     from fsreg.errors import FsregError, FsregWarning
     from fsreg.inference.storage import load
 
 __all__ = [
     "FSRegClassifier",
     "FSRegRegressor",
+    "FSRegSurvival",
     "FsregError",
     "FsregWarning",
     "LDKLClassifier",
@@ -29,6 +31,7 @@ __all__ = [
 _HOMES = {
     "FSRegClassifier": "api.estimators",
     "FSRegRegressor": "api.estimators",
+    "FSRegSurvival": "api.survival",
     "FsregError": "errors",
     "FsregWarning": "errors",
     "LDKLClassifier": "api.ldkl",

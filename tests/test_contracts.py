@@ -21,7 +21,10 @@ from fsreg.testing import check_component, problems
 from fsreg.testing.training import PlainConfig, middling, outputs_after
 from fsreg.training.solvers.configs import RidgeConfig
 
-TARGETS = {"survival": survival_target(np.arange(60) // 2, np.arange(60) % 3 > 0)}
+TARGETS = {
+    "survival": survival_target(np.arange(60) // 2, np.arange(60) % 3 > 0),
+    "multilabel": 1.0 * (np.arange(60)[:, None] % [2, 3, 5] == 0),
+}
 
 
 def each(*kinds):

@@ -15,6 +15,7 @@ from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset, concatenated, default_names
 from fsreg.data.patterns import select, with_layout
 from fsreg.data.reading.cells import clean, column_as_text, require_column
+from fsreg.data.targets.events import from_records
 from fsreg.data.targets.values import is_missing
 from fsreg.errors import FsregError, suggest
 
@@ -161,7 +162,7 @@ def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
 def _targets(y: Any) -> np.ndarray:
     """With None or NaN where a row has no label."""
     if isinstance(y, np.ndarray) and y.dtype.names:
-        return y
+        return from_records(y)[0]
     if hasattr(y, "isna") and y.ndim == 1 and y.hasnans:
         y = y.to_numpy(object, na_value=None)
     elif isinstance(y, list | tuple) and is_missing(cells := np.array(y, dtype=object)).any():
@@ -177,6 +178,8 @@ def _targets(y: Any) -> np.ndarray:
 
 
 def _target_names(y: Any) -> tuple[str, ...]:
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        return from_records(y)[1]
     names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 

@@ -140,5 +140,5 @@ def _plot_steps(model: SavedModel, steps: list[Any], path: Path) -> None:
         "tried": points,
         "kept": [point for point, step in zip(points, steps, strict=True) if step.passes][-1:],
     }
-    quality = f"held-out {model.task.selection_title(model.task.config.error)}"
+    quality = f"held-out {model.task.pruning_title}"
     plot_costs(series, "nodes", quality).savefig(path, dpi=130)

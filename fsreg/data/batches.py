@@ -8,7 +8,7 @@ import numpy as np
 
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.categories import category
-from fsreg.data.targets.values import is_missing
+from fsreg.data.targets.values import has_no_label
 from fsreg.errors import FsregError, warn
 
 # A target with more distinct values than this is an amount, and is not compared with the batches.
@@ -21,7 +21,7 @@ def with_batches(
     """Add the column `name` to the rows. For training rows, `place` names a cell and the batches are checked."""
     batches = np.array([category(cell) for cell in cells], dtype=object)
     if place is not None and data.y is not None:
-        used = ~is_missing(data.y) & (True if data.is_test is None else ~data.is_test)
+        used = ~has_no_label(data.y) & (True if data.is_test is None else ~data.is_test)
         for row in np.flatnonzero(used & np.equal(batches, np.array(None)))[:1]:
             raise FsregError(f"{place(row, name)} is empty, and data.batch needs every training row's batch.")
         _check(batches[used], data.y[used], name)

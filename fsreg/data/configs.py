@@ -94,7 +94,7 @@ class FileConfig(DataConfig):
 
     path: str | None = None
     test_path: str | None = None
-    #: Whether labels are `text`, kept as written, or a `number`.
+    #: Whether labels are `text`, kept as written; a `number`; a `list` with at most one class in it; or several `tags`.
     label_type: str = AUTO
     #: Labels that mean "not labelled", besides an empty cell.
     no_label: Any = None
@@ -104,7 +104,7 @@ class FileConfig(DataConfig):
     restandardise: bool = False
 
     def __post_init__(self) -> None:
-        self.require_one_of("label_type", AUTO, "text", "number")
+        self.require_one_of("label_type", AUTO, "text", "number", "list", "tags")
         for option in ("shared_features", "restandardise"):
             self.require(
                 option, not getattr(self, option) or bool(self.test_path), "given with data.test_path"
@@ -131,7 +131,7 @@ class ColumnsConfig(FileConfig):
     literal: ClassVar[tuple[str, ...]] = (
         *FileConfig.literal,
         *("target", "id", "group", "cohort", "weight", "split", "labels_path", "positive"),
-        *("time", "event", "strata"),
+        *("time", "event", "strata", "tags", "tag_separator"),
     )
     paths: ClassVar[tuple[str, ...]] = (*FileConfig.paths, "labels_path")
     training_only: ClassVar[tuple[str, ...]] = (*FileConfig.training_only, "labels_path")
@@ -155,6 +155,9 @@ class ColumnsConfig(FileConfig):
     event: str | None = None
     #: For survival: a column whose values each get their own baseline hazard.
     strata: str | None = None
+    #: For a column of tags: those to learn, by default all; and the mark between them, by default `|`, `;` or `,`.
+    tags: Any = None
+    tag_separator: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -95,7 +95,9 @@ def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
         ]
         best, setting, preprocess, family = min(found, key=lambda trial: trial[0].loss)
         X = space.preprocessed(preprocess, rows)
-        outputs = next(family.learner(space.problem(preprocess, mix, space.everything), X, [setting]))
+        outputs = next(
+            learners.learned(family.learner, space.problem(preprocess, mix, space.everything), X, [setting])
+        )
     return Tuned(outputs, best.task or space.task, f"{family.label.format(setting)}; {preprocess.describe()}")
 
 
@@ -103,8 +105,11 @@ def _scores(
     family: Family, space: Workspace, preprocess: PreprocessConfig, mix: tuple[float, ...] | None
 ) -> Iterator[Score]:
     paths = [
-        family.learner(
-            space.problem(preprocess, mix, fold), space.prepared(preprocess, fold)[2].X, family.grid
+        learners.learned(
+            family.learner,
+            space.problem(preprocess, mix, fold),
+            space.prepared(preprocess, fold)[2].X,
+            family.grid,
         )
         for fold in space.folds
     ]

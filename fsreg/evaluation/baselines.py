@@ -22,6 +22,10 @@ def _linear_svm(space: Workspace) -> list[Family]:
     return [Family(partial(learners.linear_svm, seed=space.settings.seed), COSTS, "C={:g}", 2)]
 
 
+def _logistic(space: Workspace) -> list[Family]:
+    return [Family(learners.logistic, COSTS[2:], "C={:g}", 2)]
+
+
 def _ridge(space: Workspace) -> list[Family]:
     return [Family(learners.ridge, COSTS, "C={:g}", 3)]
 
@@ -134,6 +138,15 @@ FOR_CLASSES = [
     *_shared(learners.logistic, RandomForestClassifier, _is_spectra_or_wide),
     Baseline(
         "wmd", "Word Mover's Distance", _word_movers, _on_request, "vectors", lack=_lack_for_word_movers
+    ),
+]
+FOR_LABELS = [
+    Baseline("logistic", "logistic regression", _logistic),
+    Baseline("linear_svm", "linear SVM", _linear_svm, _is_sparse),
+    *(
+        baseline
+        for baseline in _shared(learners.logistic, RandomForestClassifier, _on_request)
+        if baseline.name in ("random_forest", "averaged_vectors", "encoder")
     ),
 ]
 FOR_AMOUNTS = [

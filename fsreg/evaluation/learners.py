@@ -4,6 +4,7 @@ Each is fitted to a problem's training rows at every setting of a grid, from the
 its outputs (rows, outputs) for the new rows. Grids are relative, so that they suit data of any scale.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -135,6 +136,22 @@ def any_estimator(problem: Problem, X: Matrix, grid: Sequence[dict[str, Any]], e
         model = base.clone(estimator).set_params(**parameters)
         model.fit(_narrow(train.X), y, **({"sample_weight": train.weights} if is_weighted else {}))
         yield outputs_of(problem, model, _narrow(X))
+
+
+def learned(learner: Learner, problem: Problem, X: Matrix, grid: Sequence[Any]) -> Outputs:
+    """The learner's outputs along the grid. Labels, and targets with gaps, are each learned alone."""
+    if not problem.task.learns_outputs_apart:
+        return learner(problem, X, grid)
+
+    def alone(part: Problem) -> Outputs:
+        if len(np.unique(part.train.y[part.train.weights > 0])) > 1:
+            return learner(part, X, grid)
+        return itertools.repeat(
+            np.full((X.shape[0], 1), part.targets[0, 0] if len(part.train) else 0.0), len(grid)
+        )
+
+    paths = [alone(problem.of_output(j)) for j in range(problem.n_outputs)]
+    return map(np.hstack, zip(*paths, strict=True))
 
 
 def outputs_of(problem: Problem, model: Any, X: Matrix) -> np.ndarray:

@@ -26,7 +26,7 @@ from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.tasks.base import task_named
-from fsreg.tasks.labelled import guess_task, labelled
+from fsreg.tasks.labelled import labelled, task_of
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +56,7 @@ def with_task(settings: Settings, data: Dataset) -> Settings:
     """The settings with `task=auto` replaced by a guess from the training labels."""
     if settings.task != AUTO:
         return settings
-    assert data.y is not None
-    task = guess_task(data.y if data.is_test is None else data.y[~data.is_test])
+    task = task_of(data)
     others = " or ".join(f"task={name}" for name in registered("task") if name != task)
     logger.info("The task looks like %s. If it is not, set %s.", task, others)
     return dataclasses.replace(settings, task=task)

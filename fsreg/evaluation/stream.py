@@ -1,9 +1,9 @@
 """Predicting from a file of any length, and scoring along the way. Nothing here imports PyTorch."""
 
 import dataclasses
+import operator
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -102,7 +102,7 @@ class Tally:
         self._unseen: set[str] = set()
         #: With an entry for each target, where there are several.
         self._sums: dict[str, Any] = {}
-        self._counts: Counter[str] = Counter()
+        self._counts: dict[str, Any] = {}
 
     def counting(self, batches: Iterable[Scored]) -> Iterator[Scored]:
         for batch, scores in batches:
@@ -114,8 +114,8 @@ class Tally:
                 if len(self._unseen) < 1000:
                     self._unseen.update(map(str, y[~self.task.is_known(y)]))
                 for name, losses in self.task.row_metrics(scores[known], y).items():
-                    self._sums[name] = self._sums.get(name, 0.0) + losses.sum(axis=0)
-                    self._counts[name] += len(losses)
+                    self._sums[name] = self._sums.get(name, 0.0) + np.nansum(losses, axis=0)
+                    self._counts[name] = self._counts.get(name, 0) + (~np.isnan(losses)).sum(axis=0)
             yield batch, scores
         if self._unseen:
             message = f"Labels that training never saw count as errors: {examples(sorted(self._unseen))}."
@@ -136,10 +136,11 @@ class Tally:
 
     def figures(self, column: int | None = None) -> dict[str, float]:
         """Of one target, or of all together."""
+        part = np.sum if column is None else operator.itemgetter(column)
         means = {
-            name: float(np.mean(total if column is None else total[column])) / self._counts[name]
+            name: float(part(total) / part(self._counts[name]))
             for name, total in self._sums.items()
-            if self._counts[name]
+            if part(self._counts[name])
         }
         return {name: self.task.from_mean(name, mean) for name, mean in means.items()}
 

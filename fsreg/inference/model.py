@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -117,3 +117,20 @@ class SavedModel:
     def predict_proba(self, X: Any) -> np.ndarray:
         """One column for each of the sorted labels."""
         return self.task.probabilities(self.scores(X))
+
+    def predict_survival(self, X: Any, times: Sequence[float], strata: Any = None) -> np.ndarray:
+        """Predict each row's chance of being free of the event at some times, with a survival model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+        times : array-like of shape (n_times,)
+            In the units of the training times.
+        strata : array-like of shape (n_rows,), optional
+            Each row's stratum, if the model has strata.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_times)
+        """
+        return self.task.survival(self.scores(X), times, strata)

@@ -64,6 +64,9 @@ def prune(
             f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
         )
     settings = Settings.from_record(model.settings)
+    for data in (train, held_out):
+        if data is not None and data.y is not None:
+            model = dataclasses.replace(model, task=model.task.for_targets(data.y))
     if settings.max_features and held_out is None:
         raise FsregError(
             "A tree with max_features is pruned by labelled rows that it has not seen: add data.path=FILE."

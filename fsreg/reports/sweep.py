@@ -24,9 +24,11 @@ HEADLINES = {
     "test_error": "test error",
     "test_rmse": "test RMSE",
     "test_c_index": "test C",
+    "test_average_precision": "test average precision",
     "error": "error",
     "rmse": "RMSE",
     "c_index": "C",
+    "average_precision": "average precision",
 }
 # Validation losses cannot be compared between runs that differ in these keys.
 INCOMPARABLE = ("data", "corpus", "experiment", "task", "metric", "class_weight")

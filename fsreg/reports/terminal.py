@@ -149,7 +149,7 @@ def metrics_table(
     columns, row = [title_of(name) for name in figures], [figure(*item) for item in figures.items()]
     if not by_target:
         return table(columns, [row], title)
-    rows = ([target, *(figure(name, its[name]) for name in figures)] for target, its in by_target.items())
+    rows = ([target, *(figure(name, its.get(name)) for name in figures)] for target, its in by_target.items())
     return table(["target", *columns], [*rows, ["pooled", *row]], title)
 
 

@@ -111,6 +111,10 @@ class Task:
         width = as_numbers(y, self.name).shape[1]
         return dataclasses.replace(self, names=names, scale=np.ones(width), offset=np.zeros(width))
 
+    def for_targets(self, y: np.ndarray) -> Self:
+        """A copy of a fitted task whose losses can take these targets too, such as ones with gaps."""
+        return self
+
     def encode(self, y: np.ndarray) -> np.ndarray:
         """An array of numbers, with an entry or a row for each row."""
         return as_numbers(y, self.name)
@@ -156,6 +160,15 @@ class Task:
         """(rows, outputs): the default loss's downhill gradient at the best constant."""
         loss = self.loss_class()(encoded, weights, self.n_outputs)
         return -loss.gradient(np.tile(loss.best_constant(), (len(encoded), 1)))
+
+    @property
+    def learns_outputs_apart(self) -> bool:
+        """Whether a baseline, or ridge regression, must fit each output alone, on the rows where it is not NaN."""
+        return False
+
+    def of_output(self, j: int, encoded: np.ndarray) -> "tuple[Task, np.ndarray]":
+        """The task of learning one output alone, and its encoded targets."""
+        return task_named("regression"), encoded[:, [j]]
 
     def stopping_loss(
         self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
@@ -248,6 +261,10 @@ class Task:
             raise FsregError(f"times is for a survival model, and this one is for {self.name}. Leave it out.")
         return {}
 
+    def survival(self, scores: np.ndarray, times: Sequence[float], strata: Any = None) -> np.ndarray:
+        """(rows, times): the chance of being free of the event."""
+        raise FsregError(f"A {self.name} model has no survival curves. Use predict.")
+
     def observed_columns(self, y: np.ndarray) -> dict[str, np.ndarray]:
         """The targets as `held_out.csv` shows them."""
         observed = y.reshape(len(y), -1).T
@@ -285,7 +302,9 @@ class Task:
     def metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
         """All the measures that a run reports."""
         by_row = self.row_metrics(scores, y)
-        return {name: self.from_mean(name, float(rows.mean())) for name, rows in by_row.items() if len(rows)}
+        return {
+            name: self.from_mean(name, float(np.nanmean(rows))) for name, rows in by_row.items() if len(rows)
+        }
 
     def metrics_by_target(self, scores: np.ndarray, y: np.ndarray) -> dict[str, dict[str, float]]:
         """Empty unless there are several targets."""
@@ -394,6 +413,11 @@ class Task:
     def row_errors(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """Each row's part of the error that `prune` limits, for a task whose loss LDKL's solver lacks."""
         return self.row_losses(self.scores(outputs), encoded)
+
+    @property
+    def pruning_title(self) -> str:
+        """How `prune` names the error that it limits."""
+        return self.selection_title(self.config.error)
 
     def teacher_targets(self, teacher: Any, X: Any) -> np.ndarray:
         """Soft targets from an estimator that the user fitted on `y`."""

@@ -1,5 +1,6 @@
 """The declarations of the built-in tasks."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -123,6 +124,37 @@ class SurvivalConfig(TaskConfig):
                 f"{', in place of data.target' if data.target else ''}."
             )
         return data
+
+
+@register("multilabel", "fsreg.tasks.multilabel.task:Multilabel")
+class MultilabelConfig(TaskConfig):
+    """Any number of labels for each row: a column of 0 and 1 for each, or one column of tags or lists."""
+
+    losses: ClassVar = {
+        "logistic": "fsreg.tasks.multilabel.losses:Logistic",
+        "squared_hinge": "fsreg.tasks.multilabel.losses:SquaredHinge",
+        "squared": "fsreg.tasks.multilabel.losses:Squared",
+    }
+    titles: ClassVar = {
+        "average_precision": "average precision",
+        "micro_f1": "micro-F1",
+        "macro_f1": "macro-F1",
+        "brier": "Brier score",
+        "log_loss": "log loss",
+    }
+    selection_metrics = ("log_loss", "brier", "average_precision", "micro_f1", "macro_f1")
+    error = "average_precision"
+    shown = bounded = ("average_precision", "micro_f1", "macro_f1")
+    comparison_loss = "brier"
+    baselines = "fsreg.evaluation.baselines:FOR_LABELS"
+
+    @classmethod
+    def reading(cls, data: "ColumnsConfig") -> "ColumnsConfig":
+        if data.positive:
+            raise FsregError(
+                "data.positive makes two classes. For task=multilabel, name the labels in data.tags."
+            )
+        return dataclasses.replace(super().reading(data), label_type="tags")
 
 
 def title_of(measure: str) -> str:

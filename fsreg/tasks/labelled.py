@@ -8,7 +8,7 @@ import numpy as np
 
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.cells import examples
-from fsreg.data.targets.values import holds_amounts, is_missing
+from fsreg.data.targets.values import has_no_label, holds_amounts, is_missing
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.registry import AUTO
 from fsreg.tasks.base import task_named
@@ -27,11 +27,19 @@ def guess_task(y: np.ndarray) -> str:
     return "regression" if y.ndim == 2 or holds_amounts(y) else "classification"
 
 
+def task_of(data: Dataset) -> str:
+    """What `task=auto` means for these data, judged by their training rows."""
+    assert data.y is not None
+    if data.settled.get("label_type") == "tags":
+        return "multilabel"
+    return guess_task(data.y if data.is_test is None else data.y[~data.is_test])
+
+
 def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
     """The rows that have labels, once the task has checked them."""
     if data.y is None:
         raise FsregError("The data have no labels. Name their column in data.target.")
-    missing = is_missing(data.y) if task_name == AUTO else ~task_named(task_name).is_labelled(data.y)
+    missing = has_no_label(data.y) if task_name == AUTO else ~task_named(task_name).is_labelled(data.y)
     if missing[slice(None) if data.is_test is None else ~data.is_test].all():
         raise FsregError("No training row has a label. Check data.target.")
     if missing.any():
@@ -54,11 +62,17 @@ def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
                 f"These groups have both training and test rows, which flatters the error: {examples(both)}."
             )
     is_training = np.ones(len(y), dtype=bool) if is_test is None else ~is_test
-    task_named(guess_task(y[is_training]) if task_name == AUTO else task_name).check(y, is_training)
-    if task_name in (AUTO, "regression") and y.ndim == 2:
+    data = dataclasses.replace(data, y=y, is_test=is_test)
+    task = task_named(task_of(data) if task_name == AUTO else task_name)
+    dataclasses.replace(task, names=data.target_names).check(y, is_training)
+    if task.name == "regression" and y.ndim == 2:
         _warn_of_time_and_event(y, data.target_names)
+        if task_name == AUTO and np.isin(y[~np.isnan(y)], (0, 1)).all():
+            _warn(
+                "The targets are all 0 or 1, but are fitted as regressions. For labels, add task=multilabel."
+            )
     has_gaps = isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f" and bool(np.isnan(data.X).any())
-    return dataclasses.replace(data, y=y, is_test=is_test, has_gaps=data.has_gaps or has_gaps)
+    return dataclasses.replace(data, has_gaps=data.has_gaps or has_gaps)
 
 
 def _warn_of_time_and_event(y: np.ndarray, names: tuple[str, ...]) -> None:

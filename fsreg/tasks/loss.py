@@ -34,6 +34,8 @@ class Loss:
     is_smooth: ClassVar[bool] = True
     #: Whether it is the squared distance to `Task.targets`, so that ridge regression minimises it.
     is_squared: ClassVar[bool] = False
+    #: Whether it is that distance over the targets that are not NaN, so that ridge regression minimises each output's.
+    is_squared_where_known: ClassVar[bool] = False
 
     def __init__(self, y: np.ndarray, weights: np.ndarray, n_outputs: int) -> None:
         self.y, self.weights, self.n_outputs = y, weights.astype(np.float32)[:, None], n_outputs

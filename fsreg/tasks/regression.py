@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fsreg.tasks.base import Section, Task, as_numbers
+from fsreg.tasks.base import Section, as_numbers
+from fsreg.tasks.gaps import SeveralTargets, known_mean
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,22 +16,26 @@ if TYPE_CHECKING:
 MOST_POINTS, MOST_TARGETS = 600, 4
 
 
-class Regression(Task):
+class Regression(SeveralTargets):
     """Models are fitted to standardised targets, and scores are in the targets' own units."""
 
     score_noun = "the prediction"
 
     def fit(self, y: np.ndarray, names: tuple[str, ...] = ()) -> Self:
         values = as_numbers(y, self.name)
-        spread = values.std(axis=0)
+        # A fold may have no value at all of a rare target.
+        values = np.where(np.isnan(values).all(axis=0), 0, values)
+        spread = np.nanstd(values, axis=0)
         scale = np.where(spread > 0, spread, 1.0)
-        return dataclasses.replace(self, names=names, scale=scale, offset=values.mean(axis=0))
+        return dataclasses.replace(
+            self, names=names, scale=scale, offset=np.nanmean(values, axis=0)
+        ).for_targets(y)
 
     def encode(self, y: np.ndarray) -> np.ndarray:
         return (as_numbers(y, self.name) - self.offset) / self.scale
 
     def residuals(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return 2.0 * weights[:, None] * (encoded - np.average(encoded, axis=0, weights=weights))
+        return 2.0 * weights[:, None] * np.nan_to_num(encoded - known_mean(encoded, weights))
 
     def selection_title(self, metric: str) -> str:
         return f"standardised {super().selection_title(metric)}"
@@ -39,15 +44,18 @@ class Regression(Task):
         self, metric: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
     ) -> float:
         """On the standardised scale, so that several targets count alike."""
-        losses = self.row_metrics(outputs, encoded)[metric].mean(axis=1)
-        return self.from_mean(metric, float(weights @ losses / weights.sum()))
+        by_target = known_mean(self.row_metrics(outputs, encoded)[metric], weights)
+        return self.from_mean(metric, float(np.nanmean(by_target)))
 
     def held_out_error(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> float:
         return self.selection_loss("rmse", outputs * self.scale, encoded * self.scale, weights)
 
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         errors = scores - as_numbers(y, self.name)
-        return np.square(errors if self.n_outputs == 1 else errors / self.scale).mean(axis=1)
+        return np.nanmean(np.square(errors if self.n_outputs == 1 else errors / self.scale), axis=1)
+
+    def row_errors(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        return np.nanmean(np.square(outputs - encoded), axis=1)
 
     def row_metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         errors = scores - as_numbers(y, self.name)
@@ -59,25 +67,37 @@ class Regression(Task):
     def metrics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
         from sklearn.metrics import r2_score
 
-        r2 = {"r2": float(r2_score(as_numbers(y, self.name), scores.astype(float)))} if len(y) > 1 else {}
-        return super().metrics(scores, y) | r2
+        r2 = [r2_score(*pair) for pair in self._pairs(scores.astype(float), y) if len(pair[0]) > 1]
+        return super().metrics(scores, y) | ({"r2": float(np.mean(r2))} if r2 else {})
+
+    def _pairs(self, scores: np.ndarray, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each target, the observed and the predicted values of the rows that have it."""
+        columns = zip(as_numbers(y, self.name).T, scores.T, strict=True)
+        return [
+            (observed[~np.isnan(observed)], predicted[~np.isnan(observed)]) for observed, predicted in columns
+        ]
 
     def metrics_by_target(self, scores: np.ndarray, y: np.ndarray) -> dict[str, dict[str, float]]:
         names = self.output_names if y.ndim == 2 else []
-        return {name: self.metrics(scores[:, [j]], y[:, j]) for j, name in enumerate(names)}
+        return {
+            name: self.metrics(predicted[:, None], observed) if len(observed) else {}
+            for name, (observed, predicted) in zip(names, self._pairs(scores, y), strict=False)
+        }
 
     def outcome_summary(self, y: np.ndarray) -> str:
         values = as_numbers(y, self.name)
+        values = values[:, ~np.isnan(values).all(axis=0)]
         moments = zip(np.nanmean(values, axis=0), np.nanstd(values, axis=0), strict=True)
         return "; ".join(f"mean {mean:.3g}, standard deviation {spread:.3g}" for mean, spread in moments)
 
     def diagnostics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])
-        observed, predicted = as_numbers(y[rows], self.name).T.tolist(), scores[rows].T.tolist()
+        pairs = zip(self.output_names[:MOST_TARGETS], self._pairs(scores[rows], y[rows]), strict=False)
         return {
             "residuals": [
-                {"target": name, "observed": observed[j], "predicted": predicted[j]}
-                for j, name in enumerate(self.output_names[:MOST_TARGETS])
+                {"target": name, "observed": observed.tolist(), "predicted": predicted.tolist()}
+                for name, (observed, predicted) in pairs
+                if len(observed)
             ]
         }
 

@@ -71,6 +71,12 @@ class Problem:
         """The candidate's loss on the training rows, summed over them."""
         return self.loss_class(spec)(self.train.y, self.train.weights, self.n_outputs)
 
+    def of_output(self, j: int) -> "Problem":
+        """One output alone, on the training rows that have its target."""
+        rows = self.train.take(np.flatnonzero(~np.isnan(self.train.y[:, j])))
+        task, y = self.task.of_output(j, rows.y)
+        return Problem(dataclasses.replace(rows, y=y), self.validation, task, self.prior)
+
     @property
     def is_sparse(self) -> bool:
         return isinstance(self.train.X, sparse.csr_array)

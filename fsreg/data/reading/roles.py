@@ -11,6 +11,7 @@ from fsreg.data.batches import with_batches
 from fsreg.data.cohorts import reconciled
 from fsreg.data.configs import ColumnsConfig, FileConfig, TabularConfig, listed
 from fsreg.data.dataset import Dataset, Rows, concatenated
+from fsreg.data.patterns import is_pattern, select
 from fsreg.data.reading.cells import (
     INDEX_NAMES,
     clean,
@@ -25,8 +26,9 @@ from fsreg.data.reading.cells import (
 from fsreg.data.reading.records import Dialect, Table
 from fsreg.data.reading.tables import open_table
 from fsreg.data.reading.transposed import SampleAnnotations
-from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets
-from fsreg.data.targets.labels import is_missing, respelled, with_positive
+from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets, without_test_tags
+from fsreg.data.targets.labels import respelled, with_positive
+from fsreg.data.targets.values import has_no_label
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -102,10 +104,16 @@ class Roles:
     def _targets(self) -> list[str]:
         names = listed(self.config.target)
         if names and self.training:
-            return [self._column(name, "target") for name in names]
+            found = [
+                select([name], self.label_header, "data.target", self.label_path)
+                if is_pattern(name) and self._find(name) is None
+                else [self._column(name, "target")]
+                for name in names
+            ]
+            return [column for columns in found for column in columns]
         if names:
-            found = [column for name in names if (column := self._find(name)) is not None]
-            return found if len(found) == len(names) else []
+            present = [column for name in names if (column := self._find(name)) is not None]
+            return present if len(present) == len(names) else []
         header, path = self.label_header, self.label_path
         guesses = [column for name in TARGET_NAMES if (column := find_column(name, header)) is not None]
         if self.label_file and len(header) == 2:
@@ -175,9 +183,11 @@ class Roles:
             field, reader = readers[part]
             values, invalid, wanted = reader(np.array([clean(cell) for cell in column], dtype=object), mark)
             # A row without a label is never used, so its other cells may be invalid.
-            for i in np.flatnonzero(invalid & ~is_missing(y) if y is not None else invalid)[:1]:
+            for i in np.flatnonzero(invalid & ~has_no_label(y) if y is not None else invalid)[:1]:
                 raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which {_key(part)} needs.")
             data = dataclasses.replace(data, **{field: values})
+        if self.training and "tags" in settled and not self.config.tags and data.is_test is not None:
+            data = without_test_tags(data)
         if self.batch:
             column, at, _ = sources[self.batch]
             data = with_batches(data, self.batch, column, at if self.training else None)

@@ -3,10 +3,22 @@
 import logging
 import re
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 
-from fsreg.data.reading.cells import NOT_AVAILABLE, clean, examples, folded, number, shortened
+from fsreg.data.reading.cells import (
+    NOT_AVAILABLE,
+    as_text,
+    clean,
+    examples,
+    folded,
+    looks_missing,
+    number,
+    setting,
+    shortened,
+)
+from fsreg.data.targets import values
 from fsreg.errors import FsregError, suggest
 
 logger = logging.getLogger(__name__)
@@ -30,7 +42,6 @@ _CENSORED_WORDS = (
     *("noevent", "noprogression", "norecurrence", "norelapse"),
 )
 _OUTCOMES = dict.fromkeys(_EVENT_WORDS, 1.0) | dict.fromkeys(_CENSORED_WORDS, 0.0)
-_ANSWERS = dict.fromkeys(("yes", "y", "t"), 1.0) | dict.fromkeys(("no", "n", "f"), 0.0)
 # In a column with such a name, 1 and `true` are as likely to mean that there was no event.
 _NAMED_FOR_CENSORING = re.compile(r"censor|(?<![a-z])(cens|cnsr|alive|living|survived)(?![a-z])")
 
@@ -45,8 +56,36 @@ def survival_target(time: np.ndarray, event: np.ndarray, stratum: np.ndarray | N
     if stratum is not None:
         fields["stratum"] = np.asarray(stratum).astype(str).astype(object)
     return np.asarray(np.rec.fromarrays(list(fields.values()), names=list(fields))).view(
-        [(name, values.dtype) for name, values in fields.items()]
+        [(name, column.dtype) for name, column in fields.items()]
     )
+
+
+def from_records(y: Any) -> tuple[np.ndarray, tuple[str, str]]:
+    """`survival_target`, and the names of the time and the event, from records as scikit-survival takes them.
+
+    The event is the first field, unless the fields are named `time` and `event` or only the second is boolean.
+    """
+    fields = [name for name in getattr(getattr(y, "dtype", None), "names", None) or () if name != "stratum"]
+    if len(fields) != 2:
+        raise FsregError(
+            "For survival, y must be an array of records with an event and a time, and maybe a stratum. "
+            'Make it with numpy.rec.fromarrays([event, time], names=["event", "time"]).'
+        )
+    event, time = fields
+    if fields == ["time", "event"] or (y.dtype[time].kind == "b" and y.dtype[event].kind != "b"):
+        event, time = time, event
+
+    def cells(name: str) -> tuple[list[str], Callable[[int], str]]:
+        return [as_text(value) for value in y[name].tolist()], lambda i: f"y[{name!r}][{i}]"
+
+    texts, place = cells(event)
+    for i in (i for i, text in enumerate(texts) if text and values.flag(text) not in (0, 1)):
+        raise FsregError(
+            f"{place(i)} is {shortened(texts[i])!r}. Give True or 1 for an event, and False or 0 otherwise."
+        )
+    events = [values.flag(text) for text in texts]
+    strata = y["stratum"] if "stratum" in y.dtype.names else None
+    return survival_target(read_times(*cells(time)), np.array(events), strata), (time, event)
 
 
 def read_times(
@@ -120,6 +159,11 @@ def read_listed_events(
 
     codes, wanted = _codes(cells, blank), {meaning(code, "."): code for code in positive}
     is_event = {code: meaning(code) in wanted for code in codes}
+    for code in (code for code in codes if looks_missing(code)):
+        raise FsregError(
+            f"data.event holds {code!r}, which looks like a missing value. "
+            f"Add {setting('data.no_label', [code.strip('[]')])}."
+        )
     if check:
         for absent in wanted.keys() - set(map(meaning, codes)):
             raise FsregError(
@@ -141,7 +185,7 @@ def _codes(cells: Sequence[str], blank: Collection[str]) -> dict[str, int]:
 def _flag(code: str, decimal: str) -> float | None:
     """The number in `1`, `true`, `yes` or cBioPortal's `1:DEAD WITH TUMOR`."""
     numbered = re.match(r"(\d+)\s*:\s*[^\W\d]", code)
-    return _ANSWERS.get(folded(code), number(numbered[1] if numbered else code, decimal))
+    return values.flag(numbered[1] if numbered else code, decimal)
 
 
 def _typed(code: str) -> str:

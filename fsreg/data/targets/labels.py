@@ -33,7 +33,7 @@ _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 def settled_labels(y: np.ndarray | None, config: FileConfig) -> dict[str, Any]:
     """The options under which any few rows of another file give labels that compare with these."""
-    if y is None or y.dtype.names:
+    if y is None or y.dtype.names or config.label_type == "tags":
         return {}
     seen = set(y[~is_missing(y)].ravel().tolist())
     if not any(isinstance(label, str | bool) for label in seen):
@@ -127,7 +127,7 @@ def with_positive(data: Dataset, config: ColumnsConfig, training: bool) -> Datas
         )
     classes = {label: "positive" if _value_of(label) in wanted else "negative" for label in present}
     # Later files hold the labels as they were written, so those settle how they are read.
-    settled = data.settled | settled_labels(y, config)
+    settled = settled_labels(y, config) | data.settled
     return dataclasses.replace(data, y=_array([classes.get(label) for label in y.tolist()]), settled=settled)
 
 

@@ -1,14 +1,11 @@
 """Cells that hold several labels: lists, as JSON Lines, Parquet and pandas write them, or separated tags."""
 
 import ast
-import logging
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from fsreg.data.reading.cells import NOT_AVAILABLE, clean
-
-logger = logging.getLogger(__name__)
 
 #: The first of these that occurs in a column separates its tags.
 SEPARATORS = ("|", ";", ",")

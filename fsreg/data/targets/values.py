@@ -2,8 +2,20 @@
 
 import numpy as np
 
+from fsreg.data.reading.cells import folded, number
+
 # Whole numbers are classes where there are at most this many values and most of them recur.
 MOST_GUESSED_CLASSES = 30
+_ANSWERS = dict.fromkeys(("yes", "y", "t"), 1.0) | dict.fromkeys(("no", "n", "f"), 0.0)
+
+
+def flag(cell: str, decimal: str = ".") -> float | None:
+    """A cell's number, where yes and true are 1. None if it has none.
+
+    >>> flag("Yes"), flag("FALSE"), flag("1,0", ","), flag("maybe")
+    (1.0, 0.0, 1.0, None)
+    """
+    return _ANSWERS.get(folded(cell), number(cell, decimal))
 
 
 def is_missing(y: np.ndarray) -> np.ndarray:
@@ -28,3 +40,8 @@ def holds_amounts(column: np.ndarray) -> bool:
     values = np.unique(column.astype(float))
     few = len(values) <= min(MOST_GUESSED_CLASSES, len(column) / 2)
     return len(values) > 2 and not (few and (values % 1 == 0).all())
+
+
+def has_no_label(y: np.ndarray) -> np.ndarray:
+    """True for the rows that lack their label, or all of several."""
+    return is_missing(y.ravel()).reshape(len(y), -1).all(axis=1) if len(y) else np.zeros(0, dtype=bool)

@@ -13,6 +13,7 @@ from fsreg.registry import AUTO
 from fsreg.tasks.base import Task
 from fsreg.tasks.classification import losses as margins
 from fsreg.tasks.loss import SquaredError
+from fsreg.tasks.multilabel import losses as labels
 
 SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
 ONE, ZERO = np.float32(1), np.float32(0)
@@ -25,6 +26,9 @@ CODES: dict[type, int] = {
     margins.SquaredHinge: SQUARED_HINGE,
     margins.SquaredMargin: SQUARED,
     SquaredError: REGRESSION,
+    labels.Logistic: SIGMOID,
+    labels.SquaredHinge: SQUARED_HINGE,
+    labels.Squared: SQUARED,
 }
 
 

@@ -297,4 +297,6 @@ class Classification(Task):
 
 def _require_one_column(y: np.ndarray) -> None:
     if y.ndim != 1:
-        raise FsregError("Classification takes one target column. Name one, or set task=regression.")
+        raise FsregError(
+            "Classification takes one target column. Name one, or set task=multilabel or task=regression."
+        )

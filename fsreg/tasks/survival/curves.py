@@ -21,6 +21,15 @@ class Steps:
     #: The value before the first time.
     before: float
 
+    @property
+    def x(self) -> np.ndarray:
+        """scikit-survival's name for the times."""
+        return self.times
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.values
+
     def __call__(self, times: np.ndarray) -> np.ndarray:
         return np.r_[self.before, self.values][np.searchsorted(self.times, times, side="right")]
 
@@ -108,15 +117,16 @@ class BaselineHazard:
         )
 
     def survival(self, scores: np.ndarray, strata: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """The chance that each row is still free of the event at each time, of shape (rows, times)."""
-        log_hazards = np.array([curve(times) for curve in self.log_hazards])[strata.astype(np.intp)]
+        """The chance that each row is still free of the event at each time, (rows, times). NaN for stratum -1."""
+        by_stratum = [*(curve(times) for curve in self.log_hazards), np.full(len(times), np.nan)]
+        log_hazards = np.array(by_stratum)[strata.astype(np.intp)]
         with np.errstate(over="ignore"):
             return np.exp(-np.exp(scores[:, None] + log_hazards))
 
     def median(self, scores: np.ndarray, strata: np.ndarray) -> np.ndarray:
         """The first time at which survival is at most one half; infinite if that is after the follow-up ends."""
-        medians = np.empty(len(scores))
-        for stratum in np.unique(strata):
+        medians = np.full(len(scores), np.nan)
+        for stratum in np.unique(strata[strata >= 0]):
             curve, rows = self.log_hazards[int(stratum)], strata == stratum
             at = np.searchsorted(curve.values, np.log(np.log(2)) - scores[rows])
             medians[rows] = np.r_[curve.times, np.inf][at]

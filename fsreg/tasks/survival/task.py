@@ -161,48 +161,48 @@ class Survival(Task):
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         raise FsregError("A survival model has no class probabilities. Use predict, or predict_survival.")
 
-    def time_columns(
-        self, scores: np.ndarray, y: np.ndarray | None, times: Sequence[float]
-    ) -> dict[str, np.ndarray]:
-        """The median survival, and the chance of being free of the event at each time."""
+    def survival(self, scores: np.ndarray, times: Sequence[float], strata: Any = None) -> np.ndarray:
+        """NaN, with a warning, for a row of a stratum that training never saw."""
         assert self.baseline is not None
-        strata = self._stratum_numbers(y, len(scores))
-        if strata is None:
-            if not times:
-                return {}
+        at = np.ravel(times).astype(np.float64)
+        if self.stratum_names and np.shape(strata) != (len(scores),):
             raise FsregError(
                 "This model has a baseline hazard for each stratum, so survival at a time needs each row's stratum "
                 f"({examples(self.stratum_names)}). Add the column of data.strata; from Python, pass strata."
             )
-        if not (is_known := strata < len(self.baseline.log_hazards)).all():
-            assert y is not None
-            unknown = examples(sorted(set(y["stratum"][~is_known])))
-            warn(f"Training never saw the strata {unknown}, so their rows get a risk score but no survival.")
-        if late := [time for time in times if time > self.baseline.end]:
+        if unknown := self.stratum_names and sorted(set(map(str, strata)) - set(self.stratum_names)):
+            warn(f"Training never saw the strata {examples(unknown)}, so their rows get only a risk score.")
+        if (at > self.baseline.end).any():
             warn(
-                f"The training rows were followed up to {self.baseline.end:g}, so survival at {late[0]:g} is given "
+                f"The training rows were followed up to {self.baseline.end:g}, so survival at {at.max():g} is given "
                 "as at that time, and is too high. Check that times has the units of data.time."
             )
-        values = np.full((len(scores), 1 + len(times)), np.nan)
-        rows = scores[is_known, 0], strata[is_known]
-        values[is_known] = np.c_[self.baseline.median(*rows), self.baseline.survival(*rows, np.array(times))]
-        return dict(
-            zip(["median_survival", *(f"survival_{time:.15g}" for time in times)], values.T, strict=True)
-        )
+        return self.baseline.survival(scores[:, 0], self._numbers(strata, len(scores)), at)
 
-    def _stratum_numbers(self, y: np.ndarray | None, n_rows: int) -> np.ndarray | None:
-        """None if the model has strata and the rows do not."""
-        if not self.stratum_names:
-            return np.zeros(n_rows)
-        return self.encode(y)[:, 2] if y is not None and _has_strata(y) else None
+    def time_columns(
+        self, scores: np.ndarray, y: np.ndarray | None, times: Sequence[float]
+    ) -> dict[str, np.ndarray]:
+        """The median survival, and survival at each time. Without the rows' strata there is no median."""
+        assert self.baseline is not None
+        strata = _strata_of(y)
+        if self.stratum_names and strata is None and not times:
+            return {}
+        by_time = zip(times, self.survival(scores, times, strata).T, strict=True)
+        medians = self.baseline.median(scores[:, 0], self._numbers(strata, len(scores)))
+        return {"median_survival": medians} | {f"survival_{time:.15g}": column for time, column in by_time}
 
-    def survival_at(self, scores: np.ndarray, y: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Survival of shape (rows, times). It is NaN where the row's stratum has no baseline hazard."""
-        survival, strata = np.full((len(y), len(times)), np.nan), self._stratum_numbers(y, len(y))
-        if self.baseline is not None and strata is not None:
-            known = strata < len(self.baseline.log_hazards)
-            survival[known] = self.baseline.survival(scores[known, 0], strata[known], times)
-        return survival
+    def _numbers(self, strata: Any, n_rows: int) -> np.ndarray:
+        """Each row's place among the baseline hazards, or -1 if it has none."""
+        if not self.stratum_names or strata is None:
+            return np.full(n_rows, -1 if self.stratum_names else 0)
+        numbers = {name: i for i, name in enumerate(self.stratum_names)}
+        return np.array([numbers.get(str(name), -1) for name in strata])
+
+    def _survival_at(self, scores: np.ndarray, y: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """As `survival`, with no checks. It is all NaN for a baseline of `compare`, which has no baseline hazard."""
+        if self.baseline is None:
+            return np.full((len(y), len(times)), np.nan)
+        return self.baseline.survival(scores[:, 0], self._numbers(_strata_of(y), len(y)), times)
 
     # Measuring
 
@@ -226,7 +226,7 @@ class Survival(Task):
             "time_auc": measures.auc_at(encoded, risks, self.horizon),
         }
         times = np.linspace(0, self.horizon, BRIER_TIMES)
-        survival = self.survival_at(scores, y, times)
+        survival = self._survival_at(scores, y, times)
         known = ~np.isnan(survival[:, 0])
         # Past the last follow-up, nothing is known of the rows that were still free of the event.
         if known.any() and (y["time"][known] > self.horizon).any():
@@ -239,7 +239,7 @@ class Survival(Task):
         ranks = np.empty(len(y))
         for rows in rows_by_stratum(self.encode(y)):
             ranks[rows] = shares_below(scores[rows, 0])
-        return np.c_[ranks, self.survival_at(scores, y, np.array([self.horizon]))]
+        return np.c_[ranks, self._survival_at(scores, y, np.array([self.horizon]))]
 
     # Reporting
 
@@ -311,6 +311,10 @@ class Survival(Task):
 
 def _has_strata(y: np.ndarray) -> bool:
     return "stratum" in (y.dtype.names or ())
+
+
+def _strata_of(y: np.ndarray | None) -> np.ndarray | None:
+    return y["stratum"] if y is not None and _has_strata(y) else None
 
 
 def _require_records(y: np.ndarray) -> None:

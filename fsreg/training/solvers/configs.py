@@ -87,12 +87,14 @@ class RidgeConfig(LinearSolverConfig):
             problem.cells * min(problem.train.X.shape) <= MOST_EXACT_WORK
             and problem.cells <= MOST_EXACT_CELLS
         )
-        is_ridge = spec.reg.is_gaussian and problem.loss_class(spec).is_squared
+        loss = problem.loss_class(spec)
+        is_ridge = spec.reg.is_gaussian and (loss.is_squared or loss.is_squared_where_known)
         return super().accepts(spec, problem) and is_ridge and is_small
 
     def cost(self, spec: "Spec", problem: "Problem") -> float:
         # A matrix product does about 20 multiplications in the time that a pass takes for one.
-        return min(problem.train.X.shape) / 20 * PASS * problem.cells
+        fits = 1 if problem.loss_class(spec).is_squared else problem.n_outputs
+        return fits * min(problem.train.X.shape) / 20 * PASS * problem.cells
 
 
 @register("evidence", "fsreg.training.solvers.evidence:Evidence")

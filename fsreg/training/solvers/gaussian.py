@@ -21,7 +21,24 @@ TOLERANCE, MOST_ITERATIONS = 2e-3, 300
 
 class Ridge(Solver):
     def path(self, spec: Spec, strengths: Sequence[float], problem: Problem) -> Iterator[Fitted]:
-        return closed_form(*_prior_and_lambdas(spec, strengths, problem), problem)
+        prior, lambdas = _prior_and_lambdas(spec, strengths, problem)
+        if problem.loss_class(spec).is_squared:
+            return closed_form(prior, lambdas, problem)
+        paths = [_one_output(prior, lambdas, problem, j) for j in range(problem.n_outputs)]
+        return map(_side_by_side, zip(*paths, strict=True))
+
+
+def _one_output(prior: Diffusion, lambdas: Sequence[float], problem: Problem, j: int) -> Iterator[Fitted]:
+    """Among targets with gaps, each has its own rows, and so its own decomposition."""
+    part = problem.of_output(j)
+    if part.train.weights.any():
+        return closed_form(prior, lambdas, part)
+    zeros = np.zeros((problem.train.X.shape[1], 1), np.float32)
+    return (Fitted({"input.weight": zeros, "input.bias": zeros[0]}, "ridge") for _ in lambdas)
+
+
+def _side_by_side(fits: Sequence[Fitted]) -> Fitted:
+    return Fitted({key: np.hstack([fit.weights[key] for fit in fits]) for key in fits[0].weights}, "ridge")
 
 
 class ConjugateGradients(Solver):

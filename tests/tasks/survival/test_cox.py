@@ -28,6 +28,8 @@ def test_the_loss_and_its_derivatives_equal_the_slow_ones(tied):
     loss, scores = PartialLikelihood(y, weights), X[:, 0]
     hessian = differences(loss.gradient, scores)
     assert loss.value(scores) == pytest.approx(slow_loss(y, weights, scores))
+    unweighted = PartialLikelihood(y, np.ones(len(y)))
+    assert unweighted.by_row(scores).sum() == pytest.approx(unweighted.value(scores))
     np.testing.assert_allclose(loss.gradient(scores), differences(loss.value, scores), atol=1e-7)
     np.testing.assert_allclose(loss.hessian_times(scores, X), hessian @ X, atol=1e-7)
     np.testing.assert_allclose(loss.curvature(scores), np.diag(hessian), atol=1e-7)

@@ -37,3 +37,17 @@ def test_every_measure_equals_that_of_scikit_survival(tied):
     np.testing.assert_allclose(areas, peer.cumulative_dynamic_auc(theirs, theirs, scores, times)[0])
     integrated = measures.integrated_brier_losses(y, survival, times).mean()
     assert integrated == pytest.approx(peer.integrated_brier_score(theirs, theirs, survival, times))
+
+
+def test_the_rows_parts_of_the_concordance_give_its_jackknife_error(tied):
+    X, y, _ = tied
+    parts, n = measures.concordance_by_row(y, X[:, 0]), len(y)
+    left_out = [measures.harrell_c(np.delete(y, i, 0), np.delete(X[:, 0], i)) for i in range(n)]
+    assert parts.mean() == pytest.approx(measures.harrell_c(y, X[:, 0]))
+    assert parts.std() / n**0.5 == pytest.approx(np.std(left_out) * (n - 1) ** 0.5, rel=0.06)
+
+
+def test_the_default_horizon_is_round_and_leaves_rows_at_risk():
+    time = np.arange(1000) * 1.7
+    assert measures.default_horizon(time, time < 500) == 370
+    assert measures.default_horizon(time, time > 1500) == 1300
