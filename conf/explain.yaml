@@ -10,6 +10,8 @@ run: ???
 refits: auto
 # How many features and sets count as leading.
 top: 20
+# Count the model's columns that data.path lacks as empty.
+allow_missing: false
 overwrite: false
 
 hydra:

@@ -26,6 +26,7 @@ from fsreg.settings import Settings
 class ExplainOptions(RunOptions):
     refits: int | str = AUTO
     top: int = 20
+    allow_missing: bool = False
 
     def __post_init__(self) -> None:
         is_count = isinstance(self.refits, int) and 0 <= self.refits <= 1000
@@ -44,7 +45,9 @@ def run(config: dict[str, Any], out: Path) -> None:
         else:
             data = _training_rows(model, given)
         with monitored(work) as monitor:
-            explanation = explain(model, data, options.refits, options.top, side, monitor)
+            explanation = explain(
+                model, data, options.refits, options.top, side, monitor, allow_missing=options.allow_missing
+            )
         write_explanation(explanation, out)
     show_explanation(explanation)
     console.print(f"The full rankings and their plots are in {out}")

@@ -74,10 +74,11 @@ def explain(
     side: SideConfig | None = None,
     monitor: Monitor | None = None,
     knowledge_of: Callable[[Settings, Dataset], Knowledge] = Knowledge.of,
+    allow_missing: bool = False,
 ) -> Explanation:
     """Over the rows of `data`, which need labels only for the refits. `side` names other sets than the run's."""
     monitor, names = monitor or Monitor(), model.featuriser.names
-    features = model.reader.transform(data.X)
+    features = model.reader.transform(data.X, allow_missing)
     # A signature's sets are judged among all the features that it was selected from.
     universe = names + tuple(
         name for name in data.names if is_signature(model) and name not in model.featuriser.columns

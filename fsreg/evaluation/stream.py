@@ -72,7 +72,7 @@ def predictions(
 def _in_file(message: str, path: str, rows_before: int) -> str:
     """The featuriser's message about one batch, in the terms of the file and the command line."""
     message = re.sub(r"^Row (\d+)", lambda row: f"Data row {int(row[1]) + rows_before}", message)
-    return f"{path}: {message.replace('allow missing columns', 'set allow_missing=true')}"
+    return f"{path}: {message}"
 
 
 class _Sample:
