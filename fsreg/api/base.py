@@ -122,8 +122,9 @@ class _Estimator(BaseEstimator):
         X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
             The training rows, or documents. NaN is filled in, and a frame's text columns become categories.
         y : array-like of shape (n_rows,)
-            The labels or values. A regressor also takes the shape (n_rows, n_targets). A row with None or
-            NaN is left out, though the words of such a document still join the vocabulary.
+            The labels or values. The shape (n_rows, n_targets) means several targets for a regressor, and several
+            labels a row, as 0 and 1, for a classifier. A row with only None or NaN is left out, though the words of
+            such a document still join the vocabulary.
         sample_weight : array-like of shape (n_rows,), optional
             Weights for the training loss and the held-out loss.
         groups : array-like of shape (n_rows,), optional

@@ -52,7 +52,7 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels.
+        The sorted labels or, with several labels a row, the positions of the columns of `y`.
     features_ : ndarray of shape (n_features,)
         The names that `coef_` and `feature_importances_` go by: the columns, with `column=value` for each category,
         or the words.
@@ -101,15 +101,24 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
     def _options(self) -> dict[str, Any]:
         return joined(super()._options(), class_weight=self.class_weight)
 
+    def _task_for(self, y: Any) -> str:
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
+        return "multilabel" if len(shape) == 2 and shape[1] > 1 else self._task
+
     def _check_targets(self, data: Dataset, y: Any) -> None:
         assert data.y is not None
-        # For scikit-learn's warning about a column vector, and its errors about other shapes and about amounts.
-        column_or_1d(np.empty(np.asarray(y).shape), warn=True)
-        check_classification_targets(data.y[~is_missing(data.y)].tolist())
+        if data.y.ndim == 1:
+            # For scikit-learn's warning about a column vector, and its error about amounts.
+            column_or_1d(np.empty(np.asarray(y).shape), warn=True)
+            check_classification_targets(data.y[~is_missing(data.y)].tolist())
 
     def _keep(self, data: Dataset, y: Any) -> None:
-        given = np.ravel(np.asarray(y))
-        self.classes_ = np.unique(given if len(given) == len(data) else data.y)  # type: ignore[arg-type]
+        assert data.y is not None
+        if data.y.ndim == 2:
+            self.classes_, self._indicator_type = np.arange(data.y.shape[1]), data.y.dtype
+        else:
+            given = np.ravel(np.asarray(y))
+            self.classes_ = np.unique(given if len(given) == len(data) else data.y)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Predict calibrated logits.
@@ -144,7 +153,7 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
         return self.model_.task.probabilities(scores)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict the most probable class.
+        """Predict the most probable class or, with several labels a row, 0 or 1 for each.
 
         Parameters
         ----------
@@ -153,10 +162,17 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_rows,) or (n_rows, n_labels)
         """
-        indices = class_indices(self._scores(X) - self.model_.task.cut)
-        return self.classes_.take(indices)
+        scores, task = self._scores(X), self.model_.task
+        if not task.classes:
+            return task.decode(scores).astype(self._indicator_type)
+        return self.classes_.take(class_indices(scores - task.cut))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 class FSRegRegressor(RegressorMixin, _Estimator):

@@ -163,7 +163,9 @@ def _targets(y: Any) -> np.ndarray:
     """With None or NaN where a row has no label."""
     if isinstance(y, np.ndarray) and y.dtype.names:
         return from_records(y)[0]
-    if hasattr(y, "isna") and y.ndim == 1 and y.hasnans:
+    if sparse.issparse(y):
+        y = y.toarray()
+    elif hasattr(y, "isna") and y.ndim == 1 and y.hasnans:
         y = y.to_numpy(object, na_value=None)
     elif isinstance(y, list | tuple) and is_missing(cells := np.array(y, dtype=object)).any():
         # NumPy would turn a NaN among strings into the label "nan".

@@ -5,11 +5,12 @@ import tempfile
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
-from fsreg import FSRegClassifier, FsregError, FSRegRegressor, FsregWarning, compare, load
+from fsreg import FSRegClassifier, FsregError, FSRegRegressor, FSRegSurvival, FsregWarning, compare, load
 from fsreg.cli.main import main
 from tests.api.problems import FIXED, grouped
 
@@ -200,6 +201,43 @@ def test_rows_without_a_label_are_left_out_with_a_warning(dtype):
         model.fit(X, y.where(known))
     np.testing.assert_array_equal(model.predict_proba(X), wanted.predict_proba(X))
     assert model.classes_.tolist() == wanted.classes_.tolist()
+
+
+LABELS = pd.DataFrame({"high": Y > 2, "first": X["gene 0"] > 0, "second": X["gene 1"] > 0})
+
+
+def test_several_labels_a_row_give_the_command_lines_model():
+    pd.concat([X, LABELS.astype(int)], axis=1).to_csv("rows.csv", index=False)
+    words = ["data=table", "data.path=rows.csv", "data.target=[high,first,second]", "task=multilabel"]
+    assert main([*words, "model=linear", "reg=l2", "search.folds=2", "evaluation.folds=0", "out=run"]) == 0
+    model = FSRegClassifier("linear", "l2", options={"search.folds": 2})
+    for y in (sparse.csr_array(LABELS.to_numpy()), LABELS.astype("Int64"), LABELS):
+        np.testing.assert_allclose(model.fit(X, y).predict_proba(X), load("run").predict_proba(X), atol=1e-4)
+    np.testing.assert_array_equal(model.predict(X), model.predict_proba(X) > 0.5, strict=True)
+    assert model.coef_.shape == (3, 48)
+    assert model.explain(X, LABELS, refits=2).features.label.unique().tolist() == list(LABELS)
+    assert list(model.report(X, LABELS, (X, LABELS))["metrics"]["test_by_target"]) == list(LABELS)
+
+
+def test_several_labels_may_have_gaps():
+    with_gaps = LABELS.astype("boolean").mask(np.eye(40, 3, dtype=bool))
+    model = FSRegClassifier("linear", "l2", options=FIXED).fit(X, with_gaps)
+    assert (model.predict(X) == LABELS).to_numpy().mean() > 0.8
+
+
+def test_survival_has_the_explanation_the_report_and_compare():
+    time = np.exp(-Y.to_numpy() / 3)
+    y = np.rec.fromarrays([time < 4, time.clip(max=4)], names=["event", "time"])
+    options = {"search.folds": 2, "reg.strength": 1, "data.covariates": "gene 3"}
+    model = FSRegSurvival("linear", "diffusion", side=SETS, options=options).fit(X[:30], y[:30])
+    np.testing.assert_allclose(np.ptp(X @ model.coef_ - model.predict(X)), 0, atol=1e-4)
+    assert model.explain(X[:30], y[:30], refits=2).sets.set[0] in ("group 0", "group 1")
+    report = model.report(X[:30], y[:30], held_out=(X[30:], y[30:]))
+    assert report["metrics"]["test"]["c_index"] == pytest.approx(model.score(X[30:], y[30:]))
+    result = compare(
+        X, y, SETS, reg="diffusion", test=range(30, 40), options=options | {"compare.baselines": "none"}
+    )
+    assert result["task"] == "survival"
 
 
 def test_compare_takes_the_same_inputs():
