@@ -28,7 +28,7 @@ from fsreg.training.fit import cheapest_solver
 from fsreg.training.problem import Spec
 
 SIZES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
-STRENGTHS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-5)
+STRENGTHS = (100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-5)
 
 
 @dataclass(frozen=True)
