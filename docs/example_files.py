@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,29 @@ def genes(folder: Path, rng: np.random.Generator) -> None:
     pd.DataFrame(edges).to_csv(folder / "edges.csv", index=False)
 
 
+def cohorts(folder: Path, rng: np.random.Generator) -> None:
+    """More patients like those of `genes`: from the same laboratory, and from studies on other platforms."""
+    table = pd.read_csv(folder / "genes.csv")
+    names = table.columns[3:]
+    levels = np.log(table[names][table["status"] == "remission"]).mean().to_numpy()
+
+    def cohort(name: str, relapsed: np.ndarray, gain: Any = 1.0) -> pd.DataFrame:
+        logs = rng.normal(size=(len(relapsed), 300)) + levels + 0.6 * np.outer(relapsed, np.arange(300) < 15)
+        clinical = {
+            "patient": [f"{name}{i}" for i in range(len(relapsed))],
+            "status": np.where(relapsed, "relapse", "remission"),
+            "age": rng.integers(30, 80, len(relapsed)),
+        }
+        return pd.DataFrame(clinical).join(pd.DataFrame((gain * np.exp(logs)).round(1), columns=names))
+
+    # The first draws of this seed made `genes`, and must not come again.
+    rng = np.random.default_rng(1)
+    cohort("V", np.arange(80) % 2, rng.uniform(2, 9, 300)).to_csv(folder / "validation.csv", index=False)
+    cohort("L", np.arange(30) % 5 == 0).to_csv(folder / "local-patients.csv", index=False)
+    studies = [cohort(name, np.arange(30) % 2, rng.uniform(1, 4, 300)).assign(study=name) for name in "ABC"]
+    pd.concat(studies).to_csv(folder / "studies.csv", index=False)
+
+
 def spectra(folder: Path, rng: np.random.Generator) -> None:
     """Absorbance with a band each for fat and water, under scatter, measured twice for each sample."""
     wavelengths = np.arange(850, 1050, 4)
@@ -102,7 +126,7 @@ def visits(folder: Path, rng: np.random.Generator) -> None:
 
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (text, genes, spectra, microbes, rings, visits):
+    for make in (text, genes, cohorts, spectra, microbes, rings, visits):
         make(folder, np.random.default_rng(0))
 
 

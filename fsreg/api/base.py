@@ -1,5 +1,6 @@
 """What all the scikit-learn estimators share."""
 
+import copy
 import dataclasses
 import os
 from collections.abc import Callable, Mapping
@@ -18,6 +19,7 @@ from fsreg.api.results import Explanation, Report
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import config_for
 from fsreg.errors import FsregError, suggest
+from fsreg.evaluation.recalibration import recalibrated
 from fsreg.inference import storage
 from fsreg.registry import AUTO
 from fsreg.search.monitor import Monitor
@@ -26,6 +28,7 @@ from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.store import digest
 from fsreg.tasks.base import task_named
+from fsreg.tasks.labelled import labelled
 
 Found = TypeVar("Found", bound=Outcome)
 
@@ -185,7 +188,7 @@ class _Estimator(BaseEstimator):
         y : array-like of shape (n_rows,), optional
             With labels, the model is refitted on parts of the rows to show how stable the ranks are.
         refits : int or "auto", default="auto"
-            The number of those refits. `"auto"` is 12 for a linear model and 6 for others.
+            The number of those refits. `"auto"` is 50 for a linear model (12 above 1,000 rows) and 6 for others.
         top : int, default=20
             The stability is the share of refits in which a feature is among this many.
         **by_row
@@ -194,7 +197,7 @@ class _Estimator(BaseEstimator):
         Returns
         -------
         Explanation
-            It has the data frames `features` and `sets`, and `save(folder)` writes them with their plots.
+            It has the data frames `features`, `sets` and `contributions`. `save(folder)` writes them, with plots.
         """
         check_is_fitted(self)
         with self._call(X, y, *self._fitted_with, **by_row) as call:
@@ -232,6 +235,34 @@ class _Estimator(BaseEstimator):
                 )
                 call = dataclasses.replace(call, data=data)
             return inspection.report(dataclasses.replace(self._outcome, model=self.model_), call)
+
+    def recalibrate(self, X: Any, y: Any) -> Self:
+        """Return a copy whose scores are shifted and stretched to fit a new setting.
+
+        Parameters
+        ----------
+        X, y
+            At least 8 labelled rows that are a fair sample of that setting.
+
+        Returns
+        -------
+        estimator
+            Its `recalibration_` has the measures on these rows `before` and, cross-validated, `after`.
+        """
+        check_is_fitted(self)
+        old, local = self.model_.task, copy.copy(self)
+        with self._call(X, y, *self._fitted_with) as call:
+            data = labelled(call.data, old.name)
+        assert data.y is not None
+        new, local.recalibration_ = recalibrated(old, self._scores(data.X), data.y)
+        local.model_ = dataclasses.replace(self.model_, task=new)
+        if hasattr(self, "coef_"):
+            stretch = new.scale[0] / old.scale[0]
+            shift = (new.offset - stretch * old.offset).reshape(np.shape(vars(self)["intercept_"]))
+            vars(local).update(
+                coef_=stretch * self.coef_, intercept_=stretch * vars(self)["intercept_"] + shift
+            )
+        return local
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

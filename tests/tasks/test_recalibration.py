@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
+from fsreg import FSRegRegressor
 from fsreg.tasks.base import task_named
 
 RANDOM = np.random.default_rng(0)
@@ -24,3 +25,12 @@ def test_classes_get_the_true_logits_from_many_rows_and_stay_finite_on_few():
         special.softmax(logits, axis=1), abs=0.04
     )
     assert 1 < task.recalibrated(outputs[:9], outputs[:9].argmax(axis=1), np.ones(9)).scale[0] < 2
+
+
+def test_an_estimator_gives_a_recalibrated_copy():
+    X = RANDOM.normal(size=(80, 3))
+    model = FSRegRegressor("linear", "l2").fit(X[:50], X[:50, 0])
+    local = model.recalibrate(X[50:], 2 * X[50:, 0] + 5)
+    assert local.recalibration_["after"]["rmse"] < 0.05 < 4 < local.recalibration_["before"]["rmse"]
+    assert X @ local.coef_ + local.intercept_ == pytest.approx(local.predict(X), abs=1e-4)
+    assert model.predict(X) == pytest.approx(X[:, 0], abs=0.02)
