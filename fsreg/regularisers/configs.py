@@ -76,6 +76,8 @@ class RegConfig(Combinable):
         How a methods section names it.
     needs_seam : bool
         Whether the model must begin with an input layer.
+    selects_features : bool
+        Whether it sets whole features' weights to zero.
     is_deterministic : bool
         Whether the objective is smooth and the same at each evaluation, as a full-batch optimiser needs.
 
@@ -90,6 +92,7 @@ class RegConfig(Combinable):
     needs: ClassVar[str | None] = None
     title: ClassVar[str] = ""
     needs_seam: ClassVar[bool] = False
+    selects_features: ClassVar[bool] = False
     is_deterministic: ClassVar[bool] = False
 
     strength: int | float | str = AUTO
@@ -342,6 +345,7 @@ class GroupLassoConfig(RegConfig):
     """Exact zeros for whole features or whole sets; at strength 1 a linear model keeps none."""
 
     strengths = (0.001, 0.003, 0.006, 0.012, 0.025, 0.05, 0.1, 0.18, 0.3, 0.45, 0.65)
+    selects_features = True
     needs_seam = True
 
     #: `features`, or `sets`, which may overlap; `auto` tries sets too where there are some.

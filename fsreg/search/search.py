@@ -83,10 +83,13 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
 
 
 def _warn_of_no_penalty(best: Trial, space: Workspace) -> None:
-    if space.settings.reg is not None and not any(part.is_active for part in best.spec.reg.parts()):
+    reg, (n, d) = best.spec.reg, space.X.shape
+    # With more rows than features, no penalty is a sound choice, and a surprise only if a selection was asked for.
+    is_unexpected = space.settings.reg is not None and (d >= n or reg.selects_features)
+    if is_unexpected and not any(part.is_active for part in reg.parts()):
         warn(
-            f"reg={best.spec.reg.name} did best at a strength of 0, so the model has no penalty and uses all "
-            f"{space.X.shape[1]:,} features. For a short list of features, set max_features=20."
+            f"reg={reg.name} did best at a strength of 0, so the model has no penalty and uses all "
+            f"{d:,} features. For a short list of features, set max_features=20."
         )
 
 

@@ -14,8 +14,6 @@ def stretch_and_shift(loss: Loss, outputs: np.ndarray) -> tuple[float, np.ndarra
 
     mean = outputs.mean(axis=0, dtype=np.float64)
     centred = outputs - mean
-    # A squared loss is a log-likelihood only once it is divided by twice the noise's variance.
-    noise = 2 * np.var(outputs - loss.y, axis=0).mean() + 1e-12 if loss.is_squared else 1.0
     # In regression a shift is measured well by any few rows, and may be of any size.
     precision = np.append(STRETCH**-2, np.full(len(mean), 0 if loss.is_squared else SHIFT**-2))
 
@@ -23,7 +21,11 @@ def stretch_and_shift(loss: Loss, outputs: np.ndarray) -> tuple[float, np.ndarra
         stretched = np.exp(point[0]) * centred
         value, gradient = loss.value_and_gradient(stretched + mean + point[1:])
         slopes = np.append(np.vdot(gradient, stretched), gradient.sum(axis=0))
-        return value / noise + precision @ point**2 / 2, slopes / noise + precision * point
+        if loss.is_squared:
+            # The Gaussian log-likelihood, at the noise variance that suits these residuals best.
+            half, total = outputs.size / 2, value + 1e-9
+            value, slopes = half * np.log(total), half * slopes / total
+        return value + precision @ point**2 / 2, slopes + precision * point
 
     best = optimize.minimize(objective, np.zeros(1 + len(mean)), jac=True).x
     stretch = float(np.exp(best[0]))

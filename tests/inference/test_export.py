@@ -122,6 +122,15 @@ def run_onnx(model, rows, folder):
 
 
 @pytest.mark.parametrize("run", [run_c, run_onnx])
+def test_the_export_keeps_the_threshold(run, tmp_path):
+    model, X = CASES["linear"]
+    p = model.predict_proba(X)[:, 1]
+    model = dataclasses.replace(model, task=model.task.with_threshold(float(np.sort(p)[3:5].mean())))
+    indices = run(model, np.array(X, np.float32, order="C"), tmp_path)[1]
+    assert list(indices) == (p > model.task.threshold).tolist() != (p > 0.5).tolist()
+
+
+@pytest.mark.parametrize("run", [run_c, run_onnx])
 @pytest.mark.parametrize("case", CASES)
 def test_the_export_gives_pythons_scores_and_nan_for_infinity(case, run, tmp_path):
     model, X = CASES[case]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from fsreg import FSRegClassifier, FsregError, FSRegRegressor, load
+from fsreg import FSRegClassifier, FsregError, FSRegRegressor, FsregWarning, load
 from fsreg.search.search import search
 from tests import problems
 
@@ -71,3 +71,9 @@ def test_a_lasso_needs_only_the_columns_that_it_uses():
     np.testing.assert_allclose(model.predict_proba(X[used]), model.predict_proba(X), atol=1e-6)
     with pytest.raises(FsregError, match=f"lack 1 of the model's {len(used)} columns"):
         model.predict(X[used[1:]])
+
+
+def test_a_lasso_that_selects_nothing_says_so():
+    rows = X.to_numpy()[:80, :4]
+    with pytest.warns(FsregWarning, match="reg=group_lasso did best at a strength of 0.*uses all 4 features"):
+        FSRegRegressor("linear", "group_lasso").fit(rows, rows.sum(axis=1))
