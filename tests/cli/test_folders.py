@@ -149,7 +149,7 @@ def test_the_same_command_resumes_after_a_signal(fsreg, quick, monkeypatch, stop
     command = [sys.executable, "-c", STOPPED_AT_THIRD_FIT, str(int(stop)), *words]
     stopped = subprocess.run(command, capture_output=True, text=True)
     assert stopped.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
-    assert stop == signal.SIGKILL or stopped.stderr.startswith("Interrupted. Give the same command again")
+    assert stop == signal.SIGKILL or "Interrupted. Give the same command again" in stopped.stderr
     (run,) = Path("outputs").iterdir()
     assert not (run / "model").exists()
     # A slip on the way back must not cost the work that was done.

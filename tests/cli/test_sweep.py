@@ -46,7 +46,16 @@ def fits(monkeypatch):
 
 
 def test_the_table_has_the_mean_and_spread_over_seeds(fsreg, quick, scores):
-    said = fsreg("-m", *quick[:-1], "evaluation.folds=1", "reg.strength=1,10", "seed=0,1", "out=sweep")
+    # Without the feature that gives the label away, and its warning.
+    said = fsreg(
+        "-m",
+        *quick[:-1],
+        "data.ignore=g0",
+        "evaluation.folds=1",
+        "reg.strength=1,10",
+        "seed=0,1",
+        "out=sweep",
+    )
     assert (said.code, said.err) == (0, "")
     runs, table = rows("sweep/sweep-runs.csv"), rows("sweep/sweep.csv")
     results = [json.loads(Path("sweep", run["folder"], "result.json").read_bytes()) for run in runs]
@@ -241,7 +250,7 @@ def test_a_plugins_sweep_is_the_same_under_every_launcher(fsreg, quick, tmp_path
     monkeypatch.syspath_prepend(tmp_path / "site")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     own_registry()
-    words = ["-m", *quick, "reg=mine", "optimiser.name=lbfgs", "reg.strength=0.5,???"]
+    words = ["-m", *quick, "data.ignore=g0", "reg=mine", "optimiser.name=lbfgs", "reg.strength=0.5,???"]
     words.remove("reg=l2")
     # Side by side, since each spends most of its time on one import of PyTorch.
     launched = {
