@@ -143,7 +143,9 @@ class FSRegSurvival(_Estimator):
         if not (isinstance(task, Survival) and task.baseline):
             raise FsregError(f"task={task.name} has no baseline hazard. Use predict.")
         # Rows of weight zero may have been followed for longer than the baseline hazard runs.
-        return self.model_.predict_survival(rows, self.unique_times_.clip(max=task.baseline.end), strata)
+        return self.model_.predict_survival(
+            rows, self.unique_times_.clip(max=task.baseline.end).tolist(), strata
+        )
 
     def _curves(self, values: np.ndarray, start: float, return_array: bool) -> np.ndarray:
         return values if return_array else np.array([Steps(self.unique_times_, row, start) for row in values])
