@@ -70,7 +70,9 @@ def searches() -> None:
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for n, d in SIZES.values():
             own, other = ours(n, d), peer(n, d)
-            print(f"search, {n} x {d:,}: {own:.2f} s; LogisticRegressionCV {other:.2f} s; {other / own:.1f} times")
+            print(
+                f"search, {n} x {d:,}: {own:.2f} s; LogisticRegressionCV {other:.2f} s; {other / own:.1f} times"
+            )
         print(f"search, 200 rows: 30,000 features take {ours(200, 30_000) / ours(200, 3000):.1f} times 3,000")
 
 
@@ -82,9 +84,16 @@ def files(name: str, folder: Path) -> list[str]:
     X, y, graph = study(*SIZES[name])
     table = pd.DataFrame(X.round(3)).add_prefix("g")
     pd.concat([pd.Series(y, name="label"), table], axis=1).to_csv(folder / "rows.csv", index=False)
-    edges = pd.DataFrame(dict(zip(("source", "target"), table.columns.to_numpy()[[*graph.nonzero()]], strict=True)))
+    edges = pd.DataFrame(
+        dict(zip(("source", "target"), table.columns.to_numpy()[[*graph.nonzero()]], strict=True))
+    )
     edges.to_csv(folder / "edges.csv", index=False)
-    return ["data=table", f"data.path={folder / 'rows.csv'}", "side=graph", f"side.path={folder / 'edges.csv'}"]
+    return [
+        "data=table",
+        f"data.path={folder / 'rows.csv'}",
+        "side=graph",
+        f"side.path={folder / 'edges.csv'}",
+    ]
 
 
 def timed(root: Path, command: list[str], limit: float) -> float:

@@ -11,14 +11,16 @@ import numpy as np
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets.splits import Split
-from fsreg.errors import without_notes
+from fsreg.errors import FsregError, without_notes
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baseline import Baseline, tuned
-from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
+from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES, WITHOUT
+from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.search import search
+from fsreg.search.stacking import learned_by
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.side.configs import NoneConfig
@@ -35,6 +37,8 @@ class Scored:
     seconds: float
     #: What the report shows of the search, on the first split only.
     details: dict[str, Any] | None = None
+    #: What `reg=evidence` learned, for the real prior only.
+    learned: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,11 @@ class Arms:
 
         def searched(arm: str, space: Workspace, use: PriorUse, step: int) -> Scored:
             started = time.monotonic()
-            outcome = search(space, monitor.part(step / steps, (step + 1) / steps, TITLES[arm]), use)
+            outcome = search(space, monitor.part(step / steps, (step + 1) / steps, TITLES.get(arm, arm)), use)
             scores, seconds = outcome.model.scores(test.X), time.monotonic() - started
-            details = diagnostics.of_search(space, outcome) if index == 0 and arm != SHUFFLED else None
-            return Scored(arm, scores, diagnostics.choice(outcome.best), seconds, details)
+            details = diagnostics.of_search(space, outcome) if index == 0 and arm in (REAL, NONE) else None
+            learned = learned_by(space, outcome.best) if arm == REAL else None
+            return Scored(arm, scores, diagnostics.choice(outcome.best), seconds, details, learned)
 
         def baselines(space: Workspace, needs: str | None, rows: Any) -> Iterator[Scored]:
             for baseline in self.baselines:
@@ -74,8 +79,13 @@ class Arms:
                 seed = self.settings.seed << 32 | (i if self.shuffles > 1 else index)
                 scored.append(searched(SHUFFLED, space.shuffled(seed), "forced", i))
             scored += baselines(space, "vectors", test.X)
-            space = workspace_without_prior(train, self.settings)
-            scored.append(searched(NONE, space, "barred", steps - 2))
+            informed, space = space, workspace_without_prior(train, self.settings, space)
+            scored.append(plain := searched(NONE, space, "barred", steps - 2))
+            for i, name in left_out(self.knowledge):
+                arm = WITHOUT.format(name)
+                others = informed.with_knowledge(self.settings, self.knowledge.without(i))
+                rest = searched(arm, others, "forced", steps - 2) if _can_use_prior(others) else plain
+                scored.append(dataclasses.replace(rest, arm=arm, details=None))
             scored += baselines(space, None, test.X)
             if self.documents is not None:
                 rows = Dataset(self.documents[split[0]], train.y, groups=train.groups, weights=train.weights)
@@ -85,13 +95,32 @@ class Arms:
         return scored
 
 
-def workspace_without_prior(data: Dataset, settings: Settings) -> Workspace:
+def left_out(knowledge: Knowledge) -> list[tuple[int, str]]:
+    """The places and names of the sources that are left out in turn. A single source needs no such arm."""
+    used = [(i, name) for i, name in enumerate(knowledge.names) if knowledge.mixes()[0][i]]
+    return used if len(used) > 1 else []
+
+
+def _can_use_prior(space: Workspace) -> bool:
+    """False if a named model or regulariser needs what only the missing source gave."""
+    try:
+        return bool(candidates(space, "forced"))
+    except FsregError:
+        return False
+
+
+def workspace_without_prior(
+    data: Dataset, settings: Settings, informed: Workspace | None = None
+) -> Workspace:
     """As for a user without side-information: no words are added, and the inner folds are the same.
 
     A named model or regulariser that needs the prior gives way to the best that needs none. Merely switching it off
-    would leave an unregularised model, which any prior beats.
+    would leave an unregularised model, which any prior beats. A table's preprocessed rows are shared with `informed`.
     """
     needs_prior = settings.reg is not None and any(part.uses_prior for part in settings.reg.parts())
     model, reg = None if settings.model_needs_prior else settings.model, None if needs_prior else settings.reg
     plain = dataclasses.replace(settings, side=NoneConfig(), model=model, reg=reg)
-    return Workspace(data, plain, Knowledge.of(plain, data))
+    knowledge = Knowledge.of(plain, data)
+    if informed is None or data.is_text:
+        return Workspace(data, plain, knowledge)
+    return informed.with_knowledge(plain, knowledge)

@@ -1,6 +1,7 @@
 """A baseline, and its tuning on the search's own inner folds, features and loss."""
 
 import functools
+import itertools
 import math
 import pkgutil
 import warnings
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import get_tags
@@ -16,7 +18,9 @@ from sklearn.utils import get_tags
 from fsreg.data.configs import PreprocessConfig
 from fsreg.errors import FsregError, first_line
 from fsreg.evaluation import learners
-from fsreg.search.tuning import Patience, Score, scores_along
+from fsreg.registry import AUTO
+from fsreg.search.folds import Fold
+from fsreg.search.tuning import Patience, Score, score, scores_along
 from fsreg.search.workspace import Workspace
 from fsreg.tasks.base import Task
 
@@ -38,6 +42,8 @@ class Family:
     label: str
     #: The path along the grid ends after this many settings in a row that are no better than the best.
     patience: float = math.inf
+    #: Stands in for `learner` and the inner folds where it can; see `forest.out_of_bag`.
+    out_of_bag: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,17 +87,21 @@ def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
                 for preprocess in reversed(choices)
             }.values()
         )
-    with warnings.catch_warnings():
+    # Checking the same parameters again for every fit takes longer than many a fit. A user's own need the check.
+    with warnings.catch_warnings(), config_context(skip_parameter_validation=not baseline.estimator_type):
         # The ends of a grid are meant to be too weak or too strong.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings(
             "ignore", "y residual is constant|.*ll-conditioned matrix|The number of unique classes"
         )
+        families = baseline.families(space)
+        if all(family.out_of_bag for family in families) and _suits_out_of_bag(space):
+            return _tuned_out_of_bag(families, choices, space, rows)
         found = [
-            (score, setting, preprocess, family)
+            (result, setting, preprocess, family)
             for preprocess in choices
-            for family in baseline.families(space)
-            for setting, score in zip(family.grid, _scores(family, space, preprocess, mix), strict=False)
+            for family in families
+            for setting, result in zip(family.grid, _scores(family, space, preprocess, mix), strict=False)
         ]
         best, setting, preprocess, family = min(found, key=lambda trial: trial[0].loss)
         X = space.preprocessed(preprocess, rows)
@@ -99,6 +109,30 @@ def tuned(baseline: Baseline, space: Workspace, rows: Any) -> Tuned:
             learners.learned(family.learner, space.problem(preprocess, mix, space.everything), X, [setting])
         )
     return Tuned(outputs, best.task or space.task, f"{family.label.format(setting)}; {preprocess.describe()}")
+
+
+def _suits_out_of_bag(space: Workspace) -> bool:
+    """Whether single rows may be held out, and the user has left the folds open."""
+    is_open = space.settings.search.folds == AUTO and space.splits.groups is None
+    return is_open and len(space.y) <= learners.FEW_ROWS and not space.task.learns_outputs_apart
+
+
+def _tuned_out_of_bag(
+    families: list[Family], choices: list[PreprocessConfig], space: Workspace, rows: Any
+) -> Tuned:
+    every_row = [Fold(space.everything.train, space.everything.train)]
+    found = []
+    for preprocess, family in itertools.product(choices, families):
+        assert family.out_of_bag
+        problem, new = space.problem(preprocess, None, space.everything), space.preprocessed(preprocess, rows)
+        for setting, (outputs, finish) in zip(
+            family.grid, family.out_of_bag(problem, new, family.grid), strict=True
+        ):
+            chosen = f"{family.label.format(setting)}; {preprocess.describe()}"
+            found.append((score(space, every_row, [outputs]).loss, finish, chosen))
+    _, finish, chosen = min(found, key=lambda trial: trial[0])
+    held_out, outputs = finish()
+    return Tuned(outputs, score(space, every_row, [held_out]).task or space.task, chosen)
 
 
 def _scores(

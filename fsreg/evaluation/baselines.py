@@ -1,6 +1,7 @@
 """The baselines of the built-in tasks: what a user would otherwise pick."""
 
 import importlib.util
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -9,8 +10,10 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from fsreg.evaluation import learners
 from fsreg.evaluation.baseline import Baseline, Family
+from fsreg.evaluation.forest import Link, out_of_bag
 from fsreg.evaluation.word_movers import word_movers
 from fsreg.search.workspace import Workspace
+from fsreg.tasks.classification.scores import logits_of_votes
 from fsreg.tasks.configs import TaskConfig
 
 COSTS = (1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1e3, 1e4, 1e5, 1e6)
@@ -46,25 +49,22 @@ def _elastic_net(space: Workspace) -> list[Family]:
     ]  # fmt: skip
 
 
-def _random_forest(forest: type, space: Workspace) -> list[Family]:
+def _random_forest(forest: type, link: Link, space: Workspace) -> list[Family]:
     """scikit-learn's default for classes and, unless the data are large, three times that."""
-    n, d = space.X.shape
+    (n, d), seed = space.X.shape, space.settings.seed
     grid = sorted({min(round(times * d**0.5), d) for times in ((1, 3) if n * d <= LARGE else (1,))})
-    return [
-        Family(
-            partial(learners.random_forest, forest=forest, seed=space.settings.seed), grid, "max_features={}"
-        )
-    ]
+    learner = partial(learners.random_forest, forest=forest, seed=seed)
+    return [Family(learner, grid, "max_features={}", out_of_bag=partial(out_of_bag, link=link, seed=seed))]
+
+
+def _logits(shares: np.ndarray) -> np.ndarray:
+    return logits_of_votes(shares if shares.shape[1] > 1 else np.hstack([1 - shares, shares]))
 
 
 def _kernel_ridge(space: Workspace) -> list[Family]:
-    learner, alphas = (
-        partial(learners.kernel_ridge, seed=space.settings.seed),
-        np.logspace(2, -8, 11).tolist(),
-    )
+    grid = list(itertools.product((0.03, 0.3, 1.5, 8), np.logspace(2, -8, 11).tolist()))
     return [
-        Family(partial(learner, gamma=gamma), alphas, f"gamma={gamma}, alpha={{:g}}")
-        for gamma in (0.03, 0.3, 1.5, 8)
+        Family(partial(learners.kernel_ridge, seed=space.settings.seed), grid, "gamma={0[0]}, alpha={0[1]:g}")
     ]
 
 
@@ -118,11 +118,17 @@ def _is_spectra_or_wide(space: Workspace) -> bool:
     return is_spectra or space.X.shape[1] > space.X.shape[0]
 
 
-def _shared(linear: learners.Learner, forest: type, suits_pls: Callable[[Workspace], bool]) -> list[Baseline]:
+def _shared(
+    linear: learners.Learner, forest: type, link: Link, suits_pls: Callable[[Workspace], bool]
+) -> list[Baseline]:
     return [
         Baseline("elastic_net", "elastic net", _elastic_net, _is_table),
         Baseline(
-            "random_forest", "random forest", partial(_random_forest, forest), _is_dense, is_ordinal=True
+            "random_forest",
+            "random forest",
+            partial(_random_forest, forest, link),
+            _is_dense,
+            is_ordinal=True,
         ),
         Baseline("kernel_ridge", "kernel ridge", _kernel_ridge, _is_dense),
         Baseline("pls", "PLS", _pls, suits_pls),
@@ -135,7 +141,7 @@ def _shared(linear: learners.Learner, forest: type, suits_pls: Callable[[Workspa
 
 FOR_CLASSES = [
     Baseline("linear_svm", "linear SVM", _linear_svm),
-    *_shared(learners.logistic, RandomForestClassifier, _is_spectra_or_wide),
+    *_shared(learners.logistic, RandomForestClassifier, _logits, _is_spectra_or_wide),
     Baseline(
         "wmd", "Word Mover's Distance", _word_movers, _on_request, "vectors", lack=_lack_for_word_movers
     ),
@@ -145,13 +151,13 @@ FOR_LABELS = [
     Baseline("linear_svm", "linear SVM", _linear_svm, _is_sparse),
     *(
         baseline
-        for baseline in _shared(learners.logistic, RandomForestClassifier, _on_request)
+        for baseline in _shared(learners.logistic, RandomForestClassifier, _logits, _on_request)
         if baseline.name in ("random_forest", "averaged_vectors", "encoder")
     ),
 ]
 FOR_AMOUNTS = [
     Baseline("ridge", "ridge regression", _ridge),
-    *_shared(learners.ridge, RandomForestRegressor, _is_dense),
+    *_shared(learners.ridge, RandomForestRegressor, np.asarray, _is_dense),
 ]
 
 

@@ -14,7 +14,7 @@ from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset
 from fsreg.data.targets.splits import Split
 from fsreg.errors import FsregError, FsregWarning, suggest, without_notes
-from fsreg.evaluation.arms import Arms, Scored
+from fsreg.evaluation.arms import Arms, Scored, left_out
 from fsreg.evaluation.baseline import Baseline, from_description
 from fsreg.evaluation.baselines import baselines_of, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
@@ -77,7 +77,7 @@ def compare(
     del first
     documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
     shuffles = options.shuffles if isinstance(options.shuffles, int) else 1 if len(parts) > 1 else SHUFFLES
-    shared = sharing_budget(settings, len(parts) * (shuffles + 2))
+    shared = sharing_budget(settings, len(parts) * (shuffles + 2 + len(left_out(knowledge))))
     arms = Arms(data, shared, knowledge, shuffles, baselines, documents)
     labels = [f"fold {i + 1} of {len(parts)}" for i in range(len(parts))] if len(parts) > 1 else []
     scored = spread(_scored, arms, list(enumerate(parts)), monitor, labels)

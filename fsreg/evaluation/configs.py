@@ -7,6 +7,8 @@ from fsreg.registry import AUTO, Options
 
 REAL, SHUFFLED, NONE = "real_prior", "shuffled_prior", "no_prior"
 TITLES = {REAL: "real prior", SHUFFLED: "shuffled priors", NONE: "no prior"}
+#: The arm that leaves one of several sources out.
+WITHOUT = "without side={}"
 
 
 @dataclass

@@ -8,6 +8,7 @@ from fsreg.evaluation.run import Run
 from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut
 from fsreg.search.search import Outcome
+from fsreg.search.stacking import Stacker
 from fsreg.search.trials import Trial
 from fsreg.search.tuning import score
 from fsreg.search.workspace import Workspace
@@ -20,6 +21,8 @@ EXAMPLES, NEIGHBOURS = 8, 6
 def choice(trial: Trial) -> str:
     """A trial's candidate in a few words."""
     parts = trial.to_dict()
+    if trial.candidate.is_stacked:
+        return f"{parts['model']}; {parts['penalty']}; {parts['preprocess']}"
     reg = f"{parts['reg']} at {trial.strength:g}" if trial.spec.reg.is_active else parts["reg"]
     return f"{parts['model']}; {reg}; {parts['preprocess']}"
 
@@ -67,13 +70,8 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
 
 def _curve_point(space: Workspace, trial: Trial, folds: list[Fold]) -> dict[str, float]:
     """With the standard error of the loss over the folds, so that a fall that rests on a few rows shows as such."""
-    problems = [space.problem(trial.candidate.preprocess, trial.candidate.mix, fold) for fold in folds]
-    solver = cheapest_solver(trial.spec, problems[0]).build()
     try:
-        outputs = [
-            HeldOut.of(trial.spec, problem, next(solver.path(trial.spec, [trial.strength], problem))).outputs
-            for problem in problems
-        ]
+        outputs = _held_out(space, trial, folds)
     except Diverged:
         return {}
     if (pooled := score(space, folds, outputs)).task is None:
@@ -87,6 +85,17 @@ def _curve_point(space: Workspace, trial: Trial, folds: list[Fold]) -> dict[str,
     independent = min(len(folds), len(space.y) / len(folds[0].held))
     spread = float(np.std(losses, ddof=1) / independent**0.5) if len(folds) > 1 else 0.0
     return {"rows": len(folds[0].train), "error": pooled.error, "loss": pooled.loss, "standard_error": spread}
+
+
+def _held_out(space: Workspace, trial: Trial, folds: list[Fold]) -> list[np.ndarray]:
+    if trial.candidate.is_stacked:
+        return Stacker(space, folds).outputs(trial.candidate, trial.spec.reg)
+    problems = [space.problem(trial.candidate.preprocess, trial.candidate.mix, fold) for fold in folds]
+    solver = cheapest_solver(trial.spec, problems[0]).build()
+    return [
+        HeldOut.of(trial.spec, problem, next(solver.path(trial.spec, [trial.strength], problem))).outputs
+        for problem in problems
+    ]
 
 
 def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ its outputs (rows, outputs) for the new rows. Grids are relative, so that they s
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,8 +65,10 @@ def elastic_net(problem: Problem, X: Matrix, grid: Sequence[float], l1_ratio: fl
     train, targets = problem.train, problem.targets
     centred = train.weights[:, None] * (targets - np.average(targets, axis=0, weights=train.weights))
     largest = float(np.abs(train.X.T @ centred).max()) / len(train) / l1_ratio or 1.0
-    is_dense = isinstance(train.X, np.ndarray)
-    rows = np.asfortranarray(train.X) if is_dense else _narrow(train.X).tocsc()
+    if isinstance(train.X, np.ndarray):
+        yield from _dense_elastic_net(problem, X, [share * largest for share in grid], l1_ratio)
+        return
+    rows = _narrow(train.X).tocsc()
     weights = None if (train.weights == 1).all() else train.weights
     model = linear_model.ElasticNet(l1_ratio=l1_ratio, warm_start=True, tol=1e-3)
     for share in grid:
@@ -78,6 +80,21 @@ def elastic_net(problem: Problem, X: Matrix, grid: Sequence[float], l1_ratio: fl
         )
 
 
+def _dense_elastic_net(problem: Problem, X: Matrix, alphas: Sequence[float], l1_ratio: float) -> Outputs:
+    """As `ElasticNet` with warm starts, which would copy, check and centre the rows again for each alpha."""
+    train = problem.train
+    shares = (train.weights / train.weights.sum()).astype(np.float32)
+    root, centre, mean = np.sqrt(len(train) * shares[:, None]), shares @ train.X, shares @ problem.targets
+    rows, new = np.asfortranarray((train.X - centre) * root), X - centre
+    targets = np.ascontiguousarray((root * (problem.targets - mean)).T, np.float32)
+    weights = np.zeros((len(targets), rows.shape[1]), np.float32)
+    options = {"l1_ratio": l1_ratio, "precompute": False, "copy_X": False, "check_input": False, "tol": 1e-3}
+    for alpha in alphas:
+        for own, target in zip(weights, targets, strict=True):
+            own[:] = linear_model.enet_path(rows, target, alphas=[alpha], coef_init=own, **options)[1][:, 0]
+        yield new @ weights.T + mean
+
+
 def random_forest(problem: Problem, X: Matrix, grid: Sequence[int], forest: type, seed: int) -> Outputs:
     """The setting is the number of features that a split may choose from."""
     train = problem.train
@@ -85,33 +102,54 @@ def random_forest(problem: Problem, X: Matrix, grid: Sequence[int], forest: type
     return any_estimator(problem, X, [{"max_features": m} for m in grid], forest(trees, random_state=seed))
 
 
-def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[float], gamma: float, seed: int) -> Outputs:
-    """A Gaussian kernel, with `gamma` relative to the mean squared distance between rows.
+def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[tuple[float, float]], seed: int) -> Outputs:
+    """A Gaussian kernel. A setting is gamma, relative to the mean squared distance between rows, and alpha.
 
     scikit-learn's `KernelRidge` has no intercept and no landmarks, and would solve again for every alpha.
     """
     train = problem.train
-    landmarks = train.X[np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]].astype(np.float64)
-    distances = euclidean_distances(landmarks, squared=True)
-    gamma /= distances.mean() or 1.0
-    values, vectors = _eigen(np.exp(-gamma * distances))
+    order = np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]
+    landmarks = train.X[order].astype(np.float64)
 
-    def features(rows: Matrix) -> np.ndarray:
-        near = np.exp(-gamma * euclidean_distances(rows.astype(np.float64), landmarks, squared=True))
-        return near @ (vectors / np.sqrt(values))
+    def distances(rows: Matrix) -> Iterable[np.ndarray]:
+        for start in range(0, rows.shape[0], BLOCK):
+            yield euclidean_distances(rows[start : start + BLOCK].astype(np.float64), landmarks, squared=True)
 
-    mean = np.average(problem.targets, axis=0, weights=train.weights)
+    def kept(rows: Matrix) -> Callable[[], Iterable[np.ndarray]]:
+        """The rows' squared distances to the landmarks, in blocks. Those of few rows serve every gamma."""
+        return list(distances(rows)).copy if rows.shape[0] <= BLOCK else lambda: distances(rows)
+
+    known, new = kept(train.X), kept(X)
+    among = next(iter(known()))[order] if len(train) <= BLOCK else next(iter(distances(landmarks)))
+    for gamma, settings in itertools.groupby(grid, key=lambda setting: setting[0]):
+        alphas = [alpha for _, alpha in settings]
+        yield from _kernel_path(problem, among, known(), new(), gamma / (among.mean() or 1.0), alphas)
+
+
+def _kernel_path(
+    problem: Problem,
+    among: np.ndarray,
+    known: Iterable[np.ndarray],
+    new: Iterable[np.ndarray],
+    gamma: float,
+    alphas: list[float],
+) -> Outputs:
+    """From the squared distances to the landmarks: their own, the training rows' and the new rows'."""
+    train = problem.train
+    values, vectors = _eigen(np.exp(-gamma * among))
+    whitening, mean = vectors / np.sqrt(values), np.average(problem.targets, axis=0, weights=train.weights)
     gram, right = np.zeros((len(values), len(values))), np.zeros((len(values), problem.n_outputs))
-    for start in range(0, len(train), BLOCK):
+    for start, distances in zip(range(0, len(train), BLOCK), known, strict=True):
         at = slice(start, start + BLOCK)
         root = np.sqrt(train.weights[at, None])
-        block = root * features(train.X[at])
+        block = root * (np.exp(-gamma * distances) @ whitening)
         gram += block.T @ block
         right += block.T @ (root * (problem.targets[at] - mean))
-    spectrum, basis = _eigen(gram)
-    solutions = np.hstack([basis @ (basis.T @ right / (spectrum[:, None] + alpha)) for alpha in grid])
-    outputs = [features(X[start : start + BLOCK]) @ solutions for start in range(0, X.shape[0], BLOCK)]
-    return (part + mean for part in np.hsplit(np.vstack(outputs), len(grid)))
+    is_diagonal = len(among) == len(train) and (train.weights == 1).all()
+    spectrum, basis = (values, np.eye(len(values))) if is_diagonal else _eigen(gram)
+    solutions = np.hstack([basis @ (basis.T @ right / (spectrum[:, None] + alpha)) for alpha in alphas])
+    outputs = [np.exp(-gamma * distances) @ whitening @ solutions for distances in new]
+    return (part + mean for part in np.hsplit(np.vstack(outputs), len(alphas)))
 
 
 def pls(problem: Problem, X: Matrix, grid: Sequence[int]) -> Outputs:

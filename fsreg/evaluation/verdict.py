@@ -8,8 +8,8 @@ import numpy as np
 
 from fsreg.data.targets.splits import Split
 from fsreg.evaluation.appraisal import appraisal
-from fsreg.evaluation.arms import Arms, Scored
-from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES
+from fsreg.evaluation.arms import Arms, Scored, left_out
+from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES, WITHOUT
 from fsreg.evaluation.held_out import Tested
 from fsreg.evaluation.provenance import versions
 from fsreg.evaluation.references import against_references
@@ -134,6 +134,8 @@ def summary(
         "gains": gains,
         "selection_metric": task.selection_metric(settings.metric),
         "side": real["side"],
+        "learned": tally.fits[REAL][0][0].learned,
+        "sources": _sources(arms, tally, gains),
         "neighbours": real["neighbours"],
         "searches": {
             arm: {key: details[key] for key in ("trials", "history", "learning_curve")}
@@ -145,6 +147,30 @@ def summary(
         "seed": settings.seed,
         "versions": versions(),
     }
+
+
+def _sources(arms: Arms, tally: _Tally, gains: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each source's mean share of the learned prior, and its gain over all the other sources together."""
+    knowledge, several = arms.knowledge, left_out(arms.knowledge)
+    names = [name for name, weight in zip(knowledge.names, knowledge.mixes()[0], strict=True) if weight]
+    shares = [
+        {source["name"]: source["share"] for source in fit.learned["sources"]}
+        for fit in tally.fits[REAL][0]
+        if fit.learned
+    ]
+    found = []
+    for name in names:
+        gain = tally.gain(REAL, WITHOUT.format(name)) if several else gains[NONE]
+        own = [each[name] for each in shares if name in each]
+        found.append(
+            {
+                "name": name,
+                "share": float(np.mean(own)) if own else None,
+                "verdict": verdict(gain["loss"], gains[SHUFFLED]["loss"]),
+                "gain": gain,
+            }
+        )
+    return found
 
 
 def _smallest_gain(tally: _Tally, gains: dict[str, Any]) -> dict[str, Any]:

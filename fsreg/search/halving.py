@@ -36,6 +36,7 @@ def run(runner: TrialRunner, candidates: list[Candidate], monitor: Monitor) -> t
     others = [candidate for candidate in candidates if not candidate.is_stacked]
     stacker, end = Stacker(space, space.folds, lambda: runner.is_late), 0.1 if others else 1
     best = stacker.best(stacked, monitor.part(0, end))
+    runner.has_result = math.isfinite(best.loss)
     best, trials = _halved(runner, others, monitor.part(end, 1), [best]) if others else (best, [])
     return best, stacker.trials + trials
 

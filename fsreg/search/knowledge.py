@@ -1,6 +1,7 @@
 """From the sources of side-information to the priors of one set of features."""
 
 import dataclasses
+import functools
 import itertools
 import logging
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from fsreg.priors.rarity import LISTED, rarity
 from fsreg.priors.similarities.configs import SimilarityConfig
 from fsreg.priors.similarities.graph import feature_graph, serves, similarities_for
 from fsreg.priors.vectors import unit_rows, whitened
+from fsreg.search.word_priors import is_shareable, shared_prior
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.coverage import Coverage
@@ -38,6 +40,9 @@ class Knowledge:
     are_words: bool = False
     #: For each set of features: how many of them count for coverage, and how many of those each source described.
     _described: dict[tuple[str, ...], tuple[int, list[int]]] = field(default_factory=dict, repr=False)
+    #: What the outer folds can share: the last priors of a table, and for each source the last prior of its words.
+    _tables: dict[tuple[str, ...], list[Prior]] = field(default_factory=dict, repr=False)
+    _words: dict[int, dict[tuple[str, ...], Prior]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -93,6 +98,12 @@ class Knowledge:
         self, names: tuple[str, ...], X: Matrix, residuals: np.ndarray, free: np.ndarray, own: np.ndarray
     ) -> list[Prior]:
         """One for each source, from these training rows alone. `own` is false for the words that widen a text."""
+        # A plugin may look at the rows without saying so.
+        is_fixed = not (
+            self.depends_on_rows or any(its.is_plugin() for its in (*self.configs, self.similarity))
+        )
+        if names in self._tables and (self._tables[names][0].free == free).all():
+            return self._tables[names]
         for source in self.sources if self.are_words else ():
             if isinstance(coverage := getattr(source, "coverage", None), Coverage):
                 coverage.own_words = own
@@ -105,11 +116,26 @@ class Knowledge:
         ):
             if similarity is not self.similarity:
                 logger.info("side=%s is compared by similarity=%s.", config.name, similarity.name)
-            prior = self._prior(similarity, similarity.adapted(info, X, residuals), free)
+            info = similarity.adapted(info, X, residuals)
+            if is_fixed and self.are_words and is_shareable(info) and not similarity.is_plugin():
+                build = functools.partial(self._prior, similarity, free=np.zeros(info.known.sum(), bool))
+                prior = shared_prior(info, free, build, self._words.setdefault(len(priors), {}))
+            else:
+                prior = self._prior(similarity, info, free)
             if self.are_words and prior.knows:
                 prior = dataclasses.replace(prior, rarity=rarity(names, source.words(LISTED), X))
             priors.append(prior)
+        if is_fixed and not self.are_words:
+            self._tables.clear()
+            self._tables[names] = priors
         return priors
+
+    def without(self, source: int) -> "Knowledge":
+        """The same sources, of which one has a weight of zero."""
+        configs = [
+            dataclasses.replace(its, weight=0) if i == source else its for i, its in enumerate(self.configs)
+        ]
+        return dataclasses.replace(self, configs=configs)
 
     def coverage(self, names: tuple[str, ...]) -> list[dict[str, Any]]:
         """How many of these features each source described, where the search asked."""

@@ -1,5 +1,6 @@
 """Running the trials of some candidates on some folds, here or on workers."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -12,7 +13,6 @@ from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut, kept_held_out
 from fsreg.search.monitor import Monitor
 from fsreg.search.offers import unnamed_plugins, warn_left_out
-from fsreg.search.stacking import Stacker
 from fsreg.search.trials import Trial, describe
 from fsreg.search.tuning import Patience, scores_along
 from fsreg.search.workers import has_workers, spread
@@ -26,17 +26,25 @@ ALONG_A_PATH = Patience(2, least_gain=3e-3)
 FIT_BY_FIT = Patience(2, least_gain=3e-3, clear_loss=0.01)
 
 
+class OutOfTime(Exception):
+    """Ends a trial that is still running when the budget is spent."""
+
+
 class TrialRunner:
     """Runs trials in one workspace. A slow fit is made once, however many rounds ask for it."""
 
     def __init__(self, space: Workspace, deadline: float) -> None:
         self.space, self.deadline = space, deadline
         self.divergence: Diverged | None = None
+        #: Whether some trial has given a model, so that the others may be cut short.
+        self.has_result = False
+        #: The seconds that the slowest fit took. So many are kept for the final fit.
+        self._reserve = 0.0
         self._done: dict[tuple[str, Fold], HeldOut] = {}
 
     @property
     def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
+        return time.monotonic() + self._reserve > self.deadline
 
     def __getstate__(self) -> dict[str, Any]:
         # Another machine's monotonic clock has another origin.
@@ -96,26 +104,33 @@ class TrialRunner:
 
     def trials(self, candidate: Candidate, folds: list[Fold], monitor: Monitor) -> list[Trial]:
         """A trial for each strength, from the strongest down, until they stop gaining."""
-        if candidate.is_stacked:
-            reg: Any = candidate.spec.reg
-            return [
-                Stacker(self.space, folds).run(candidate, reg.at(each)).trial for each in candidate.strengths
-            ]
         problems = {fold: self.space.problem(candidate.preprocess, candidate.mix, fold) for fold in folds}
         solver = cheapest_solver(candidate.spec.at(candidate.strengths[0]), problems[folds[0]])
         patience = ALONG_A_PATH if solver.follows_path else FIT_BY_FIT
         if self.space.settings.listed_strengths:
             patience = Patience(math.inf)
-        to_score, to_keep = itertools.tee(self._results(candidate, solver, problems, monitor))
+        to_score, to_keep = itertools.tee(self._results(candidate, solver, problems, self._timed(monitor)))
         scores = scores_along(
             self.space, folds, ([fit.outputs for fit in fits] for fits in to_score), patience
         )
         trials = []
-        for strength, score, fits in zip(candidate.strengths, scores, to_keep, strict=False):
-            trials.append(Trial.of(candidate, strength, score, folds, fits))
-            if self.is_late:
-                break
+        with contextlib.suppress(OutOfTime):
+            for strength, score, fits in zip(candidate.strengths, scores, to_keep, strict=False):
+                trials.append(Trial.of(candidate, strength, score, folds, fits))
+                self.has_result |= math.isfinite(score.loss)
+                if self.is_late:
+                    break
         return trials
+
+    def _timed(self, monitor: Monitor) -> Monitor:
+        """A fit reports its progress now and then. That is where it is stopped."""
+
+        def report(doing: str, done: float) -> None:
+            if self.has_result and self.is_late:
+                raise OutOfTime
+            monitor.report(doing, done)
+
+        return dataclasses.replace(monitor, report=report)
 
     def _results(
         self, candidate: Candidate, solver: SolverConfig, problems: dict[Fold, Problem], monitor: Monitor
@@ -134,7 +149,10 @@ class TrialRunner:
             monitor.report(doing, i / count)
             try:
                 if paths:
-                    results = [HeldOut.of(spec, problem, next(path)) for problem, path in paths]
+                    results = []
+                    for problem, path in paths:
+                        monitor.report(doing, i / count)
+                        results.append(HeldOut.of(spec, problem, next(path)))
                 else:
                     part = monitor.part(i / count, (i + 1) / count)
                     results = self._slow_results(candidate, strength, problems, doing, part)
@@ -155,7 +173,9 @@ class TrialRunner:
         spec = candidate.spec.at(strength)
         key = repr((candidate.preprocess, candidate.mix, spec))
         new = [fold for fold in problems if (key, fold) not in self._done]
+        started = time.monotonic()
         results = spread(_slow_result, (spec, doing), [problems[fold] for fold in new], monitor)
+        self._reserve = max(self._reserve, (time.monotonic() - started) / max(len(new), 1))
         self._done |= {(key, fold): result for fold, result in zip(new, results, strict=True)}
         return [self._done[key, fold] for fold in problems]
 

@@ -85,20 +85,17 @@ class Stacker:
             return min(self.trials, key=lambda trial: trial.loss)
         return best.trial
 
-    def run(self, candidate: Candidate, reg: EvidenceConfig) -> _Tried:
-        """One trial, with nothing left to choose."""
+    def outputs(self, candidate: Candidate, reg: Any) -> Outputs:
+        """Each fold's held-out outputs, with nothing left to choose."""
         members = members_of(self.space, candidate)
-        outputs = [
-            np.sum(
-                [
-                    share * members.held_out(name, reg, fold.train, fold.held)
-                    for name, share in members.stack(reg).items()
-                ],
-                axis=0,
-            )
+        shares = members.stack(reg).items()
+        return [
+            np.sum([share * members.held_out(name, reg, fold.train, fold.held) for name, share in shares], 0)
             for fold in self.folds
         ]
-        return self._record(candidate, reg, outputs)
+
+    def run(self, candidate: Candidate, reg: EvidenceConfig) -> _Tried:
+        return self._record(candidate, reg, self.outputs(candidate, reg))
 
     def _first(self, candidate: Candidate) -> _Tried:
         reg: Any = candidate.spec.reg

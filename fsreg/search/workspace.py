@@ -81,6 +81,14 @@ class Workspace:
         twin._priors, twin.members = self._priors.shuffled(seed), {}
         return twin
 
+    def with_knowledge(self, settings: Settings, knowledge: Knowledge) -> "Workspace":
+        """The same features, folds and preprocessed rows, for some or none of the same sources."""
+        twin = copy.copy(self)
+        twin.settings, twin.knowledge, twin.members = settings, knowledge, {}
+        if knowledge.sources is not self.knowledge.sources:
+            twin._priors = FoldPriors(self._priors.plain, names=knowledge.names)
+        return twin
+
     def restricted(self, kept: np.ndarray) -> "Workspace":
         """The same rows and folds with only some columns or words, numbered as in `Featuriser.owners`, and no prior."""
         at, twin = np.flatnonzero(np.isin(self.featuriser.owners(), kept)), copy.copy(self)
@@ -118,7 +126,9 @@ class Workspace:
 
     def source_priors(self, fold: Fold) -> list[Prior]:
         """Ask each source, giving it the fold's training rows under the likeliest preprocessing."""
-        rows = self.problem(self.settings.preprocess, None, fold)
+        rows = self.problem(
+            self.preprocessings[0] if fold is self.everything else self.settings.preprocess, None, fold
+        )
         own = self.X.sum(axis=0) > 0 if self.data.is_text else np.ones_like(self.free)
         return self.knowledge.priors(self.featuriser.names, rows.train.X, rows.residuals, self.free, own)
 
