@@ -56,7 +56,9 @@ def test_kernel_ridge_is_scikit_learns(monkeypatch):
     problem, new = problem_of(30, 5)
     X, y = problem.train.X.astype(float), problem.train.y
     gamma = 1.5 / np.square(X[:, None] - X).sum(axis=2).mean()
-    for alpha, outputs in zip((1, 0.01), learners.kernel_ridge(problem, new, (1, 0.01), 1.5, 0), strict=True):
+    for alpha, outputs in zip(
+        (1, 0.01), learners.kernel_ridge(problem, new, [(1.5, 1), (1.5, 0.01)], 0), strict=True
+    ):
         slow = kernel_ridge.KernelRidge(alpha, kernel="rbf", gamma=gamma).fit(X, y - y.mean())
         assert outputs == pytest.approx(slow.predict(new) + y.mean(), abs=1e-5)
 
