@@ -1,1 +1,1 @@
-"""The Hydra door: one file for each verb."""
+"""The command line: one file for each verb."""

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from fsreg.data.reading.cells import examples
+from fsreg.data.configs import listed
+from fsreg.data.reading.cells import examples, setting
 from fsreg.errors import warn
 from fsreg.search.workspace import Workspace
 
@@ -27,21 +28,26 @@ def warn_of_leaks(space: Workspace) -> None:
     """Look at the training rows of a table, by their values and by their columns' names."""
     if not isinstance(space.X, np.ndarray):
         return
-    names, advice = (
-        space.featuriser.names,
-        "If it is not known when a prediction is needed, add it to data.ignore.",
-    )
-    if leaks := [names[j] for j in _nearly_perfect(space)]:
-        warn(f"One feature alone all but gives the target away: {examples(leaks)}. {advice}")
+    columns = space.featuriser.columns
+    if leaks := [columns[i] for i in np.unique(space.featuriser.owners()[_nearly_perfect(space)])]:
+        warn(f"One feature alone all but gives the target away: {examples(leaks)}. {_advice(leaks, space)}")
     events = [name for name in space.task.names if EVENT.search(name.lower())]
-    times = [
-        name for name in space.featuriser.columns if FOLLOW_UP.search(name.lower()) and name not in leaks
-    ]
+    times = [name for name in columns if FOLLOW_UP.search(name.lower()) and name not in leaks]
     if events and times:
         warn(
-            f"{examples(times)} looks like a follow-up time, which gives the event {events[0]!r} away. {advice}"
+            f"{examples(times)} looks like a follow-up time, which gives the event {events[0]!r} away. "
+            + _advice(times, space)
             + " To predict the time to the event, use task=survival." * (len(space.task.names) == 1)
         )
+
+
+def _advice(columns: list[str], space: Workspace) -> str:
+    config = space.settings.data
+    can_ignore = hasattr(config, "ignore") and set(columns).isdisjoint(space.data.covariates)
+    fix = (
+        f"add {setting('data.ignore', [*listed(config.ignore), *columns])}" if can_ignore else "leave it out"
+    )
+    return f"If it is not known when a prediction is needed, {fix}."
 
 
 def _nearly_perfect(space: Workspace) -> list[int]:

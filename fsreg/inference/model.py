@@ -58,7 +58,7 @@ class SavedModel:
     def _shortcut(self) -> Callable[[np.ndarray], np.ndarray | None] | None:
         """From a plain array straight to scores, where no step lies between and the predictor offers that.
 
-        It gives None for values that are not finite, which the long way then fills in or names.
+        It gives None for values that are not finite, which the full path then fills in or refuses.
         """
         plain = self.featuriser.columns == self.featuriser.names and self.preprocessing.is_identity
         if not (plain and hasattr(self.predictor, "shortcut")):

@@ -2,6 +2,8 @@
 
 import html
 import json
+import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -102,6 +104,15 @@ def test_a_signature_is_explained_row_by_row_and_predicts_from_its_own_columns(t
     rows = pd.read_csv("why/contributions.csv").groupby("row", sort=False)
     logits = special.logit(pd.read_csv("new/predictions.csv")["p_yes"]).tolist()
     assert (rows["contribution"].sum() + rows["baseline"].first()).tolist() == pytest.approx(logits, abs=1e-3)
+
+
+def test_the_advice_on_a_leak_works(trained, fsreg):
+    table = cohort(80).assign(discharge=lambda t: t["label"].map({"yes": "to hospice", "no": "home"}))
+    said, _ = trained(table, *QUICK, "evaluation.folds=0")
+    advice = shlex.split(re.search(r"gives the target away: 'discharge'.* add (.*)\.", said.err)[1])
+    words = ["data=table", "data.path=rows.csv", *advice, *QUICK, "evaluation.folds=0", "out=again"]
+    assert "Warning" not in fsreg(*words).err
+    assert not {"site", "discharge"} & set(load("again").featuriser.columns)
 
 
 def test_it_says_when_the_model_beats_neither_reference(trained):
