@@ -3,6 +3,7 @@
 python benchmarks/startup.py
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -30,8 +31,13 @@ def write_rows(path: Path, n_rows: int = 120, n_features: int = 40) -> None:
 
 def seconds(words: list[str], folder: str) -> float:
     """CPU time, which depends less on other programs than wall time does."""
+    # Both sides run from bytecode, as installed packages do. The first round writes it.
+    environment = os.environ | {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode")),
+    }
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *words], check=True, capture_output=True, cwd=folder)
+    subprocess.run([sys.executable, *words], check=True, capture_output=True, cwd=folder, env=environment)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -158,8 +158,10 @@ def test_the_same_command_resumes_after_a_signal(fsreg, quick, monkeypatch, stop
     fits, fit = [], kept_fits.fit
     monkeypatch.setattr(kept_fits, "fit", lambda *args: fits.append(args) or fit(*args))
     assert fsreg(*words).code == 0
-    assert len(fits) == 2
+    after_resuming = len(fits)
+    fits.clear()
     assert fsreg(*words, "out=wanted").code == 0
+    assert after_resuming == len(fits) - 2
     assert contents(run / "model") == contents("wanted/model")
     resumed, wanted = (json.loads(Path(out, "result.json").read_bytes()) for out in (run, "wanted"))
     assert resumed["metrics"] == wanted["metrics"]
