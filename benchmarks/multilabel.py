@@ -45,10 +45,19 @@ def main() -> None:
         for arm in (arm for arm in arguments.arms if arm != "vectors" or name == "reuters300"):
             started = time.process_time()
             precisions = [
-                mean_average_precision(Y.iloc[test], probabilities(arm, name, X.iloc[train], Y.iloc[train], X.iloc[test]))
+                mean_average_precision(
+                    Y.iloc[test], probabilities(arm, name, X.iloc[train], Y.iloc[train], X.iloc[test])
+                )
                 for train, test in splits
             ]
-            rows.append([name, arm, f"{np.mean(precisions):.3f}", f"{(time.process_time() - started) / len(splits):.1f}"])
+            rows.append(
+                [
+                    name,
+                    arm,
+                    f"{np.mean(precisions):.3f}",
+                    f"{(time.process_time() - started) / len(splits):.1f}",
+                ]
+            )
             print(*rows[-1], flush=True)
     show(["set", "model", "mean average precision", "CPU s a fit"], rows)
 

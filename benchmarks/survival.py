@@ -65,32 +65,54 @@ def studies(arguments: argparse.Namespace) -> None:
     rows = []
     for family in (LYMPHOMA, BREAST):
         data = {name: cohort(name) for name in family}
-        genes = {name: table.loc[:, ~table.columns.str.startswith("clin_")] for name, (table, _) in data.items()}
+        genes = {
+            name: table.loc[:, ~table.columns.str.startswith("clin_")] for name, (table, _) in data.items()
+        }
         with tempfile.TemporaryDirectory() as folder:
-            earlier = {name: fsreg.FSRegSurvival().fit(genes[name], data[name][1]).save(f"{folder}/{name}") for name in family}
+            earlier = {
+                name: fsreg.FSRegSurvival().fit(genes[name], data[name][1]).save(f"{folder}/{name}")
+                for name in family
+            }
             for name, (_, y) in data.items():
                 draws = [
-                    train_test_split(np.arange(len(y)), train_size=PATIENTS, stratify=y["event"], random_state=draw)
+                    train_test_split(
+                        np.arange(len(y)), train_size=PATIENTS, stratify=y["event"], random_state=draw
+                    )
                     for draw in range(arguments.draws)
                 ]
                 alone = _tested(genes[name], y, draws, {})
                 for other in sorted(earlier.keys() - {name}):
-                    informed = _tested(genes[name], y, draws, {"side": "study", "side.path": str(earlier[other])})
+                    informed = _tested(
+                        genes[name], y, draws, {"side": "study", "side.path": str(earlier[other])}
+                    )
                     gain = informed - alone
                     error = gain.std(ddof=1) / len(gain) ** 0.5
-                    rows.append([name, other, f"{alone.mean():.3f}", f"{informed.mean():.3f}", f"{gain.mean():+.3f}", f"{error:.3f}"])
+                    rows.append(
+                        [
+                            name,
+                            other,
+                            f"{alone.mean():.3f}",
+                            f"{informed.mean():.3f}",
+                            f"{gain.mean():+.3f}",
+                            f"{error:.3f}",
+                        ]
+                    )
                     print(*rows[-1], flush=True)
-    show(["cohort", "earlier study", "C alone", "C with it", "gain", "its standard error over the draws"], rows)
+    show(
+        ["cohort", "earlier study", "C alone", "C with it", "gain", "its standard error over the draws"], rows
+    )
 
 
 def _tested(X: pd.DataFrame, y: np.ndarray, draws: list, options: dict) -> np.ndarray:
     model = fsreg.FSRegSurvival(options=options)
-    return np.array([model.fit(X.iloc[train], y[train]).score(X.iloc[test], y[test]) for train, test in draws])
+    return np.array(
+        [model.fit(X.iloc[train], y[train]).score(X.iloc[test], y[test]) for train, test in draws]
+    )
 
 
 def null_trial(seed: int) -> str:
     """In turn: few or all features matter; a graph or vectors; little or much censoring. The prior is drawn apart."""
-    rng, n, d = np.random.default_rng(seed), 80, 100
+    rng, n, d = np.random.default_rng(seed), 60, 40
     X = rng.standard_normal((n, d)) + 0.5 * rng.standard_normal((n, 1))
     weights = rng.standard_normal(d) * (rng.permutation(d) < (5 if seed & 1 else d))
     event_time = rng.exponential(np.exp(-1.5 * X @ weights / np.linalg.norm(weights)))
@@ -103,7 +125,7 @@ def null_trial(seed: int) -> str:
 
 def null(arguments: argparse.Namespace) -> None:
     verdicts = Counter()
-    for seed in range(arguments.trials):
+    for seed in range(arguments.first, arguments.first + arguments.trials):
         verdicts[null_trial(seed)] += 1
         print(f"{verdicts.total()} trials: {dict(verdicts)}", flush=True)
 
@@ -118,6 +140,7 @@ def main() -> None:
     parser.add_argument("--cache")
     parser.add_argument("--draws", type=int, default=10, help="for studies")
     parser.add_argument("--trials", type=int, default=100, help="for null")
+    parser.add_argument("--first", type=int, default=0, help="for null: the first trial's seed")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", fsreg.FsregWarning)
     with threadpool_limits(1):

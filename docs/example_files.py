@@ -124,9 +124,48 @@ def visits(folder: Path, rng: np.random.Generator) -> None:
     pd.DataFrame(known).to_csv(folder / "signs.csv", index=False)
 
 
+def survival(folder: Path, rng: np.random.Generator) -> None:
+    """Patients as cBioPortal lists them, whose hazard rises with age, stage and the first pathway of `genes`."""
+    names, n = [f"GENE{i}" for i in range(1, 301)], 210
+    activity = rng.normal(size=(n, 20))
+    expression = pd.DataFrame(
+        0.5 * np.repeat(activity, 15, axis=1) + rng.normal(size=(n, 300)), columns=names
+    ).round(2)
+    patients = pd.DataFrame(
+        {"patient": [f"T{i:03}" for i in range(1, n + 1)], "age": rng.integers(40, 85, n)}
+    )
+    patients["stage"] = rng.choice(["I", "II", "III"], n)
+    risk = activity[:, 0] + 0.03 * (patients["age"] - 60) + 0.5 * patients["stage"].str.len() - 1
+    death, last_seen = 60 * rng.exponential(np.exp(-risk)), rng.uniform(6, 130, n)
+    follow_up = patients.assign(
+        OS_MONTHS=np.minimum(death, last_seen).round(1),
+        OS_STATUS=np.where(death < last_seen, "1:DECEASED", "0:LIVING"),
+    )
+    follow_up[:200].to_csv(folder / "follow-up.tsv", sep="\t", index=False)
+    expression.set_index(patients["patient"])[:200].T.to_csv(
+        folder / "tumours.tsv", sep="\t", index_label="gene"
+    )
+    patients.join(expression)[200:].to_csv(folder / "new-tumours.csv", index=False)
+
+
+def tags(folder: Path, rng: np.random.Generator) -> None:
+    """Posts with the words of `text`, each on one or two of its topics."""
+    topics = [rng.choice(list(TOPICS), rng.integers(1, 3), replace=False) for _ in range(90)]
+    texts = [
+        " ".join(
+            [
+                *(word for topic in its for word in rng.choice(TOPICS[topic].split(), 2)),
+                *rng.choice(COMMON.split(), 4),
+            ]
+        )
+        for its in topics
+    ]
+    pd.DataFrame({"tags": map(";".join, topics), "text": texts}).to_csv(folder / "posts.csv", index=False)
+
+
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (text, genes, cohorts, spectra, microbes, rings, visits):
+    for make in (text, genes, cohorts, spectra, microbes, rings, visits, survival, tags):
         make(folder, np.random.default_rng(0))
 
 

@@ -20,7 +20,7 @@ from fsreg.evaluation.baselines import baselines_of, given_vectors
 from fsreg.evaluation.configs import TITLES, CompareOptions
 from fsreg.evaluation.leaks import warn_of_leaks
 from fsreg.evaluation.references import reference_predictions
-from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_task
+from fsreg.evaluation.run import outer_splits, prepare_for_workers, sharing_budget, with_horizon, with_task
 from fsreg.evaluation.significance import Units
 from fsreg.evaluation.verdict import summary
 from fsreg.registry import AUTO, registered
@@ -66,7 +66,7 @@ def compare(
             "Set reg=auto, or name one that does."
         )
     data = labelled(data, settings.task)
-    settings = with_task(settings, data)
+    settings = with_horizon(with_task(settings, data), data)
     estimate, parts = _splits(data, settings)
     first = Workspace(data.take(parts[0][0]), settings, knowledge)
     baselines = _baselines(options, estimators, first)

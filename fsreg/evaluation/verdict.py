@@ -44,6 +44,7 @@ class _Tally:
         assert data.y is not None
         # Every split trains on the same classes, so one task decodes them all.
         self.task = task_named(settings.task).fit(data.y[parts[0][0]], data.target_names)
+        self.task = self.task.with_horizon(settings.evaluation.horizon)
         self.rows = np.concatenate([held for _, held in parts])
         self.y, self.ends = data.y[self.rows], np.cumsum([len(held) for _, held in parts])[:-1]
         self.fits: dict[str, list[list[Scored]]] = {}

@@ -104,7 +104,7 @@ class SurvivalConfig(TaskConfig):
 
     losses: ClassVar = {"cox": "fsreg.tasks.survival.loss:Cox"}
     titles: ClassVar = {
-        "c_index": "Harrell's C",
+        "c_index": "C-index",
         "uno_c": "Uno's C",
         "time_auc": "AUC at the horizon",
         "integrated_brier": "integrated Brier score",

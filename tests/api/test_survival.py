@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fsreg
 from fsreg import FsregError, FSRegSurvival, registry
+from fsreg.evaluation.configs import NONE
 
 QUICK = {"search.folds": 2}
 
@@ -96,7 +97,11 @@ def test_every_model_and_regulariser_learns(model, reg):
     graph = sparse.csr_array(np.kron(np.eye(2), np.ones((4, 4))) - np.eye(8))
     strengths = registry.registered("reg")[reg].strengths
     keys = {"search.folds": 1} | ({"reg.strength": strengths[len(strengths) // 3]} if strengths else {})
-    keys |= {"model.depth": 1} if model == "ldkl" else {}
+    keys |= {
+        "linear": {},
+        "mlp": {"reg.strength": 0.3},
+        "ldkl": {"model.depth": 1, "trainer.max_steps": 300},
+    }[model]
     fitted = FSRegSurvival(model, reg, side=graph, options=keys).fit(X[:200], y[:200])
     assert fitted.score(X[200:], y[200:]) > 0.7
 
@@ -107,7 +112,7 @@ def test_compare_finds_a_true_prior_and_runs_the_survival_baselines():
     vectors = np.repeat(np.eye(2), 30, axis=0)
     result = fsreg.compare(X, y, vectors, options=QUICK | {"evaluation.repeats": 1, "evaluation.folds": 4})
     assert result["task"] == "survival"
-    assert result["gains"]["none" if "none" in result["gains"] else "no_prior"]["loss"]["mean"] > 0
+    assert result["gains"][NONE]["loss"]["mean"] > 0
     concordance = {name: arm["metrics"]["c_index"] for name, arm in result["arms"].items()}
     assert concordance["cox_elastic_net"] > 0.55
     assert 0.45 < concordance["survival_forest"] < max(concordance.values())

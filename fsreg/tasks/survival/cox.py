@@ -11,7 +11,6 @@ to the loss, as in R's `coxph`. Every sum over a risk set is a cumulative sum, s
 import itertools
 
 import numpy as np
-from scipy import sparse
 
 # Scores further than this below the highest count as this far below, which keeps 1 / S**2 finite.
 WIDEST_RANGE = 300.0
@@ -39,21 +38,27 @@ class PartialLikelihood:
     def __init__(self, y: np.ndarray, weights: np.ndarray) -> None:
         self.weights = weights.astype(np.float64)
         self.is_event = (y[:, 1] > 0) & (weights > 0)
-        # A step is one distinct time of one stratum. Steps are ordered by stratum, then by time.
-        order = np.lexsort((y[:, 0], y[:, 2]))
-        is_new = np.r_[True, np.diff(y[order][:, [0, 2]], axis=0).any(axis=1)]
-        self.step = np.empty(len(y), dtype=np.intp)
-        self.step[order] = np.cumsum(is_new) - 1
-        n_steps, stratum = int(is_new.sum()), y[order[is_new], 2]
-        edges = [0, *(np.flatnonzero(np.diff(stratum)) + 1), n_steps]
-        self._strata = [slice(start, end) for start, end in itertools.pairwise(edges)]
-        # Each event has one term of Efron's sum, with its own fraction k / d.
-        self._events = order[self.is_event[order]]
-        self._event_step = at = self.step[self._events]
-        tied = np.bincount(at)[at]
-        self._fraction = ((np.arange(len(at)) - np.searchsorted(at, at)) / tied)[:, None]
-        self._term_weight = (np.bincount(at, self.weights[self._events])[at] / tied)[:, None]
-        self._sum_rows, self._sum_terms = _summing(self.step, n_steps), _summing(at, n_steps)
+        # Rows are ordered by stratum and time, with a time's events first. Each event has one term of Efron's sum.
+        self._order = order = np.lexsort((~self.is_event, y[:, 0], y[:, 2]))
+        time, stratum, n = y[order, 0], y[order, 2], len(y)
+        step = np.cumsum(_is_first(time) | _is_first(stratum))
+        places = np.flatnonzero(self.is_event[order])
+        self._events, is_first = order[places], _is_first(step[places])
+        self._tie_starts, self._tie = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        self._has_ties = not is_first.all()
+        tied, rank = np.bincount(self._tie)[self._tie], np.arange(len(places)) - self._tie_starts[self._tie]
+        self._fraction = (rank / tied)[:, None]
+        self._term_weight = self._tie_means(self.weights[self._events])[:, None]
+        # Where a term's risk set starts, with and without its tied events. The place n stands for an empty set.
+        self._start, after = places - rank, places - rank + tied
+        self._after = np.where(np.append(stratum, np.nan)[after] == stratum[places], after, n)
+        # The last term that each row is at risk for, or the place after all the terms if there is none.
+        last = np.searchsorted(step[places], step, side="right") - 1
+        self._last_term = np.empty(n, dtype=np.intp)
+        self._last_term[order] = np.where(
+            np.append(stratum[places], np.nan)[last] == stratum, last, len(places)
+        )
+        self._row_strata, self._term_strata = _runs(stratum), _runs(stratum[places])
 
     def value(self, scores: np.ndarray) -> float:
         """The loss, summed over the events, for scores of shape (rows,)."""
@@ -64,8 +69,7 @@ class PartialLikelihood:
     def by_row(self, scores: np.ndarray) -> np.ndarray:
         """Each row's part of `value`. Tied events share their terms equally, and censored rows have none."""
         shifted, _, totals = self._risks(scores)
-        at, losses = self._event_step, np.zeros(len(scores))
-        means = np.bincount(at, np.log(totals[:, 0]))[at] / np.bincount(at)[at]
+        losses, means = np.zeros(len(scores)), self._tie_means(np.log(totals[:, 0]))
         losses[self._events] = self.weights[self._events] * (means - shifted[self._events])
         return losses
 
@@ -89,30 +93,43 @@ class PartialLikelihood:
 
     def _risks(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scores less their maximum, the rows' risks (rows, 1), and each term's total risk (events, 1)."""
-        shifted = (scores.astype(np.float64) - scores.max()).clip(-WIDEST_RANGE)
+        shifted = np.maximum(scores.astype(np.float64) - scores.max(), -WIDEST_RANGE)
         risks = (self.weights * np.exp(shifted))[:, None]
         return shifted, risks, self._to_terms(risks)
 
     def _to_terms(self, values: np.ndarray) -> np.ndarray:
         """For each term, the sum of the rows' values over its risk set, less its fraction of the tied rows'."""
-        at_risk = self._sum_rows @ values
-        for steps in self._strata:
-            at_risk[steps] = np.cumsum(at_risk[steps][::-1], axis=0)[::-1]
-        tied = self._sum_terms @ values[self._events]
-        return at_risk[self._event_step] - self._fraction * tied[self._event_step]
+        ordered, at_risk = values[self._order], np.zeros((len(values) + 1, values.shape[1]))
+        for rows in self._row_strata:
+            ordered[rows][::-1].cumsum(axis=0, out=at_risk[rows][::-1])
+        if not self._has_ties:
+            return at_risk[self._start]
+        return (1 - self._fraction) * at_risk[self._start] + self._fraction * at_risk[self._after]
 
     def _to_rows(self, values: np.ndarray, fraction: np.ndarray | None = None) -> np.ndarray:
         """The transpose of `_to_terms`: for each row, the sum of the values of the terms that it is part of."""
-        so_far = self._sum_terms @ values
-        for steps in self._strata:
-            so_far[steps] = np.cumsum(so_far[steps], axis=0)
-        sums = so_far[self.step]
-        tied = self._sum_terms @ (values * (self._fraction if fraction is None else fraction))
-        sums[self._events] -= tied[self._event_step]
+        so_far = np.zeros((len(values) + 1, values.shape[1]))
+        for terms in self._term_strata:
+            values[terms].cumsum(axis=0, out=so_far[terms])
+        sums = so_far[self._last_term]
+        if self._has_ties:
+            missed = values * (self._fraction if fraction is None else fraction)
+            sums[self._events] -= np.add.reduceat(missed, self._tie_starts)[self._tie]
         return sums
 
+    def _tie_means(self, values: np.ndarray) -> np.ndarray:
+        """For each event, the mean of these values over the events that it is tied with."""
+        return (np.bincount(self._tie, values) / np.bincount(self._tie))[self._tie]
 
-def _summing(groups: np.ndarray, n_groups: int) -> sparse.csc_array:
-    """The matrix that adds up the rows of each group."""
-    n = len(groups)
-    return sparse.csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(n_groups, n))
+
+def _is_first(values: np.ndarray) -> np.ndarray:
+    """True where a value differs from the one before it."""
+    is_first = np.ones(len(values), dtype=bool)
+    is_first[1:] = values[1:] != values[:-1]
+    return is_first
+
+
+def _runs(values: np.ndarray) -> list[slice]:
+    """The stretches of equal values."""
+    edges = [*np.flatnonzero(_is_first(values)).tolist(), len(values)]
+    return [slice(start, end) for start, end in itertools.pairwise(edges)]

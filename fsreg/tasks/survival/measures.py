@@ -96,7 +96,8 @@ def pair_counts(
     concordant, comparable = np.zeros(len(y)), np.zeros(len(y))
     for rows in rows_by_stratum(y):
         concordant[rows] = _lower_and_later(place[rows], scores[rows], others[rows])
-        comparable[rows] = 2 * _lower_and_later(place[rows], np.zeros(len(rows)), others[rows])
+        totals = np.bincount(rank := np.unique(place[rows], return_inverse=True)[1], others[rows])
+        comparable[rows] = np.append(np.cumsum(totals[:0:-1])[::-1], 0)[rank]
     return concordant * own, comparable * own
 
 
@@ -105,10 +106,10 @@ def _lower_and_later(place: np.ndarray, scores: np.ndarray, weights: np.ndarray)
     distinct, rank = np.unique(scores, return_inverse=True)
     order = np.argsort(-place, kind="stable")
     # Rows that share a place are never split between blocks, so a long tie gets a block of its own.
-    ties = np.r_[0, np.flatnonzero(np.diff(place[order])) + 1, len(place)]
+    ties = np.flatnonzero(np.diff(place[order], prepend=np.inf, append=-np.inf))
     near = np.searchsorted(ties, np.arange(BLOCK, len(place), BLOCK))
     later, counts = np.zeros(len(distinct)), np.empty(len(place))
-    for rows in np.split(order, np.unique(ties[np.r_[near - 1, near]])):
+    for rows in np.split(order, np.unique(ties[np.append(near - 1, near)])):
         counts[rows] = (np.cumsum(later) - later / 2)[rank[rows]]
         if len(rows) and place[rows[0]] != place[rows[-1]]:
             is_lower = (1 + np.sign(rank[rows, None] - rank[rows])) / 2

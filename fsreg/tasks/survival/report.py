@@ -75,7 +75,7 @@ def draw_calibration(held_out: dict[str, Any], figure: Figure) -> None:
     axes, points = figure.subplots(), held_out["calibration"]
     predicted = [point["predicted"] for point in points]
     observed, low, high = np.transpose([point["observed"] for point in points])
-    ends = max(min(*predicted, *low) - 0.05, 0), min(max(*predicted, *high) + 0.05, 1.01)
+    ends = min(*predicted, *low) - 0.03, max(*predicted, *high) + 0.03
     axes.plot(ends, ends, color=INK, linewidth=0.8)
     axes.errorbar(
         predicted, observed, np.abs([observed - low, high - observed]), fmt="o", color=BLUE, linewidth=1

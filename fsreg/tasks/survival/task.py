@@ -53,7 +53,9 @@ class Survival(Task):
     estimator_type = "survival model"
     output_noun, score_noun, ratio_noun = "output", "the risk score", "hazard ratio"
     number_format = ".8g"
-    comparison_note = "The loss is Cox's negative log partial likelihood within each test fold, for each row."
+    comparison_note = (
+        "Risk scores of different models are not on one scale, so rows are compared only within a test fold."
+    )
 
     # Reading and splitting
 

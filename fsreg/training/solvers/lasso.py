@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fsreg.data.dataset import Matrix
 from fsreg.priors.groups import Groups
-from fsreg.tasks.loss import Loss
+from fsreg.tasks.loss import Loss, RowLoss
 from fsreg.training.problem import Fitted, Problem, Spec
 from fsreg.training.solvers.base import Solver
 from fsreg.training.solvers.unpenalised import Unpenalised, dense
@@ -28,9 +28,14 @@ class Lasso(Solver):
         copies = np.zeros((len(groups.features), problem.n_outputs), np.float32)
         basis, owner = fixed.basis.astype(np.float32), groups.group_of_each_copy
         others = np.zeros((basis.shape[1], problem.n_outputs), np.float32)
-        for _ in range(1 if loss.is_squared and loss.weights.max() == 1 else 50):
+        # A loss that couples the rows has only a loose bound on its curvature, so its steps are short.
+        most_steps = 50 if isinstance(loss, RowLoss) else 500
+        for _ in range(1 if loss.is_squared and loss.weights.max() == 1 else most_steps):
             outputs = basis @ others
-            others -= basis.T @ loss.gradient(outputs) / loss.curvature_bound(outputs)
+            step = basis.T @ loss.gradient(outputs) / loss.curvature_bound(outputs)
+            others -= step
+            if _squared(step) < 1e-10:
+                break
         outputs, active = basis @ others, np.zeros(len(groups.sizes), dtype=bool)
         pull = groups.pull(X.T @ loss.gradient(outputs))
         strongest = float(pull.max(initial=0))
