@@ -30,12 +30,20 @@ _PLINK = {
     "statistic": _PLINK_STATISTIC,
     "unused": f"(?!({_PLINK_P}|{_PLINK_SIZE}|{_PLINK_STATISTIC})$).*",
 }
+
+
+def _r_program(name: str, marks: tuple[str, ...], *columns: str) -> Program:
+    """R users often tidy the names, as `P.Value` to `p_value`. So case does not count, and a space is any separator."""
+    loose = [f"(?i){text.replace(' ', '[-_. ]?')}" for text in (*marks, *columns)]
+    return Program(name, tuple(loose[: len(marks)]), *loose[len(marks) :])
+
+
 PROGRAMS = (
-    Program(
-        "limma", (r"P\.Value", r"adj\.P\.Val|AveExpr"), r"P\.Value", "logFC", "t", r"adj\.P\.Val|B|F|CI\.[LR]"
+    _r_program("limma", ("P Value", "adj P Val|Ave Expr"), "P Value", "log FC", "t", "adj P Val|B|F|CI [LR]"),
+    _r_program(
+        "DESeq2", ("base Mean", "log 2 Fold Change"), "p value", "log 2 Fold Change", "stat", "lfc SE|padj"
     ),
-    Program("DESeq2", ("baseMean", "log2FoldChange"), "pvalue", "log2FoldChange", "stat", "lfcSE|padj"),
-    Program("edgeR", ("logCPM", "PValue"), "PValue", r"logFC(\..+)?", "", r"FDR|FWER|F|LR|unshrunk\.logFC"),
+    _r_program("edgeR", ("log CPM", "P Value"), "P Value", "log FC.*", "", "FDR|FWER|F|LR|unshrunk log FC"),
     Program("PLINK 1.9", ("CHR", "SNP", _PLINK_P), id="SNP", **_PLINK),
     Program("PLINK 2", ("#CHROM", "ID", _PLINK_P), id="ID", **_PLINK),
 )
@@ -49,6 +57,8 @@ GENERIC = Program(
     statistic=r"(?i)[zt]([-_. ]?(score|stat|statistic|value))?([-_. ].+)?",
     unused="(?!)",
 )
+#: Names that tell a header from the rows around it.
+USUAL_NAMES = ("P.Value", "pvalue", "logFC", "log2FoldChange")
 RATIO = re.compile(r"(?i)(or|hr|rr|fc|fold[-_. ]?change|.*ratio)([-_. ].*)?")
 
 

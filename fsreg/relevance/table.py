@@ -17,7 +17,7 @@ from fsreg.priors.relevance import Column, Relevance
 from fsreg.relevance import plink
 from fsreg.relevance.columns import read_columns
 from fsreg.relevance.combining import commonest_class, mean_effect, middle_score
-from fsreg.relevance.programs import GENERIC, Program, recognised
+from fsreg.relevance.programs import GENERIC, USUAL_NAMES, Program, recognised
 from fsreg.side.configs import RelevanceConfig
 from fsreg.side.feature_table import FeatureTable, feature_table, read_feature_table
 from fsreg.side.info import SideInfo
@@ -56,7 +56,7 @@ class RelevanceSource(NamedSource[RelevanceConfig]):
 
     def _table(self, names: Sequence[str]) -> tuple[FeatureTable, Program]:
         config = self.config
-        expected = [*listed(config.id), *listed(config.columns), *listed(config.effects)]
+        expected = [*listed(config.id), *listed(config.columns), *listed(config.effects), *USUAL_NAMES]
         header = open_table(config.file, Dialect(expected=tuple(expected))).header
         program = recognised(header)
         if len(header) == 1:

@@ -127,7 +127,8 @@ def _page(
 
 def learned_parts(result: dict[str, Any]) -> dict[str, Any]:
     """What `learned.html.jinja` shows: the shares, and each column of relevance with its plot."""
-    columns = [(column, _inline(plots.variances(column))) for column in learned.columns(result)]
+    chosen = learned.columns(result)
+    columns = [(column, _inline(plots.variances(column, learned.limits(chosen)))) for column in chosen]
     return {"shares": learned.shares(result), "columns": columns}
 
 

@@ -38,6 +38,12 @@ def columns(result: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted((its for its in found if its["variances"]), key=lambda its: -its["share"])[:MAX_COLUMNS]
 
 
+def limits(chosen: list[dict[str, Any]]) -> tuple[float, float]:
+    """Return one range of variances for all the plots. On a range of its own, mere noise would look like a trend."""
+    found = [its["variance"] for column in chosen for its in column["variances"]]
+    return max(min([0.5, *found]) / 1.3, 0.01), 1.3 * max([2.0, *found])
+
+
 def tables(result: dict[str, Any]) -> list[TextTable]:
     """Return what the terminal shows. It is nothing if the chosen model learned no variances."""
     found: list[TextTable] = []

@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
 from fsreg.plotting import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, short, svg
 from fsreg.reports import learned
@@ -36,26 +37,32 @@ def gains(titles: Sequence[str], panels: Mapping[str, Sequence[dict[str, float]]
         return svg(figure)
 
 
-def variances(column: dict[str, Any]) -> str:
+def variances(column: dict[str, Any], limits: tuple[float, float]) -> str:
     """The relative prior variance in each class, or each quantile bin, of one column of relevance."""
     bins = column["variances"]
     with new_figure(4.5, 2.3) as figure:
         axes = figure.subplots()
         if column["kind"] == "class":
             bins = sorted(bins, key=lambda its: -its["variance"])[:MAX_CLASSES]
-            axes.barh(range(len(bins)), [its["variance"] for its in bins], 0.6, color=BLUE)
+            axes.plot(
+                [max(its["variance"], limits[0]) for its in bins], range(len(bins)), "o", color=BLUE, ms=6
+            )
             axes.set_yticks(
                 range(len(bins)), [f"{short(its['value'])} ({its['features']:,})" for its in bins]
             )
             axes.axvline(1, color=GREY, linewidth=0.8, linestyle="--")
-            axes.invert_yaxis()
-            axes.set(xlabel="relative variance", ylabel="class (features)")
+            axes.set(xscale="log", xlim=limits, ylim=(len(bins) - 0.5, -0.5), ylabel="class (features)")
+            scale: Axis = axes.xaxis
         else:
-            axes.plot([its["variance"] for its in bins], "o-", color=BLUE)
+            axes.plot([max(its["variance"], limits[0]) for its in bins], "o-", color=BLUE)
             axes.set_xticks(range(len(bins)), [learned.label(its["value"]) for its in bins], fontsize=8)
             axes.axhline(1, color=GREY, linewidth=0.8, linestyle="--")
-            axes.set(xlabel="median of each bin of features", ylabel="relative variance")
-            axes.set_ylim(0, max(2, axes.get_ylim()[1]))
+            axes.set(yscale="log", ylim=limits, xlabel="median of each bin of features")
+            scale = axes.yaxis
+        scale.set_label_text("relative variance")
+        scale.set_major_locator(ticker.LogLocator(subs=(1, 3) if limits[1] > 20 * limits[0] else (1, 2, 5)))
+        scale.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+        scale.set_minor_locator(ticker.NullLocator())
         return svg(figure)
 
 

@@ -40,7 +40,9 @@ def test_a_file_without_the_column_is_one_new_batch(fsreg, pooled):
     assert np.mean(written["prediction"] != new["y"]) < 0.1
     np.testing.assert_allclose(model.predict_proba(new)[:, 1], written["p_1"], atol=1e-6)
     known = cohort(1, "b", 3)
-    np.testing.assert_allclose(model.scores(known[:1]), model.scores(known)[:1])
+    np.testing.assert_allclose(
+        model.scores(known[:1].rename(columns={"site": "Site"})), model.scores(known)[:1]
+    )
     assert fsreg("explain", "run=run", "refits=2", "out=why").code == 0
     assert set(pd.read_csv("why/features.csv")["feature"][:5]) <= set(GENES[:10])
     assert "cannot be exported" in fsreg("export", "run=run", "out=c").error

@@ -50,6 +50,12 @@ def by_kind(found, kind):
     [
         (LIMMA, "limma", ["logFC", "t"], ["AveExpr", "P.Value"]),
         (LIMMA_WITH_SYMBOLS, "limma", ["logFC", "t"], ["AveExpr", "P.Value"]),
+        (
+            LIMMA.lower().replace("myc", "MYC").replace("esr", "ESR").replace("p.v", "p_v"),
+            "limma",
+            ["logfc", "t"],
+            ["aveexpr", "p_value"],
+        ),
         (DESEQ2, "DESeq2", ["log2FoldChange", "stat"], ["baseMean", "pvalue"]),
         (EDGER, "edgeR", ["logFC", "z from PValue"], ["logCPM", "PValue"]),
         # A likelihood-ratio test's statistic has no sign.

@@ -9,7 +9,7 @@ from fsreg.data.dataset import Matrix
 from fsreg.data.patterns import OTHER, block_columns
 from fsreg.data.preprocessing.alignment import UNNAMED, batch_code
 from fsreg.data.reading.categories import category
-from fsreg.data.reading.cells import clean
+from fsreg.data.reading.cells import clean, find_column
 
 
 class Featuriser:
@@ -50,10 +50,10 @@ class Featuriser:
         """Return the code of each row's batch, for `Preprocessing.transform`; None if the model aligns no batches."""
         if self.batch is None:
             return None
-        found = [column for column in getattr(rows, "columns", ()) if clean(str(column)) == self.batch]
-        if not found:
+        given = {clean(str(column)): column for column in getattr(rows, "columns", ())}
+        if (found := find_column(self.batch, list(given))) is None:
             return np.full(np.shape(rows)[0], UNNAMED)
-        codes, distinct = rows[found[0]].factorize()
+        codes, distinct = rows[given[found]].factorize()
         return np.array([*(batch_code(category(name)) for name in distinct.tolist()), UNNAMED])[codes]
 
     def owners(self) -> np.ndarray:
