@@ -112,7 +112,7 @@ def _tested(X: pd.DataFrame, y: np.ndarray, draws: list, options: dict) -> np.nd
 
 def null_trial(seed: int) -> str:
     """In turn: few or all features matter; a graph or vectors; little or much censoring. The prior is drawn apart."""
-    rng, n, d = np.random.default_rng(seed), 60, 40
+    rng, n, d = np.random.default_rng(seed), 50, 60
     X = rng.standard_normal((n, d)) + 0.5 * rng.standard_normal((n, 1))
     weights = rng.standard_normal(d) * (rng.permutation(d) < (5 if seed & 1 else d))
     event_time = rng.exponential(np.exp(-1.5 * X @ weights / np.linalg.norm(weights)))

@@ -21,7 +21,7 @@ COVARIATES = ["age", "is_female"]
 
 def cohort(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     """The features, and scikit-survival's target."""
-    table = pd.read_csv(data_file(f"survival/{name}.csv.gz"), index_col="id")
+    table = pd.read_csv(data_file(f"survival/{name}.csv.gz"), index_col="id", low_memory=False)
     y = Surv.from_arrays(table.pop("event"), table.pop("time"))
     return table, y
 
