@@ -16,7 +16,7 @@ from fsreg.priors.prior import Prior
 from fsreg.tasks.loss import Loss
 
 # Side-information gets half of its weight when it gains this much log evidence. Shuffled, it gains 0.4 on average.
-CHANCE_GAIN = 1.25
+CHANCE_GAIN = 0.75
 # With a smaller share than this, the side-information counts as unused.
 LEAST_SHARE = 0.02
 

@@ -15,8 +15,8 @@ from fsreg.priors.relevance import Column
 
 # A score gives variance to these shares of the features at each of its ends, and most to the outermost.
 SCORE_TAILS = (0.5, 0.08)
-# An effect gives variance to its largest values, and a direction to two shares of them.
-EFFECT_TAILS, DIRECTION_TAILS = (0.08,), (0.3, 0.08)
+# An effect gives variance, and a direction, to this share of its largest values.
+EFFECT_TAIL = 0.08
 # With more classes than this, a column's classes are treated as sets.
 MOST_CLASSES = 12
 # If this share of the features have no value, that may itself say something.
@@ -146,9 +146,11 @@ def _of_column(column: Column) -> Iterator[Covariance]:
         for from_end in (places(values), places(-values)):
             yield from (Diagonal(_ramp(from_end, tail)) for tail in SCORE_TAILS)
     else:
-        from_top, signs = places(-np.abs(values)), np.nan_to_num(np.sign(values))
-        yield from (Diagonal(_ramp(from_top, tail)) for tail in EFFECT_TAILS)
-        yield from (Directions((signs * _ramp(from_top, tail))[:, None]) for tail in DIRECTION_TAILS)
+        top, effects = _ramp(places(-np.abs(values)), EFFECT_TAIL), np.nan_to_num(values, posinf=0, neginf=0)
+        effects = effects / (np.abs(effects).max() or 1.0)
+        yield Diagonal(top)
+        # The cube leaves out the small effects, which are mostly noise. The ranks are safe from outliers.
+        yield from (Directions(each[:, None]) for each in (effects, effects**3, np.sign(effects) * top))
 
 
 def places(values: np.ndarray) -> np.ndarray:

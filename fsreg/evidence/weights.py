@@ -10,8 +10,10 @@ from fsreg.evidence.laplace import Likelihood
 # The prior on the terms' shares is Dirichlet. These are its pseudo-counts, for the terms without side-information
 # together and for all others together. The first keeps the plain model in the sum.
 PLAIN_COUNT, KNOWLEDGE_COUNT = 0.5, 0.25
-# The total variance of the outputs has a heavy-tailed prior around this value, and lies within these bounds.
-TYPICAL_TOTAL, TYPICAL_FOR_SQUARES = 10.0, 1.0
+# The log of the outputs' total variance t has the prior t / (1 + t / typical)^power, given as (typical, power).
+# Its tail is heaviest for the squared loss, where a spectrum's signal can be a million times its noise.
+TOTAL_PRIOR, TOTAL_PRIOR_FOR_SQUARES = (10.0, 2.0), (0.5, 1.25)
+# The bounds on that total.
 TOTALS, TOTALS_FOR_SQUARES, TOTALS_BY_LEAVE_ONE_OUT = (1e-2, 300.0), (1e-3, 1e8), (1e-2, 20.0)
 # The search ends when the log evidence gains less than this. No weight changes by more than a factor of GROWTH a step.
 TOLERANCE, MOST_STEPS, GROWTH = 0.01, 40, 10.0
@@ -37,13 +39,13 @@ def pseudo_counts(is_plain: np.ndarray) -> np.ndarray:
 def by_evidence(kernels: np.ndarray, counts: np.ndarray, likelihood: Likelihood) -> Weighing:
     """MacKay's fixed point theta_k <- theta_k (a^T K_k a) / tr(Q K_k), with the priors' terms added to both sides."""
     n, flat = kernels.shape[1], kernels.reshape(len(kernels), -1)
-    typical = _typical(likelihood)
+    typical, tail = _total_prior(likelihood)
     weights, outputs, last = np.full(len(kernels), typical / len(kernels)), likelihood.origin.outputs, -np.inf
     power = 1.0
     for step in range(MOST_STEPS):
         posterior = likelihood.posterior((weights @ flat).reshape(n, n), outputs)
         a, outputs, total = posterior.point.coefficients, posterior.point.outputs, weights.sum()
-        score = posterior.log_evidence + np.log(total) - 2 * np.log1p(total / typical)
+        score = posterior.log_evidence + np.log(total) - tail * np.log1p(total / typical)
         with_prior = score + counts @ np.log(weights / total)
         if abs(with_prior - last) < TOLERANCE or step == MOST_STEPS - 1:
             break
@@ -73,8 +75,8 @@ def of_sets(kernel: np.ndarray, sets: SetKernels, likelihood: Likelihood, total:
     return weights
 
 
-def _typical(likelihood: Likelihood) -> float:
-    return TYPICAL_FOR_SQUARES if likelihood.loss.is_squared else TYPICAL_TOTAL
+def _total_prior(likelihood: Likelihood) -> tuple[float, float]:
+    return TOTAL_PRIOR_FOR_SQUARES if likelihood.loss.is_squared else TOTAL_PRIOR
 
 
 def _updated(
@@ -86,9 +88,9 @@ def _updated(
     power: float,
 ) -> np.ndarray:
     """Twice the derivative of the log posterior by theta_k is `up - down`."""
-    total = weights.sum()
+    total, (typical, tail) = weights.sum(), _total_prior(likelihood)
     up = fits.clip(0) + 2 * counts / weights + 2 / total
-    down = spreads.clip(0) + 2 * counts.sum() / total + 4 / (_typical(likelihood) + total)
+    down = spreads.clip(0) + 2 * counts.sum() / total + 2 * tail / (typical + total)
     weights = weights * np.clip(up / down, 1 / GROWTH, GROWTH) ** power
     bounds = TOTALS_FOR_SQUARES if likelihood.loss.is_squared else TOTALS
     return np.maximum(weights / weights.sum(), 1e-12) * np.clip(weights.sum(), *bounds)
