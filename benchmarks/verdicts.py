@@ -4,6 +4,7 @@
     python benchmarks/verdicts.py 20news      helps with 300 labels, judged on the test set
     python benchmarks/verdicts.py bbcsport    does not help with 300 labels, judged on repeated folds
     python benchmarks/verdicts.py null        helps in at most 8% of small trials with an unrelated prior
+    python benchmarks/verdicts.py null-table  the same with a shuffled table of p-values and effects
     python benchmarks/verdicts.py wide        200 x 15,000 with a network, in 10 minutes and 2 GB
 
 The corpora and the word2vec file are read from FSREG_DATA. Everything runs on one thread, and time is
@@ -20,7 +21,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
+from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
 import fsreg
@@ -95,10 +97,23 @@ def null_trial(seed):
     return fsreg.compare(X, y, side, options={"compare.baselines": []}, random_state=seed).verdict
 
 
-def null(arguments):
+def shuffled_table_trial(seed):
+    """In turn: classes or values; p-values alone or with effects. An earlier study's table is on the wrong features."""
+    rng, n, d = np.random.default_rng(seed), 50, 200
+    X, weights = rng.standard_normal((n, d)), rng.standard_normal(d) * (rng.permutation(d) < 20)
+    signal = X @ weights / np.linalg.norm(weights) + 0.5 * rng.standard_normal(n)
+    y = signal if seed & 1 else signal > np.median(signal)
+    z, names = rng.permutation(3 * weights + rng.standard_normal(d)), [f"gene{i}" for i in range(d)]
+    table = pd.DataFrame({"p": special.erfc(np.abs(z) / 2**0.5), "z": z}, index=names)
+    options = {"side": "relevance", "compare.baselines": []}
+    options |= {"side.effects": ["z"]} if seed & 2 else {"side.columns": ["p"]}
+    return fsreg.compare(pd.DataFrame(X, columns=names), y, table, options=options, random_state=seed).verdict
+
+
+def null(arguments, trial=null_trial):
     verdicts = Counter()
     for seed in range(arguments.seed, arguments.seed + arguments.trials):
-        verdicts[null_trial(seed)] += 1
+        verdicts[trial(seed)] += 1
         print(f"{verdicts.total()} trials: {dict(verdicts)}", flush=True)
     return verdicts["helps"] <= MOST_FALSE_ALARMS * arguments.trials
 
@@ -122,6 +137,7 @@ PARTS = {
     "20news": lambda arguments: few_labels("20news", arguments) == "helps",
     "bbcsport": lambda arguments: few_labels("bbcsport", arguments) != "helps",
     "null": null,
+    "null-table": lambda arguments: null(arguments, shuffled_table_trial),
     "wide": wide,
 }
 
@@ -130,7 +146,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--trials", type=int, default=100, help="for null")
+    parser.add_argument("--trials", type=int, default=100, help="for null and null-table")
     parser.add_argument("--rest", action="store_true", help="for bbcsport: test on the other documents")
     parser.add_argument("--out", help="a folder for result.json and report.html")
     arguments = parser.parse_args()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fsreg.evaluation.baseline import as_baseline
     from fsreg.models.base import Model, Shape
     from fsreg.models.input_layer import InputLayer, Rows
+    from fsreg.priors.covariances import Diagonal, Directions
     from fsreg.priors.forms import Form, Variances
     from fsreg.priors.prior import Prior
     from fsreg.regularisers.base import Context, Regulariser
@@ -36,6 +37,8 @@ __all__ = [
     "Context",
     "DataConfig",
     "Dataset",
+    "Diagonal",
+    "Directions",
     "Fitted",
     "Form",
     "InputLayer",
@@ -77,6 +80,7 @@ _HOMES = {
     "side.named": ("NamedSource",),
     "priors.prior": ("Prior",),
     "priors.forms": ("Form", "Variances"),
+    "priors.covariances": ("Diagonal", "Directions"),
     "evaluation.baseline": ("as_baseline",),
     "tasks.base": ("Section", "Task"),
     "tasks.loss": ("Loss",),

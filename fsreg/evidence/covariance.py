@@ -1,7 +1,7 @@
 """The covariance of the weights that some training rows support."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -36,6 +36,8 @@ class FittedCovariance:
     #: The fitted outputs of the training rows, from which Newton's method can start.
     outputs: np.ndarray
     criterion: str
+    #: The fit of the terms without side-information, which come first.
+    plain: weighing.Weighing
 
     @classmethod
     def fit(cls, X: Matrix, loss: Loss, prior: Prior, by_leave_one_out: bool) -> "FittedCovariance":
@@ -58,7 +60,22 @@ class FittedCovariance:
             weights = trust * best.weights + (1 - trust) * weights
         criterion = "leave-one-out" if by_leave_one_out else "evidence"
         total = float(weights.sum())
-        return cls(X, prior, likelihood, terms, kernels, weights / total, total, best.outputs, criterion)
+        return cls(
+            X, prior, likelihood, terms, kernels, weights / total, total, best.outputs, criterion, plain
+        )
+
+    def without_side(self, prior: Prior) -> "FittedCovariance":
+        """What `fit` would give for `prior`, which is this prior without its side-information."""
+        weights, count = self.plain.weights, len(self.plain.weights)
+        return replace(
+            self,
+            prior=prior,
+            terms=self.terms[:count],
+            kernels=self.kernels[:count],
+            shares=weights / weights.sum(),
+            total=float(weights.sum()),
+            outputs=self.plain.outputs,
+        )
 
     @functools.cached_property
     def factors(self) -> np.ndarray:

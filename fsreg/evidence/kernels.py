@@ -13,11 +13,17 @@ from fsreg.priors.covariances import Diagonal
 
 # Spectra are so collinear that float32 would lose their weakest directions. It serves only above this many cells.
 DOUBLE_CELLS = 500_000
+# A row is far from zero if it is this many times as long as the difference of two rows.
+FAR = 3
 
 
 def in_working_precision(X: Matrix) -> Matrix:
-    is_small = isinstance(X, np.ndarray) and X.size <= DOUBLE_CELLS
-    return X.astype(np.float64 if is_small else np.float32, copy=False)
+    """Dense rows that lie far from zero are also centred, or their kernel would drown in rounding errors."""
+    if not isinstance(X, np.ndarray):
+        return X.astype(np.float32, copy=False)
+    X = X.astype(np.float64 if X.size <= DOUBLE_CELLS else np.float32, copy=False)
+    is_far = np.abs(X[0]).sum() > FAR * np.abs(X[0] - X[-1]).sum()
+    return X - X.mean(axis=0) if is_far else X
 
 
 def gram(F: Matrix, scale: np.ndarray | None = None) -> np.ndarray:

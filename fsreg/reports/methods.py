@@ -40,6 +40,13 @@ def _model(result: dict[str, Any]) -> list[str]:
         sentences.append(
             f"It was chosen among {len(result['trials'])} settings by the {study['criterion']} {how}."
         )
+    if learned := result.get("learned"):
+        how = "the marginal likelihood" if learned["criterion"] == "evidence" else "the leave-one-out error"
+        sentences.append(f"The prior covariance of the weights was learned from the training rows by {how}.")
+        if len(learned["stack"]) > 1:
+            sentences.append(
+                f"The weights are an average of {len(learned['stack'])} linear models under that prior."
+            )
     if result["chosen"]["uses_prior"] and result["side"]:
         sources = " and ".join(
             f"{its['name']}, covering {its['described']:,} features" for its in result["side"]

@@ -58,8 +58,8 @@ class Stacker:
     def best(self, candidates: list[Candidate], monitor: Monitor) -> Trial:
         """Ridge decides among the ways of preprocessing, and the best one gets more members.
 
-        The prior with side-information has the one without among its terms. So the latter is tried only if the
-        side-information gets next to no weight.
+        The prior with side-information has the one without among its terms. So the latter is only on record, and
+        is chosen only if the side-information gets next to no weight.
         """
         informed = [candidate for candidate in candidates if candidate.mix]
         firsts: list[_Tried] = []
@@ -70,13 +70,11 @@ class Stacker:
         best = min(firsts, key=lambda tried: tried.trial.loss)
         chosen = best.trial.candidate
         plain = [each for each in candidates if not each.mix and each.preprocess == chosen.preprocess]
-        if (
-            informed
-            and plain
-            and not members_of(self.space, chosen).covariance.uses_side
-            and not self.is_late()
-        ):
-            best = self._first(plain[0])
+        if informed and plain and not self.is_late():
+            members = members_of(self.space, chosen)
+            members_of(self.space, plain[0], informed=members)
+            without = self._first(plain[0])
+            best = best if members.covariance.uses_side else without
         self.space.keep_only(best.trial.candidate.preprocess)
         if candidates[0].spec.reg.shares is None and math.isfinite(best.trial.loss):  # type: ignore[attr-defined]
             monitor.report("averaging linear models", len(candidates) / (len(candidates) + 1))
@@ -199,13 +197,16 @@ class Stacker:
         return _Tried(self.trials[-1], outputs)
 
 
-def members_of(space: Workspace, candidate: Candidate) -> Members:
-    """The candidate's learned covariance on all the workspace's rows. It is made once."""
+def members_of(space: Workspace, candidate: Candidate, informed: Members | None = None) -> Members:
+    """The candidate's learned covariance on all the workspace's rows. It is made once.
+
+    A candidate without side-information can take it from `informed`, the same candidate with some.
+    """
     key = repr(candidate.preprocess), candidate.mix
     if key not in space.members:
-        space.members[key] = Members(
-            candidate.spec, space.problem(candidate.preprocess, candidate.mix, space.everything)
-        )
+        problem = space.problem(candidate.preprocess, candidate.mix, space.everything)
+        known = informed.covariance.without_side(problem.prior) if informed else None
+        space.members[key] = Members(candidate.spec, problem, known)
     return space.members[key]
 
 

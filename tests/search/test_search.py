@@ -26,7 +26,7 @@ def tried(outcome):
 def test_auto_takes_a_true_prior():
     X, y, graph = clustered(n=1060, d=80)
     outcome = search(workspace(X[:60], y[:60], graph))
-    assert tried(outcome) == {("linear", "evidence", True)}
+    assert tried(outcome) == {("linear", "evidence", True), ("linear", "evidence", False)}
     assert outcome.best.uses_prior
     blind = search(workspace(X[:60], y[:60], graph), prior_use="barred")
     errors = [np.mean(found.model.predict(X[60:]) != y[60:]) for found in (outcome, blind)]

@@ -109,3 +109,17 @@ def test_a_trial_is_stopped_between_its_folds_when_the_budget_is_spent(monkeypat
     options = {"model": "linear", "reg": "l2", "reg.focus": 0, "trainer.max_steps": 5, "search.folds": 5}
     outcome = search(workspace(*clustered()[:2], options=options | {"search.strengths": [1, 0.1, 0.01]}))
     assert (len(outcome.trials), len(fits)) == (1, 6)
+
+
+def test_rows_far_from_zero_give_the_same_predictions():
+    options = {"model": "linear", "preprocess.scale": "none", "reg": "evidence", "reg.stack": {"ridge": 1}}
+    near, far = (
+        search(workspace(X[:60] + shift, Y[:60], options=options)).model.predict(X[60:] + shift)
+        for shift in (0, 1e3)
+    )
+    np.testing.assert_allclose(far, near, atol=0.02)
+
+
+def test_a_listed_strength_of_zero_is_tried():
+    options = {"model": "linear", "reg": "evidence", "search.strengths": [1, 0]}
+    assert {trial.strength for trial in search(workspace(*clustered(), options)).trials} == {0, 1}

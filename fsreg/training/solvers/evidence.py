@@ -19,6 +19,8 @@ from fsreg.training.solvers.configs import LassoConfig
 from fsreg.training.solvers.unpenalised import Unpenalised
 
 LASSO_STRENGTHS = tuple(reversed(GroupLassoConfig.strengths))[1:]
+# Stands in for a strength of zero, which has no unique solution on wide data.
+WEAKEST = 1e-9
 
 #: From the rows' coefficients to the features' weights.
 ToWeights = Callable[[np.ndarray], np.ndarray]
@@ -31,10 +33,10 @@ class Members:
     What has many parameters is learned from the given rows alone: the sets' variances, the focus and the lasso.
     """
 
-    def __init__(self, spec: Spec, problem: Problem) -> None:
+    def __init__(self, spec: Spec, problem: Problem, known: FittedCovariance | None = None) -> None:
         self.spec, self.problem, loss = spec, problem, problem.loss(spec)
         is_surrogate = problem.is_sparse or type(loss) is not problem.task.loss_class()
-        self.covariance = FittedCovariance.fit(
+        self.covariance = known or FittedCovariance.fit(
             problem.train.X, loss, problem.prior, by_leave_one_out=loss.is_squared and is_surrogate
         )
         self.every_row = np.arange(len(problem.train))
@@ -85,12 +87,12 @@ class Members:
         kernel, to_weights = self._kernel(name, reg, self.every_row)
         point = self.covariance.likelihood.mode(kernel, self.covariance.outputs)
         weight = to_weights(point.coefficients).astype(np.float32)
-        rest = point.outputs - self.covariance.X @ weight
+        rest = point.outputs - self.problem.train.X @ weight.astype(np.float64)
         return Unpenalised.of(self.problem).completing(weight, rest, "evidence")
 
     def _kernel(self, name: str, reg: EvidenceConfig, train: np.ndarray) -> tuple[np.ndarray, ToWeights]:
         """A member's kernel between all the rows, learned from the labels of `train`."""
-        covariance, total = self.covariance, 0.5 / float(reg.strength)
+        covariance, total = self.covariance, 0.5 / max(float(reg.strength), WEAKEST)
         parts: list[focus.Part] = [(factor, kernel, None) for factor, kernel in covariance.parts]
         if name == "sets":
             return self._with_sets(parts, total / covariance.total, train)
