@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 TOPICS = {
     "kitchen": "kettle pan knife oven blender toaster whisk wok bowl spoon fork ladle grater teapot mixer grill",
@@ -78,6 +79,45 @@ def cohorts(folder: Path, rng: np.random.Generator) -> None:
     cohort("L", np.arange(30) % 5 == 0).to_csv(folder / "local-patients.csv", index=False)
     studies = [cohort(name, np.arange(30) % 2, rng.uniform(1, 4, 300)).assign(study=name) for name in "ABC"]
     pd.concat(studies).to_csv(folder / "studies.csv", index=False)
+
+
+def earlier_study(folder: Path, rng: np.random.Generator) -> None:
+    """An earlier study of 120 patients on arrays, and a new one of 60 with counts. 30 of 2,000 genes matter."""
+    names, effects = [f"GENE{i}" for i in range(1, 2001)], np.zeros(2000)
+    effects[rng.choice(2000, 30, replace=False)] = rng.choice([-0.7, 0.7], 30)
+    levels = rng.normal(5, 1, 2000)
+    is_case, responds = np.arange(120) % 2 == 1, np.arange(60) % 2 == 1
+    arrays = pd.DataFrame(
+        rng.normal(size=(120, 2000)) + np.outer(is_case, effects) + levels + 3, columns=names
+    )
+    arrays.round(2).assign(label=np.where(is_case, "case", "control")).to_csv(
+        folder / "earlier.csv", index=False
+    )
+    t, p = stats.ttest_ind(arrays[is_case], arrays[~is_case])
+    results = {"logFC": arrays[is_case].mean() - arrays[~is_case].mean(), "AveExpr": arrays.mean(), "t": t}
+    results |= {"P.Value": p, "adj.P.Val": stats.false_discovery_control(p)}
+    pd.DataFrame(results).sort_values("P.Value").to_csv(folder / "earlier-limma.csv", float_format="%.4g")
+    counts = rng.poisson(np.exp(rng.normal(size=(60, 2000)) + np.outer(responds, effects) + levels))
+    pd.DataFrame(counts, columns=names).assign(label=responds.astype(int)).to_csv(
+        folder / "cohort.csv", index=False
+    )
+
+
+def assays(folder: Path, rng: np.random.Generator) -> None:
+    """Counts and copy numbers of 40 genes from two hospitals. Ten patients have no copy numbers."""
+    names, ill = [f"GENE{i}" for i in range(1, 41)], np.arange(60) % 2
+    patients = pd.DataFrame({"label": ill, "hospital": np.repeat(["north", "south"], 30)})
+    patients.index = pd.Index([f"P{i:02}" for i in range(1, 61)], name="id")
+    logs = (
+        rng.normal(size=(60, 40))
+        + np.outer(ill, np.arange(40) < 8)
+        + np.repeat(rng.normal(4, 1, (2, 40)), 30, 0)
+    )
+    rna = pd.DataFrame(rng.poisson(np.exp(logs)), patients.index, names)
+    cnv = pd.DataFrame(rng.normal(0, 0.3, (60, 40)).round(2), patients.index, names)[10:]
+    for name, table in (("patients", patients), ("rna", rna), ("cnv", cnv)):
+        table.to_csv(folder / f"{name}.csv")
+    patients.join([rna.add_suffix("_rna"), cnv.add_suffix("_cnv")]).to_csv(folder / "assays.csv")
 
 
 def spectra(folder: Path, rng: np.random.Generator) -> None:
@@ -165,7 +205,19 @@ def tags(folder: Path, rng: np.random.Generator) -> None:
 
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (text, genes, cohorts, spectra, microbes, rings, visits, survival, tags):
+    for make in (
+        text,
+        genes,
+        cohorts,
+        earlier_study,
+        assays,
+        spectra,
+        microbes,
+        rings,
+        visits,
+        survival,
+        tags,
+    ):
         make(folder, np.random.default_rng(0))
 
 
