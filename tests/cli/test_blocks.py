@@ -115,3 +115,9 @@ def test_a_key_for_one_block_and_the_second_format(fsreg, quick, predicted):
     assert predicted("run", "data.path=one.csv")[0] == pytest.approx(
         predicted("run", "data.path=rows.csv")[0][7]
     )
+
+
+def test_a_signature_may_rank_its_few_features(fsreg, quick, predicted):
+    WHOLE.to_csv("rows.csv")
+    assert fsreg(*quick, *PATTERNS, "preprocess.rank=true", "max_features=3", "out=run").code == 0
+    assert np.mean((predicted("run", "data.path=rows.csv")[0] > 0.5) == ILL) > 0.75

@@ -34,9 +34,9 @@ Configs = Sequence[tuple[np.ndarray, PreprocessConfig]]
 def fit_steps(X: Matrix, config: PreprocessConfig, columns: np.ndarray, impute: bool) -> tuple[Step, ...]:
     """The steps for these columns. The other columns are only filled in and scaled."""
     steps: list[Step] = []
-    if (config.rank or config.clr) and not (isinstance(X, np.ndarray) and len(columns) > 1):
+    if (config.rank or config.clr) and not isinstance(X, np.ndarray):
         option = "rank" if config.rank else "clr"
-        raise FsregError(f"preprocess.{option} is for dense rows of several features. Leave it out.")
+        raise FsregError(f"preprocess.{option} is for dense rows, and these are sparse. Leave it out.")
     if config.rank:
         steps.append(Rank(columns))
     if config.clr:
