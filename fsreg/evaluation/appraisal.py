@@ -20,7 +20,8 @@ def appraisal(held_out: HeldOutRows, task: Task, selection_metric: str) -> dict[
     figures = {"headline": headline, "intervals": held_out.intervals(required)}
     if held_out.parts_are_cohorts:
         figures["cohorts"] = _by_cohort(held_out, required)
-    return figures | task.diagnostics(*held_out.pooled()) | task.appraisal(*held_out.pooled(once=True))
+    figures |= task.diagnostics(*held_out.pooled(poolable=True))
+    return figures | task.appraisal(*held_out.pooled(once=True, poolable=True))
 
 
 def _by_cohort(held_out: HeldOutRows, required: list[str]) -> Any:

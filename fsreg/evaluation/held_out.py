@@ -42,12 +42,20 @@ class HeldOutRows:
     def metrics(self) -> list[dict[str, float]]:
         return [part.task.metrics(part.scores, self.y(part)) for part in self.parts]
 
-    def pooled(self, once: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The poolable scores and the targets of all parts. With `once`, only each row's first prediction."""
+    def pooled(self, once: bool = False, poolable: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and targets of all parts.
+
+        With `once`, only each row's first prediction. With `poolable`, the scores go through `Task.poolable`.
+        """
         rows = np.concatenate([part.rows for part in self.parts])
         at = np.sort(np.unique(rows, return_index=True)[1]) if once else slice(None)
         assert self.data.y is not None
-        scores = np.concatenate([part.task.poolable(part.scores, self.y(part)) for part in self.parts])
+        scores = np.concatenate(
+            [
+                part.task.poolable(part.scores, self.y(part)) if poolable else part.scores
+                for part in self.parts
+            ]
+        )
         return scores[at], self.data.y[rows[at]]
 
     def intervals(self, required: Sequence[str]) -> dict[str, dict[str, float]]:

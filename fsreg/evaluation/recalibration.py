@@ -6,9 +6,12 @@ import numpy as np
 
 from fsreg.data.targets import splits
 from fsreg.errors import FsregError
+from fsreg.evaluation.summary import over_parts
 from fsreg.tasks.base import Task
 
 FEWEST_ROWS, FOLDS = 8, 10
+# Folds that are measured one by one must be larger.
+UNPOOLED_FOLDS = 3
 
 
 def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, dict[str, Any]]:
@@ -24,8 +27,19 @@ def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, d
         raise FsregError(
             "These rows hold one class only. Give a sample of the new setting with both outcomes."
         )
+    if not task.pools_folds:
+        return task.recalibrated(scores, y, np.ones(len(y))), _fold_by_fold(task, scores, y, strata)
     outputs, after = (scores - task.offset) / task.scale, scores.copy()
     for train, held in splits.folds(strata, None, FOLDS):
         after[held] = task.recalibrated(scores[train], y[train], np.ones(len(train))).scores(outputs[held])
     figures = {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y)}
     return task.recalibrated(scores, y, np.ones(len(y))), figures
+
+
+def _fold_by_fold(task: Task, scores: np.ndarray, y: np.ndarray, strata: np.ndarray) -> dict[str, Any]:
+    outputs, before, after = (scores - task.offset) / task.scale, [], []
+    for train, held in splits.folds(strata, None, UNPOOLED_FOLDS):
+        new = task.recalibrated(scores[train], y[train], np.ones(len(train)))
+        before.append(task.metrics(scores[held], y[held]))
+        after.append(new.metrics(new.scores(outputs[held]), y[held]))
+    return {"rows": len(y), "before": over_parts(before, np.mean), "after": over_parts(after, np.mean)}

@@ -58,7 +58,9 @@ def with_task(settings: Settings, data: Dataset) -> Settings:
         return settings
     task = task_of(data)
     others = " or ".join(f"task={name}" for name in registered("task") if name != task)
-    logger.info("The task looks like %s. If it is not, set %s.", task, others)
+    # With a time and an event there was nothing to guess.
+    if data.y is not None and not data.y.dtype.names:
+        logger.info("The task looks like %s. If it is not, set %s.", task, others)
     return dataclasses.replace(settings, task=task)
 
 

@@ -89,7 +89,7 @@ def _test_figures(run: Run) -> dict[str, Any]:
     parts = run.held_out.metrics
     figures: dict[str, Any] = {"test": over_parts(parts, np.mean)} if parts else {}
     if len(parts) > 1:
-        figures["test_spread"] = over_parts(parts, lambda values: np.std(values, ddof=1))
+        figures["test_spread"] = over_parts(parts, lambda values: np.std(values, ddof=1), least=2)
     by_target = [
         part.task.metrics_by_target(part.scores, run.held_out.y(part)) for part in run.held_out.parts
     ]
@@ -100,6 +100,9 @@ def _test_figures(run: Run) -> dict[str, Any]:
     return figures
 
 
-def over_parts(parts: list[dict[str, float]], statistic: Callable[[list[float]], Any]) -> dict[str, float]:
-    names = dict.fromkeys(name for part in parts for name in part)
-    return {name: float(statistic([part[name] for part in parts if name in part])) for name in names}
+def over_parts(
+    parts: list[dict[str, float]], statistic: Callable[[list[float]], Any], least: int = 1
+) -> dict[str, float]:
+    """The statistic of each measure that at least `least` of the parts have."""
+    values = {name: [part[name] for part in parts if name in part] for part in parts for name in part}
+    return {name: float(statistic(its)) for name, its in values.items() if len(its) >= least}

@@ -28,6 +28,8 @@ def findings(result: dict[str, Any]) -> list[str]:
 
 def headline(result: dict[str, Any], how: str) -> str:
     metric = result["headline"]
+    if metric not in result["metrics"]["test"]:
+        return f"The model's {title_of(metric)} cannot be measured {how}: those rows have too few outcomes to compare."
     if metric not in result["intervals"]:
         return f"The model's {title_of(metric)} is {result['metrics']['test'][metric]:.2g} {how}."
     value, low, high = rounded(result["intervals"][metric], percent=metric == "error")

@@ -80,7 +80,7 @@ def test_the_other_verbs_take_a_survival_model(fsreg, cohort):
     fsreg(*QUICK, "data.ignore=site", "evaluation.folds=0", "out=run")
     assert fsreg("explain", "run=run", "refits=2", "out=why").code == 0
     assert pd.read_csv("why/features.csv")["feature"][0] == "g0"
-    assert fsreg("export", "run=run", "out=exported").code == 0
+    assert fsreg("export", "run=run", "format=onnx", "out=exported").code == 0
     session, X = onnxruntime.InferenceSession("exported/model.onnx"), cohort.iloc[:, :6]
     (scores,) = session.run(None, {session.get_inputs()[0].name: X.to_numpy(np.float32)})
     np.testing.assert_allclose(scores[:, 0], package.load("run").predict(X), atol=1e-4)
@@ -130,3 +130,26 @@ def test_a_time_and_an_event_as_two_regressions_get_a_warning(fsreg, cohort):
         "times is for a survival"
         in fsreg("predict", "run=run", "data.path=cohort.csv", "times=1", "out=p").error
     )
+
+
+def test_rows_without_an_event_are_predicted_but_not_measured(fsreg, cohort):
+    cohort.assign(status="alive").to_csv("alive.csv", index=False)
+    said = fsreg(*QUICK, "data.test_path=alive.csv", "out=run")
+    assert "C-index cannot be measured" in said.out
+    assert "c_index" not in read_json("run/result.json")["metrics"]["test"]
+    assert fsreg("predict", "run=run", "data.path=alive.csv", "out=p").code == 0
+    assert "no event" in fsreg("recalibrate", "run=run", "data.path=alive.csv", "out=new").error
+
+
+def test_recalibrating_takes_the_new_setting_s_baseline_hazard(fsreg, cohort):
+    fsreg(*QUICK, "evaluation.folds=0", "out=run")
+    cohort.assign(months=4 * cohort["months"]).to_csv("slower.csv", index=False)
+    assert fsreg("recalibrate", "run=run", "data.path=slower.csv", "out=new").code == 0
+    result = read_json("new/result.json")
+    assert result["after"]["c_index"] == pytest.approx(result["before"]["c_index"])
+    assert result["after"]["integrated_brier"] < 0.8 * result["before"]["integrated_brier"]
+    before, after = (
+        package.load("run").predict_survival(cohort, [10]),
+        package.load("new").predict_survival(cohort, [40]),
+    )
+    np.testing.assert_allclose(after, before, atol=0.05)

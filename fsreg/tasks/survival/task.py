@@ -144,7 +144,14 @@ class Survival(Task):
 
     def recalibrated(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
         """The scores are stretched, and the baseline hazard becomes that of these rows."""
-        self.check(y, np.ones(len(y), dtype=bool))
+        if not weights @ y["event"]:
+            raise FsregError(
+                "These rows have no event, so they cannot give a baseline hazard. Give more rows."
+            )
+        if self.stratum_names and not _has_strata(y):
+            raise FsregError(
+                "This model has a baseline hazard for each stratum. Add the column of data.strata."
+            )
         task = dataclasses.replace(self, stratum_names=self.fit(y).stratum_names)
         encoded, outputs = task.encode(y), (scores - self.offset) / self.scale
         stretch, _ = stretch_and_shift(Cox(encoded, weights, 1), scores)
