@@ -9,11 +9,21 @@ to the loss, as in R's `coxph`. Every sum over a risk set is a cumulative sum, s
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
 # Scores further than this below the highest count as this far below, which keeps 1 / S**2 finite.
 WIDEST_RANGE = 300.0
+
+
+class _Risks(NamedTuple):
+    #: The scores less their maximum, of shape (rows,).
+    shifted: np.ndarray
+    #: Each row's risk (rows, 1), each term's total risk (events, 1), and each row's expected events (rows, 1).
+    risks: np.ndarray
+    totals: np.ndarray
+    expected: np.ndarray
 
 
 class PartialLikelihood:
@@ -58,44 +68,47 @@ class PartialLikelihood:
         self._last_term[order] = np.where(
             np.append(stratum[places], np.nan)[last] == stratum, last, len(places)
         )
+        self._last: tuple[np.ndarray, _Risks] | None = None
         self._row_strata, self._term_strata = _runs(stratum), _runs(stratum[places])
 
     def value(self, scores: np.ndarray) -> float:
         """The loss, summed over the events, for scores of shape (rows,)."""
-        shifted, _, totals = self._risks(scores)
+        shifted, _, totals, _ = self._at(scores)
         observed = self.weights[self._events] @ shifted[self._events]
         return float(np.vdot(self._term_weight, np.log(totals)) - observed)
 
     def by_row(self, scores: np.ndarray) -> np.ndarray:
         """Each row's part of `value`. Tied events share their terms equally, and censored rows have none."""
-        shifted, _, totals = self._risks(scores)
+        shifted, _, totals, _ = self._at(scores)
         losses, means = np.zeros(len(scores)), self._tie_means(np.log(totals[:, 0]))
         losses[self._events] = self.weights[self._events] * (means - shifted[self._events])
         return losses
 
     def gradient(self, scores: np.ndarray) -> np.ndarray:
         """Each row's expected number of events less its observed one: the negative martingale residual."""
-        _, risks, totals = self._risks(scores)
-        return (risks * self._to_rows(self._term_weight / totals))[:, 0] - self.weights * self.is_event
+        return self._at(scores).expected[:, 0] - self.weights * self.is_event
 
     def curvature(self, scores: np.ndarray) -> np.ndarray:
         """The diagonal of the Hessian, of shape (rows,)."""
-        _, risks, totals = self._risks(scores)
+        _, risks, totals, expected = self._at(scores)
         squares = self._to_rows(self._term_weight / totals**2, 1 - (1 - self._fraction) ** 2)
-        return (risks * self._to_rows(self._term_weight / totals) - risks**2 * squares)[:, 0].clip(0)
+        return (expected - risks**2 * squares)[:, 0].clip(0)
 
     def hessian_times(self, scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """The full Hessian times vectors of shape (rows, k), without building the Hessian."""
-        _, risks, totals = self._risks(scores)
-        means = self._to_terms(risks * vectors) / totals
-        hazards = self._term_weight / totals
-        return risks * (vectors * self._to_rows(hazards) - self._to_rows(hazards * means))
+        _, risks, totals, expected = self._at(scores)
+        sums = self._to_terms(risks * vectors) * (self._term_weight / totals**2)
+        return expected * vectors - risks * self._to_rows(sums)
 
-    def _risks(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The scores less their maximum, the rows' risks (rows, 1), and each term's total risk (events, 1)."""
-        shifted = np.maximum(scores.astype(np.float64) - scores.max(), -WIDEST_RANGE)
-        risks = (self.weights * np.exp(shifted))[:, None]
-        return shifted, risks, self._to_terms(risks)
+    def _at(self, scores: np.ndarray) -> _Risks:
+        """A Newton step asks several times at one point, so the last answer is kept."""
+        if (last := self._last) is None or not (last[0] == scores).all():
+            shifted = np.maximum(scores.astype(np.float64) - scores.max(), -WIDEST_RANGE)
+            risks = (self.weights * np.exp(shifted))[:, None]
+            totals = self._to_terms(risks)
+            expected = risks * self._to_rows(self._term_weight / totals)
+            self._last = last = scores.copy(), _Risks(shifted, risks, totals, expected)
+        return last[1]
 
     def _to_terms(self, values: np.ndarray) -> np.ndarray:
         """For each term, the sum of the rows' values over its risk set, less its fraction of the tied rows'."""
