@@ -9,17 +9,25 @@ from fsreg.priors.diffusion import relevance
 
 # A part with less of the variance than this is not worth a new kernel.
 LEAST_SHARE = 0.05
+# On sparse rows the focus improves every part but the directions, which then deserve less of their learned weight.
+SPARSE_DIRECTIONS = 0.5
 
 #: A factor, a kernel, and the scale of each of its features, if they differ.
 Part = tuple[float, Kernel, np.ndarray | None]
 
 
 def focused(covariance: FittedCovariance, residuals: np.ndarray, power: float) -> list[Part]:
-    """The covariance's parts, each with the same share as before. `residuals` is zero on the held-out rows."""
-    return [
-        (factor, kernel, _scale(kernel, residuals, power) if _is_focused(factor, kernel) else None)
-        for factor, kernel in covariance.parts
-    ]
+    """The covariance's parts, with a scale for each feature. `residuals` is zero on the held-out rows."""
+    parts: list[Part] = []
+    for factor, kernel in covariance.parts:
+        if isinstance(kernel.covariance, Directions):
+            parts.append(
+                (factor * (1 if isinstance(kernel.X, np.ndarray) else SPARSE_DIRECTIONS), kernel, None)
+            )
+        else:
+            is_large = factor * kernel.size >= LEAST_SHARE
+            parts.append((factor, kernel, _scale(kernel, residuals, power) if is_large else None))
+    return parts
 
 
 def kernel_of(parts: list[Part]) -> np.ndarray:
@@ -28,10 +36,6 @@ def kernel_of(parts: list[Part]) -> np.ndarray:
         for factor, kernel, scale in parts
     ]
     return np.sum(matrices, axis=0)
-
-
-def _is_focused(factor: float, kernel: Kernel) -> bool:
-    return factor * kernel.size >= LEAST_SHARE and not isinstance(kernel.covariance, Directions)
 
 
 def _scale(kernel: Kernel, residuals: np.ndarray, power: float) -> np.ndarray | None:

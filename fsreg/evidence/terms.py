@@ -121,10 +121,10 @@ def _covariances(prior: Prior, is_sparse: bool) -> Iterator[tuple[Covariance, st
         alpha, steps = SPARSE_DIFFUSION if is_sparse else DENSE_DIFFUSION
         yield Smooth(Diffusion.over(prior, alpha, steps, with_vectors=False, rarity=1.0)), None
     if prior.vectors is not None:
-        yield Directions(prior.vectors), None
-        if prior.rarity is not None:
-            # Rare words carry the topic, but common ones carry tone and style. So both terms are there.
-            yield Directions(prior.vectors * prior.rarity[:, None]), None
+        yield (
+            Directions(prior.vectors if prior.rarity is None else prior.vectors * prior.rarity[:, None]),
+            None,
+        )
     for column in relevance_columns(prior):
         yield from ((covariance, column.name) for covariance in _of_column(column))
     for form in prior.other.values():

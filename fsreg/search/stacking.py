@@ -24,13 +24,16 @@ from fsreg.training.solvers.evidence import LASSO_STRENGTHS, Members
 
 # A member gets half of the average when it gains this many standard errors. Sets are knowledge, and sparse rows
 # nearly always gain by the focus, so those need less.
-FOR_SETS, FOR_FOCUS, FOR_SPARSE_FOCUS, FOR_LASSO = -0.5, 2.0, -0.5, 1.5
+FOR_SETS, FOR_FOCUS, FOR_SPARSE_FOCUS, FOR_LASSO = -0.5, 2.0, -2.0, 1.5
 # The lasso is slow. On wide data it is tried only where the focus, a first step towards it, gains this much.
 TRY_LASSO = 2.0
 # Shares are rounded to this step, so that a doubtful member costs no fit.
 STEP = 0.25
 # Rows of one group look like signal to the evidence, so with groups these stronger priors are tried too.
 STRONGER = (4, 16, 64, 256)
+# The leave-one-out loss knows nothing of the focus or the calibration. Where it is the criterion, the folds choose
+# between its strength and these.
+STRENGTHS = (0.1, 0.3, 1.0, 3.0)
 ALONG_THE_LASSO = Patience(2, least_gain=0.01)
 
 Outputs = list[np.ndarray]
@@ -95,10 +98,15 @@ class Stacker:
     def run(self, candidate: Candidate, reg: EvidenceConfig) -> _Tried:
         return self._record(candidate, reg, self.outputs(candidate, reg))
 
+    @property
+    def _is_strength_open(self) -> bool:
+        settings = self.space.settings
+        return (settings.reg is None or settings.reg.strength == AUTO) and not settings.listed_strengths
+
     def _first(self, candidate: Candidate) -> _Tried:
         reg: Any = candidate.spec.reg
         reg = reg if reg.shares else dataclasses.replace(reg, stack={"ridge": 1.0})
-        if reg.strength != AUTO or self.space.settings.listed_strengths:
+        if not self._is_strength_open:
             return min(
                 (self.run(candidate, reg.at(each)) for each in candidate.strengths),
                 key=lambda t: t.trial.loss,
@@ -119,23 +127,26 @@ class Stacker:
             focus = self._alone(ridge, "focus", focus=ridge.reg.focus_power)
             focus_gain = self._gain(focus, ridge)
             best = self._with(best, focus, FOR_SPARSE_FOCUS if is_sparse else FOR_FOCUS)
+        if members.covariance.criterion == "leave-one-out" and self._is_strength_open and not self.is_late():
+            others = (self.run(candidate, best.reg.at(strength)) for strength in STRENGTHS)
+            best = min([best, *others], key=lambda tried: tried.trial.loss)
         # With many classes of documents the lasso is slowest, and does not win.
         may_be_sparse = n > d or (
             focus_gain > TRY_LASSO and not (is_sparse and self.space.task.n_outputs > 1)
         )
         if (may_be_sparse if ridge.reg.lasso == AUTO else ridge.reg.lasso) and not self.is_late():
-            best = self._with(best, self._lasso(ridge), FOR_LASSO)
+            best = self._with(best, self._lasso(best), FOR_LASSO)
         if members.covariance.sets and not self.is_late():
-            best = self._with(best, self._alone(ridge, "sets"), FOR_SETS)
+            best = self._with(best, self._alone(best, "sets"), FOR_SETS)
         return best
 
-    def _alone(self, ridge: _Tried, name: str, **options: Any) -> _Tried:
-        return self.run(ridge.trial.candidate, dataclasses.replace(ridge.reg, stack={name: 1.0}, **options))
+    def _alone(self, like: _Tried, name: str, **options: Any) -> _Tried:
+        return self.run(like.trial.candidate, dataclasses.replace(like.reg, stack={name: 1.0}, **options))
 
-    def _lasso(self, ridge: _Tried) -> _Tried:
-        if ridge.reg.lasso != AUTO:
-            return self._alone(ridge, "lasso")
-        members, path = members_of(self.space, ridge.trial.candidate), list[Outputs]()
+    def _lasso(self, like: _Tried) -> _Tried:
+        if like.reg.lasso != AUTO:
+            return self._alone(like, "lasso")
+        members, path = members_of(self.space, like.trial.candidate), list[Outputs]()
         by_fold = [members.lasso_held_out(LASSO_STRENGTHS, fold.train, fold.held) for fold in self.folds]
 
         def kept(outputs: Any) -> Outputs:
@@ -150,8 +161,8 @@ class Stacker:
             if self.is_late():
                 break
         at = int(np.argmin(losses))
-        reg = dataclasses.replace(ridge.reg, stack={"lasso": 1.0}, lasso=LASSO_STRENGTHS[at])
-        return self._record(ridge.trial.candidate, reg, path[at])
+        reg = dataclasses.replace(like.reg, stack={"lasso": 1.0}, lasso=LASSO_STRENGTHS[at])
+        return self._record(like.trial.candidate, reg, path[at])
 
     def _with(self, average: _Tried, member: _Tried, needed: float) -> _Tried:
         """The average with one more member, whose share grows with the certainty that it is the better."""

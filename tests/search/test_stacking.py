@@ -60,6 +60,7 @@ def test_held_out_labels_do_not_reach_the_focus_or_the_lasso():
     members = members_of(space, best.candidate)
     before = [members.held_out(name, best.spec.reg, fold.train, fold.held) for name in ("focus", "lasso")]
     members.problem.train.y[fold.held] = 9
+    members._focuses.clear()
     after = [members.held_out(name, best.spec.reg, fold.train, fold.held) for name in ("focus", "lasso")]
     np.testing.assert_array_equal(before, after)
 

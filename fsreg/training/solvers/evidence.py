@@ -40,6 +40,7 @@ class Members:
             problem.train.X, loss, problem.prior, by_leave_one_out=loss.is_squared and is_surrogate
         )
         self.every_row = np.arange(len(problem.train))
+        self._focuses: dict[tuple[float, bytes], tuple[list[focus.Part], np.ndarray]] = {}
 
     @property
     def strength(self) -> float:
@@ -96,13 +97,20 @@ class Members:
         parts: list[focus.Part] = [(factor, kernel, None) for factor, kernel in covariance.parts]
         if name == "sets":
             return self._with_sets(parts, total / covariance.total, train)
+        matrix = covariance.matrix
         if name == "focus":
-            rows, residuals = self.problem.train, np.zeros_like(covariance.outputs)
+            parts, matrix = self._focused(reg.focus_power, train)
+        return total * matrix, lambda a: total * _weights(parts, a)
+
+    def _focused(self, power: float, train: np.ndarray) -> tuple[list[focus.Part], np.ndarray]:
+        key = power, train.tobytes()
+        if key not in self._focuses:
+            rows, residuals = self.problem.train, np.zeros_like(self.covariance.outputs)
             weights = rows.weights[train] if rows.weights[train].any() else np.ones(len(train))
             residuals[train] = self.problem.task.residuals(rows.y[train], weights)
-            parts = focus.focused(covariance, residuals, reg.focus_power)
-        matrix = focus.kernel_of(parts) if name == "focus" else covariance.matrix
-        return total * matrix, lambda a: total * _weights(parts, a)
+            parts = focus.focused(self.covariance, residuals, power)
+            self._focuses[key] = parts, focus.kernel_of(parts)
+        return self._focuses[key]
 
     def _with_sets(
         self, parts: list[focus.Part], factor: float, train: np.ndarray
