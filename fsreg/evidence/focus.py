@@ -9,8 +9,8 @@ from fsreg.priors.diffusion import relevance
 
 # A part with less of the variance than this is not worth a new kernel.
 LEAST_SHARE = 0.05
-# On sparse rows the focus improves every part but the directions, which then deserve less of their learned weight.
-SPARSE_DIRECTIONS = 0.5
+# The focus improves every part but the directions, which then deserve less of their learned weight.
+DIRECTIONS_FACTOR = 0.5
 
 #: A factor, a kernel, and the scale of each of its features, if they differ.
 Part = tuple[float, Kernel, np.ndarray | None]
@@ -21,9 +21,7 @@ def focused(covariance: FittedCovariance, residuals: np.ndarray, power: float) -
     parts: list[Part] = []
     for factor, kernel in covariance.parts:
         if isinstance(kernel.covariance, Directions):
-            parts.append(
-                (factor * (1 if isinstance(kernel.X, np.ndarray) else SPARSE_DIRECTIONS), kernel, None)
-            )
+            parts.append((factor * DIRECTIONS_FACTOR, kernel, None))
         else:
             is_large = factor * kernel.size >= LEAST_SHARE
             parts.append((factor, kernel, _scale(kernel, residuals, power) if is_large else None))

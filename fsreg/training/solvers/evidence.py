@@ -130,9 +130,12 @@ class Members:
 
     @functools.cached_property
     def _penalty_scale(self) -> np.ndarray:
-        """Each feature's prior standard deviation. Scaling a column by it divides that feature's penalty by it."""
+        """Scaling a column by this divides that feature's penalty by it.
+
+        It is the root of the prior standard deviation, so that a strong feature which the prior missed can still enter.
+        """
         variances = self.covariance.variances
-        return np.where(self.problem.prior.free, 1, np.sqrt(variances / (variances.max() or 1))).astype(
+        return np.where(self.problem.prior.free, 1, (variances / (variances.max() or 1)) ** 0.25).astype(
             np.float32
         )
 
