@@ -68,19 +68,16 @@ class SetTerms:
 
 def terms_of(prior: Prior, is_sparse: bool) -> list[Term]:
     """The terms without side-information come first: one for each block, or a single one."""
-    used = ~prior.free
     blocks: Any = prior.other.get("blocks")
-    if blocks is None:
-        terms = [Term(Diagonal(used.astype(np.float32)))]
-    else:
-        terms = [
-            Term(Diagonal(1.0 * (used & (blocks.index == i))), None, name)
-            for i, name in enumerate(blocks.names)
-        ]
+    masks = {None: ~prior.free}
+    if blocks is not None:
+        masks = {name: ~prior.free & (blocks.index == i) for i, name in enumerate(blocks.names)}
+    terms = [Term(Diagonal(mask.astype(np.float32)), None, name) for name, mask in masks.items()]
     for source, own in prior.by_source().items():
         terms += [
-            Term(_without(covariance, prior.free), source, column)
+            Term(part, source, column)
             for covariance, column in _covariances(own, is_sparse)
+            for part in _split(covariance, list(masks.values()))
         ]
     return terms
 
@@ -169,10 +166,10 @@ def _ramp(from_end: np.ndarray, tail: float) -> np.ndarray:
     return np.maximum(1 - from_end / tail, 0)
 
 
-def _without(covariance: Covariance, free: np.ndarray) -> Covariance:
-    """Covariates have no prior, whatever a plugin's form says of them."""
-    if not free.any() or isinstance(covariance, Smooth):
-        return covariance
+def _split(covariance: Covariance, masks: list[np.ndarray]) -> list[Covariance]:
+    """A part for each block, since what is known of a gene may hold for one assay only. Covariates are in none."""
+    if isinstance(covariance, Smooth) or masks[0].all():
+        return [covariance]
     if isinstance(covariance, Diagonal):
-        return Diagonal(covariance.variances * ~free)
-    return Directions(covariance.vectors * ~free[:, None])
+        return [Diagonal(covariance.variances * mask) for mask in masks]
+    return [Directions(covariance.vectors * mask[:, None]) for mask in masks]

@@ -60,6 +60,12 @@ def test_what_was_learned_names_the_class_and_the_block():
     assert rna["share"] > 0.7 > 0.3 > cnv["share"]
 
 
+def test_a_block_of_noise_does_not_inherit_the_scores_of_the_same_genes():
+    blocks = Blocks.of({"rna": np.arange(150), "cnv": np.arange(150, D)}, D)
+    result = learned(fitted({"blocks": blocks} | relevance(np.tile(P_VALUES[:150], 2))), {"ridge": 1.0})
+    assert result["blocks"][1]["share"] < 0.15
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_sets_act_through_their_variances(form):
     sets = sparse.csr_array(np.eye(15)[np.arange(D) // 20])
