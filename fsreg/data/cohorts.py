@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def reconciled(train: Dataset, test: Dataset, config: FileConfig) -> tuple[Dataset, Dataset]:
     """Return both data sets with the same columns. Of the test rows, training learns only which columns they have."""
-    if train.is_text:
+    if train.is_text or not test.names:
         return train, test
     present = set(test.names)
     absent = [name for name in train.names if name not in present]

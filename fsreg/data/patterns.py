@@ -122,7 +122,8 @@ def stems(patterns: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
     >>> stems(["*_rnaseq", "cnv.*", "cg*"], ["ESR1_rnaseq", "cnv.ESR1", "cg0001", "age"])
     {'ESR1_rnaseq': 'ESR1', 'cnv.ESR1': 'ESR1'}
     """
-    blocks, found = block_columns(patterns, columns), {}
+    blocks = block_columns(patterns, columns)
+    found: dict[str, str] = {}
     for pattern in patterns:
         prefix, star, suffix = pattern.partition("*")
         if not star or is_pattern(prefix + suffix):

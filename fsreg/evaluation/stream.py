@@ -64,8 +64,9 @@ def predictions(
         yield batch, model.scores_of_features(X)
     if reference:
         # A column that the model does not use may have been absent, and cannot do harm.
+        matters = model.is_used & model.preprocessing.depends_on_scale(len(model.is_used))
         reference.warn_of_drift(
-            np.where(model.is_used, sample.rows(), np.nan), model.featuriser.names, "restandardise=true"
+            np.where(matters, sample.rows(), np.nan), model.featuriser.names, "restandardise=true"
         )
 
 

@@ -152,6 +152,14 @@ class Coverage:
                 "feature_names or the documents themselves. After a vectorizer, write `model.fit("
                 "vectorizer.fit_transform(texts), y, feature_names=vectorizer.get_feature_names_out())`."
             )
+        known = set(theirs)
+        suffixes = collections.Counter(
+            name[name.rindex("_") :] for name in ours if name.rpartition("_")[0] in known and "_" in name
+        )
+        if patterns := [
+            f"'*{suffix}'" for suffix, count in suffixes.most_common() if count >= len(ours) / 20
+        ]:
+            return f'The data\'s names have a suffix. To ignore it, add "data.blocks=[{",".join(patterns)}]".'
         if not self.has_options:
             fix = "Index it by the columns of X, or give an array in their order."
         elif self.matcher.config.mapping:

@@ -111,7 +111,10 @@ def test_a_key_for_one_block_and_the_second_format(fsreg, quick, predicted):
     WHOLE.to_csv("rows.csv")
     assert fsreg(*quick, *PATTERNS, "preprocess.blocks.rna.rank=true", "out=run").code == 0
     assert json.loads(Path("run/model/model.json").read_text())["format_version"] == 2
-    CLINICAL.join(np.log(RNA + 1).add_suffix("_rna")).join(CNV.add_suffix("_cnv"))[7:8].to_csv("one.csv")
+    logged = CLINICAL.join(np.log(RNA + 1).add_suffix("_rna")).join(CNV.add_suffix("_cnv"))
+    logged.to_csv("logged.csv")
+    logged[7:8].to_csv("one.csv")
+    assert "another scale" not in predicted("run", "data.path=logged.csv")[1]
     assert predicted("run", "data.path=one.csv")[0] == pytest.approx(
         predicted("run", "data.path=rows.csv")[0][7]
     )
@@ -121,3 +124,22 @@ def test_a_signature_may_rank_its_few_features(fsreg, quick, predicted):
     WHOLE.to_csv("rows.csv")
     assert fsreg(*quick, *PATTERNS, "preprocess.rank=true", "max_features=3", "out=run").code == 0
     assert np.mean((predicted("run", "data.path=rows.csv")[0] > 0.5) == ILL) > 0.75
+
+
+def test_names_that_differ_by_a_suffix_get_advice_that_works(fsreg, quick):
+    WHOLE.to_csv("rows.csv")
+    pd.DataFrame({"gene": GENES, "p": np.linspace(0, 1, 40)}).to_csv("p.csv", index=False)
+    words = [
+        *quick,
+        *OTHERS,
+        "reg=evidence",
+        "side=relevance",
+        "side.path=p.csv",
+        "side.effects=[]",
+        "out=run",
+    ]
+    advice = fsreg(*words).error.split('"')[1]
+    assert advice == "data.blocks=['*_rna','*_cnv']"
+    assert "side-information for 80 of 81 features" in fsreg(*words, advice).out
+    learned = json.loads(Path("run/result.json").read_text())["learned"]
+    assert [(block["name"], block["features"]) for block in learned["blocks"]] == [("rna", 40), ("cnv", 40)]

@@ -100,6 +100,14 @@ class Preprocessing:
         """The oldest format of saved model that holds these steps."""
         return 1 if self.named_steps.keys() <= _FIRST_FORMAT else 2
 
+    def depends_on_scale(self, width: int) -> np.ndarray:
+        """Mark the columns that matter as they are. The others matter only relative to the rest of their row."""
+        mask = np.ones(width, dtype=bool)
+        for step in self.steps:
+            if isinstance(step, Rank | Clr):
+                mask[step.columns] = False
+        return mask
+
     @property
     def is_identity(self) -> bool:
         """Whether rows without empty cells come out as they went in."""
