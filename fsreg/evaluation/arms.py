@@ -80,11 +80,11 @@ class Arms:
                 scored.append(searched(SHUFFLED, space.shuffled(seed), "forced", i))
             scored += baselines(space, "vectors", test.X)
             informed, space = space, workspace_without_prior(train, self.settings, space)
-            scored.append(plain := searched(NONE, space, "barred", steps - 2))
+            scored.append(without_prior := searched(NONE, space, "barred", steps - 2))
             for i, name in left_out(self.knowledge):
                 arm = WITHOUT.format(name)
                 others = informed.with_knowledge(self.settings, self.knowledge.without(i))
-                rest = searched(arm, others, "forced", steps - 2) if _can_use_prior(others) else plain
+                rest = searched(arm, others, "forced", steps - 2) if _can_use_prior(others) else without_prior
                 scored.append(dataclasses.replace(rest, arm=arm, details=None))
             scored += baselines(space, None, test.X)
             if self.documents is not None:

@@ -109,7 +109,7 @@ class Knowledge:
                 coverage.own_words = own
         infos = [_without(source.describe(names, X), free) for source in self.sources]
         self._described[names] = int(own.sum()), [int(info.known[own].sum()) for info in infos]
-        priors = []
+        priors: list[Prior] = []
         similarities = similarities_for(self.similarity, infos)
         for config, source, info, similarity in zip(
             self.configs, self.sources, infos, similarities, strict=True

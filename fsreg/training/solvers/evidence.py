@@ -75,7 +75,7 @@ class Members:
         """The average of the members, each fitted to all the rows."""
         fits = [(share, self._fitted(name, reg)) for name, share in self.stack(reg).items()]
         weights = {
-            key: np.sum([share * fit.weights[key] for share, fit in fits], axis=0, dtype=np.float32)
+            key: np.array(sum(share * fit.weights[key] for share, fit in fits), np.float32)
             for key in fits[0][1].weights
         }
         return Fitted(weights, "evidence")
