@@ -23,7 +23,26 @@ def like(number: float, estimate: Mapping[str, float], percent: bool = False) ->
     sides = [side for side in (value - estimate["low"], estimate["high"] - value) if side > 1e-6 * abs(value)]
     margin = unit * min(sides, default=abs(value) / 30 or 1)
     digits = math.ceil(-math.log10(margin / 3)) if math.isfinite(margin) else 2
-    return f"{round(unit * number, digits) + 0:,.{max(digits, 0)}f}{'%' * percent}"
+    return _with_decimals(number, digits, percent)
+
+
+def significant(number: float, digits: int = 2, percent: bool = False) -> str:
+    """A number that has no interval, without an exponent.
+
+    >>> significant(1234.5), significant(0.8), significant(1, percent=True)
+    ('1,200', '0.80', '100%')
+    """
+    if not math.isfinite(number):
+        return str(number)
+    size = abs(number) * (100 if percent else 1)
+    return _with_decimals(number, digits - 1 - math.floor(math.log10(size)) if size else 0, percent)
+
+
+def _with_decimals(number: float, decimals: int, percent: bool) -> str:
+    """Negative `decimals` round to tens or more, but never a percentage: two of three rows are not 70%."""
+    if percent:
+        return f"{round(100 * number, max(decimals, 0)) + 0:,.{max(decimals, 0)}f}%"
+    return f"{round(number, decimals) + 0:,.{max(decimals, 0)}f}"
 
 
 def with_range(estimate: Mapping[str, float] | None, percent: bool = False, label: str = "") -> str:

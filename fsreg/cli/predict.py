@@ -15,6 +15,7 @@ from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json, write_text
+from fsreg.reports.findings import prediction_findings
 from fsreg.reports.predictions import write_predictions
 
 PREDICTIONS, SCORES, REPORT = "predictions.csv", "scores.json", "report.html"
@@ -84,7 +85,10 @@ def _measure(
     }
     terminal.show(terminal.measures_table(result, f"{tally.labelled:,} labelled rows"))
     if summary := task.outcome_summary(y):
-        terminal.console.print(f"The {len(y):,} rows that were measured: {summary}.")
+        terminal.console.print(
+            f"Observed{f' in a sample of {len(y):,}' * (len(y) < tally.labelled)}: {summary}."
+        )
+    terminal.console.print("\n".join(prediction_findings(result)))
     # A folder that holds a training run keeps that run's report.
     if with_report and not (out / "result.json").exists():
         from fsreg.reports.html import prediction_page

@@ -36,7 +36,8 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         write_json(out / RESULT, about | figures | {"versions": versions()})
     names = [name for name in figures["before"] if name in figures["after"]]
     rows = (
-        [title_of(name), *(f"{figures[when][name]:.2g}" for when in ("before", "after"))] for name in names
+        [title_of(name), *(terminal.bare(name, figures[when][name]) for when in ("before", "after"))]
+        for name in names
     )
     terminal.show(
         terminal.table(("", "before", "after, cross-validated"), rows, f"{figures['rows']:,} labelled rows")

@@ -27,9 +27,13 @@ def choice(trial: Trial) -> str:
     return f"{parts['model']}; {reg}; {parts['preprocess']}"
 
 
-def model_in_words(outcome: Outcome) -> str:
+def model_in_words(trial: Trial) -> str:
     """Such as "a linear model with a ridge penalty"."""
-    spec = outcome.final.spec
+    spec = trial.spec
+    members = spec.reg.usual_name.partition(",")[0]
+    if trial.candidate.is_stacked and members != "ridge":
+        kind = "an average of linear models" if " + " in members else "a linear model"
+        return f"{kind} ({members}) under a prior that was learned from the training rows"
     penalties = " and ".join(part.in_words for part in spec.reg.parts() if part.is_active)
     return f"{spec.model.in_words} with {penalties or 'no penalty'}"
 

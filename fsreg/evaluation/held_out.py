@@ -71,9 +71,10 @@ class HeldOutRows:
             if metric in mine and metric in theirs
         ]
         value, margin = self._mean_and_margin(pairs)
-        return (
-            {"value": value, "low": value - margin, "high": value + margin} if math.isfinite(margin) else None
-        )
+        if not math.isfinite(margin):
+            return None
+        most = 1.0 if metric in self.parts[0].task.config.bounded else math.inf
+        return {"value": value, "low": max(value - margin, -most), "high": min(value + margin, most)}
 
     def _names(self) -> list[str]:
         return [name for figures in self.metrics for name in figures]
@@ -90,7 +91,7 @@ class HeldOutRows:
             return None
         if metric in first.task.config.bounded:
             # On the logit scale. Near 0 or 1 a few rows vary little, which is no certainty, so Wilson's is the least.
-            low, high = wilson(value, len(np.unique(np.concatenate([part.rows for part in self.parts]))))
+            low, high = wilson(value, first.task.effective_rows(metric, self.pooled(once=True)[1]))
             if 0 < value < 1:
                 ends = special.expit(
                     special.logit(value) + np.array([-1, 1]) * margin / (value * (1 - value))

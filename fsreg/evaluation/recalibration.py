@@ -12,6 +12,8 @@ from fsreg.tasks.base import Task
 FEWEST_ROWS, FOLDS = 8, 10
 # Folds that are measured one by one must be larger.
 UNPOOLED_FOLDS = 3
+# The measures that depend only on the order of the rows.
+OF_ORDER = ("auc", "average_precision")
 
 
 def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, dict[str, Any]]:
@@ -32,8 +34,10 @@ def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, d
     outputs, after = (scores - task.offset) / task.scale, scores.copy()
     for train, held in splits.folds(strata, None, FOLDS):
         after[held] = task.recalibrated(scores[train], y[train], np.ones(len(train))).scores(outputs[held])
-    figures = {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y)}
-    return task.recalibrated(scores, y, np.ones(len(y))), figures
+    new = task.recalibrated(scores, y, np.ones(len(y)))
+    # Each fold has its own shift, which disturbs the order of the pooled rows. The new model keeps that order.
+    ordered = {name: its for name, its in new.metrics(new.scores(outputs), y).items() if name in OF_ORDER}
+    return new, {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y) | ordered}
 
 
 def _fold_by_fold(task: Task, scores: np.ndarray, y: np.ndarray, strata: np.ndarray) -> dict[str, Any]:

@@ -31,16 +31,15 @@ def reference_predictions(
     data: Dataset, space: Workspace, splits: Sequence[Split]
 ) -> dict[str, list[Tested]]:
     """Each reference's predictions for the test rows of each split of `data`. `space` knows the covariates."""
-    columns = {NO_FEATURES: np.zeros((len(data), 1), np.float32)}
+    settings = _plain(space.settings)
+    # The measures count every row once, so weights would make the model that knows nothing easy to beat.
+    nothing = dataclasses.replace(_with_only(data, np.zeros((len(data), 1), np.float32)), weights=None)
+    models = {NO_FEATURES: (nothing, dataclasses.replace(settings, class_weight=None))}
     if space.free.any():
         reader = space.featuriser.restricted(np.unique(space.featuriser.owners()[space.free]))
-        columns[COVARIATES] = dense(reader.transform(data.X))
-    settings = _plain(space.settings)
+        models[COVARIATES] = _with_only(data, dense(reader.transform(data.X))), settings
     with without_notes():
-        return {
-            name: [_tested(_with_only(data, X), settings, split) for split in splits]
-            for name, X in columns.items()
-        }
+        return {name: [_tested(*model, split) for split in splits] for name, model in models.items()}
 
 
 def against_references(own: HeldOutRows, references: dict[str, list[Tested]], metric: str) -> dict[str, Any]:

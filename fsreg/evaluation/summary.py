@@ -60,7 +60,12 @@ def _study(run: Run) -> dict[str, Any]:
     """What a paper must say of the data and of the design."""
     space, model, config = run.space, run.outcome.model, run.settings.data
     assert space.data.y is not None
-    gaps = np.isnan(space.X) if isinstance(space.X, np.ndarray) else np.zeros((1, 1), dtype=bool)
+    gaps = np.zeros((1, 1), dtype=bool)
+    if isinstance(space.X, np.ndarray):
+        # An empty cell of a categorical column leaves a gap in each of its features, and counts once.
+        gaps = np.isnan(space.X)[:, np.unique(space.featuriser.owners(), return_index=True)[1]]
+    best, final = run.outcome.best, run.outcome.final
+    predictions = sum(len(fold.held) for fold in space.folds[: best.folds]) if best.folds else 0
     covariates = model.featuriser.mask(space.data.covariates)
     tested = run.held_out.pooled(once=True)[1] if run.estimate == "test set" else None
     return {
@@ -74,10 +79,19 @@ def _study(run: Run) -> dict[str, Any]:
         "missing": {"cells": int(gaps.sum()), "rows": int(gaps.any(axis=1).sum())},
         "features_offered": int((~space.free).sum()),
         "features_used": int((model.is_used & ~covariates).sum()),
-        "model": model_in_words(run.outcome),
-        "preprocessing": run.outcome.final.candidate.preprocess.describe(),
+        "model": model_in_words(final),
+        "ranked_by": model_in_words(best) if run.outcome.signature else None,
+        "is_stacked": best.candidate.is_stacked,
+        "is_calibrated": space.task.needs_calibration and final.task is not None,
+        "preprocessing": final.candidate.preprocess.describe(),
+        "batch": space.data.batch,
+        "is_restandardised": getattr(config, "restandardise", False),
+        "has_class_weights": run.settings.class_weight is not None,
+        "has_row_weights": space.data.weights is not None,
+        "inner_repeats": max(round(predictions / len(space.y)), 1),
         "criterion": space.task.selection_title(run.outcome.metric),
         "splits": len(run.held_out.parts),
+        "smallest_part": min((len(part.rows) for part in run.held_out.parts), default=0),
         "repeats": run.settings.evaluation.repeats,
         "by": run.settings.evaluation.by,
         "is_grouped": space.data.groups is not None,

@@ -3,12 +3,13 @@
 from typing import Any
 
 from fsreg.evaluation.references import COVARIATES, NO_FEATURES
-from fsreg.reports.terminal import estimate
+from fsreg.reports.terminal import bare, estimate
 from fsreg.rounding import like, rounded, with_range
 from fsreg.search.halving import NOISE
 from fsreg.tasks.base import task_named
 from fsreg.tasks.configs import title_of
 
+FEW_ROWS = 4
 HOW = {
     "test set": "on the test set",
     "cross-validation": "by nested cross-validation",
@@ -23,7 +24,14 @@ def findings(result: dict[str, Any]) -> list[str]:
         measured = ["The model was fitted on all rows, and its error was not estimated."]
     else:
         measured = [headline(result, HOW[result["estimate"]]), *against_references(result)]
-    return [*measured, *_size(result), *_handicap(result), _side_information(result)]
+    return [
+        *measured,
+        *_small_parts(result),
+        *_class_weights(result),
+        *_size(result),
+        *_handicap(result),
+        _side_information(result),
+    ]
 
 
 def headline(result: dict[str, Any], how: str) -> str:
@@ -31,7 +39,7 @@ def headline(result: dict[str, Any], how: str) -> str:
     if metric not in result["metrics"]["test"]:
         return f"The model's {title_of(metric)} cannot be measured {how}: those rows have too few outcomes to compare."
     if metric not in result["intervals"]:
-        return f"The model's {title_of(metric)} is {result['metrics']['test'][metric]:.2g} {how}."
+        return f"The model's {title_of(metric)} is {bare(metric, result['metrics']['test'][metric])} {how}."
     value, low, high = rounded(result["intervals"][metric], percent=metric == "error")
     return f"The model's {title_of(metric)} is {value} {how} (95% interval {low} to {high})."
 
@@ -68,21 +76,56 @@ def against_references(result: dict[str, Any], subject: str = "It") -> list[str]
             *(name for name in task_named(result["task"]).config.shown if name not in (metric, "error")),
         ]
         changes = [
-            f"the {title_of(n)} by {with_range(differences[n])}" for n in shown[:2] if n in differences
+            f"the {title_of(n)} by {_change(n, differences[n])}" for n in shown[:2] if n in differences
         ]
         sentences.append(f"Added to the covariates, the features change {' and '.join(changes)}.")
-    own, plain = (its["intervals"].get("error") for its in (result, references[NO_FEATURES]))
-    if metric != "error" and own and plain:
-        remark = "no better than" if own["value"] >= plain["value"] else "against"
-        base = like(plain["value"], own, percent=True)
-        sentences.append(
-            f"Its error is {estimate('error', own)}, {remark} {base} for always giving one answer."
-        )
-    return sentences
+    return sentences + against_one_answer(result)
+
+
+def against_one_answer(result: dict[str, Any]) -> list[str]:
+    """The error beside that of always answering the commonest class."""
+    own, plain = result["intervals"].get("error"), result.get("one_answer_error")
+    if own is None or plain is None:
+        return []
+    remark = "no better than" if own["value"] >= plain - 1e-9 else "against"
+    base = like(plain, own, percent=True)
+    return [f"Its error is {estimate('error', own)}, {remark} {base} for always giving one answer."]
+
+
+def prediction_findings(result: dict[str, Any]) -> list[str]:
+    """For the labelled rows that a saved model has predicted."""
+    rows = (
+        "one labelled row" if result["labelled_rows"] == 1 else f"{result['labelled_rows']:,} labelled rows"
+    )
+    return [headline(result, f"on the {rows} of {result['file']}"), *against_one_answer(result)]
+
+
+def _change(metric: str, difference: dict[str, float]) -> str:
+    text = with_range(difference, percent=metric == "error")
+    return text.replace("%", " points", 1).replace("%", "")
 
 
 def _verdict(low: float, gain: float) -> str:
     return "beats" if low > 0 else "does not clearly beat" if gain > 0 else "does not beat"
+
+
+def _small_parts(result: dict[str, Any]) -> list[str]:
+    study = result["study"]
+    if study["splits"] < 2 or study["smallest_part"] >= FEW_ROWS:
+        return []
+    fix = "Merge the smallest cohorts" if study["by"] else "Lower evaluation.folds"
+    return [
+        f"Some test parts have fewer than {FEW_ROWS} rows. That distorts the measures, which are means over the "
+        f"parts. {fix}, or pool the rows of held_out.csv."
+    ]
+
+
+def _class_weights(result: dict[str, Any]) -> list[str]:
+    if not result["study"]["has_class_weights"]:
+        return []
+    return [
+        "Its probabilities are for the weighted classes, which worsens the Brier score and the calibration."
+    ]
 
 
 def _size(result: dict[str, Any]) -> list[str]:
@@ -111,6 +154,8 @@ def _handicap(result: dict[str, Any]) -> list[str]:
 def _side_information(result: dict[str, Any]) -> str:
     if result["chosen"]["uses_prior"]:
         return "It uses the side-information. That is no proof of a gain: fsreg compare tests for one."
+    if any(trial["side_weights"] for trial in result["trials"]):
+        return "It does not use the side-information, which did not help on the training rows."
     if result["side"]:
-        return "It does not use the side-information, since the search did as well or better without."
+        return "It does not use the side-information, since the search tried no model that does."
     return "It uses no side-information."

@@ -14,9 +14,9 @@ from fsreg.data.dataset import Dataset
 from fsreg.evaluation.configs import NONE, REAL, TITLES
 from fsreg.inference.model import SavedModel
 from fsreg.reports import learned, plots, terminal, wording
-from fsreg.reports.findings import findings, headline
+from fsreg.reports.findings import findings, prediction_findings
 from fsreg.reports.methods import methods
-from fsreg.reports.sections import run_sections
+from fsreg.reports.sections import cohort_sections, run_sections
 from fsreg.tasks.base import Section, task_named
 from fsreg.tasks.configs import title_of
 
@@ -39,8 +39,7 @@ def training_page(result: dict[str, Any]) -> str:
 
 def prediction_page(result: dict[str, Any]) -> str:
     """For labelled rows that a saved model has predicted."""
-    how = f"on the {result['labelled_rows']:,} labelled rows of {result['file']}"
-    return _page("predict", result, [], sentences=[headline(result, how)])
+    return _page("predict", result, [], sentences=prediction_findings(result))
 
 
 def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
@@ -72,6 +71,7 @@ def comparison_page(result: dict[str, Any]) -> str:
             (TITLES[arm], colour, result["searches"][arm])
             for arm, colour in ((REAL, plotting.BLUE), (NONE, plotting.ORANGE))
         ],
+        cohort_sections(result, task_named(result["task"])),
         sentences=wording.verdict(result),
         design=wording.design(result),
         arms=wording.arms_table(result),
@@ -118,6 +118,7 @@ def _page(
         histories=histories and _inline(plots.histories(histories)),
         sections=[*task.sections(result), *sections],
         measures=terminal.measures,
+        trials_note=terminal.trials_note,
         penalty=terminal.penalty,
         drawn=_drawn,
         learned=learned_parts(result),

@@ -4,6 +4,8 @@ from typing import Any
 
 from fsreg.tasks.configs import title_of
 
+MOST_NAMED = 4
+
 
 def methods(result: dict[str, Any]) -> str:
     return " ".join([*_data(result), *_model(result), *_validation(result)])
@@ -11,7 +13,8 @@ def methods(result: dict[str, Any]) -> str:
 
 def _data(result: dict[str, Any]) -> list[str]:
     study = result["study"]
-    outcome = f"“{'” and “'.join(study['outcome'])}”" if study["outcome"] else "the outcome"
+    names = [f"“{name}”" for name in study["outcome"]]
+    outcome = f"{len(names):,} outcomes" if len(names) > MOST_NAMED else " and ".join(names) or "the outcome"
     summary = f" ({study['outcome_summary']})" if study["outcome_summary"] else ""
     sentences = [
         f"We developed a model of {outcome} on {result['rows']['train']:,} rows{summary}, "
@@ -23,71 +26,117 @@ def _data(result: dict[str, Any]) -> list[str]:
         )
     if cells := study["missing"]["cells"]:
         sentences.append(
-            f"{cells:,} missing values in {study['missing']['rows']:,} rows were replaced by the training rows' means."
+            f"Missing values ({cells:,}, in {study['missing']['rows']:,} of the rows) were replaced by the "
+            "training rows' means."
         )
+    if study["batch"]:
+        sentences.append(
+            f"The batches in “{study['batch']}” were aligned in mean and variance, without the outcome. "
+            "A batch that training had not seen was aligned on its own rows."
+        )
+    weighted = [kind for kind in ("class", "row") if study[f"has_{kind}_weights"]]
+    if weighted:
+        sentences.append(f"Training used {' and '.join(weighted)} weights, and the measures did not.")
     return sentences
 
 
 def _model(result: dict[str, Any]) -> list[str]:
-    study, chosen = result["study"], next((trial for trial in result["trials"] if trial["chosen"]), None)
-    sentences = [f"The final model was {study['model']} (preprocessing: {study['preprocessing']})."]
-    if chosen and len(result["trials"]) > 1:
-        how = (
-            f"on {chosen['folds']} inner cross-validation folds"
-            if chosen["folds"] > 1
-            else "on a validation split"
-        )
-        sentences.append(
-            f"It was chosen among {len(result['trials'])} settings by the {study['criterion']} {how}."
-        )
-    if learned := result.get("learned"):
-        how = "the marginal likelihood" if learned["criterion"] == "evidence" else "the leave-one-out error"
-        sentences.append(f"The prior covariance of the weights was learned from the training rows by {how}.")
-        if len(learned["stack"]) > 1:
-            sentences.append(
-                f"The weights are an average of {len(learned['stack'])} linear models under that prior."
-            )
-    if result["chosen"]["uses_prior"] and result["side"]:
-        sources = " and ".join(
-            f"{its['name']}, covering {its['described']:,} features" for its in result["side"]
-        )
-        sentences.append(f"It drew on prior knowledge about the features ({sources}).")
-    if signature := result["signature"]:
-        sentences.append(
-            f"A model of all features ranked them inside each inner fold, and the first {signature['size']} were kept. "
-            f"Their stability was measured on {signature['refits']} refits, each on two thirds of the rows."
-        )
-    if chosen and result["labels"]:
+    study, signature = result["study"], result["signature"]
+    loss = result["chosen"]["loss"].replace("_", " ").replace("cox", "Cox")
+    final = f"{study['model']}, fitted with the {loss} loss (preprocessing: {study['preprocessing']})"
+    if signature:
+        ranking = {"importance": "by weight times covariance", "forward": "by forward selection"}
+        sentences = [
+            f"On all the features we first fitted {study['ranked_by']}.",
+            *_tuning(result),
+            f"That model ranked the features {ranking[signature['ranking']]}, and the first {signature['size']} "
+            "were kept.",
+            f"On those, the final model was {final}.",
+            "Its size and penalty were tuned on the inner folds, with the ranking made again inside each.",
+            f"The features' stability was measured on {signature['refits']} refits, each on two thirds of the rows.",
+        ]
+    else:
+        sentences = [f"The final model was {final}.", *_tuning(result)]
+    if study["is_calibrated"]:
         sentences.append("Probabilities were calibrated on held-out training rows by Platt scaling.")
     return sentences
+
+
+def _tuning(result: dict[str, Any]) -> list[str]:
+    """How the model of all the features was chosen, and what it knew."""
+    study, sentences = result["study"], []
+    if result["chosen"]["uses_prior"] and result["side"]:
+        weights = result["chosen"]["side_weights"] or [1] * len(result["side"])
+        sources = "; ".join(
+            f"{its['name']}, covering {its['described']:,} features"
+            for its, weight in zip(result["side"], weights, strict=True)
+            if weight
+        )
+        sentences.append(f"It drew on prior knowledge about the features ({sources}).")
+    if learned := result["learned"]:
+        how = "the marginal likelihood" if learned["criterion"] == "evidence" else "the leave-one-out error"
+        how += "" if study["is_stacked"] else " of a least-squares fit"
+        blocks = f", with a variance for each of {len(learned['blocks'])} blocks," * (
+            len(learned["blocks"]) > 1
+        )
+        sentences.append(f"The prior covariance of the weights{blocks} was learned by {how}.")
+    if len(result["trials"]) > 1:
+        folds, repeats = (
+            next(its["folds"] for its in result["trials"] if its["chosen"]),
+            study["inner_repeats"],
+        )
+        how = f"{folds // repeats} inner cross-validation folds{_repeated(repeats)}"
+        sentences.append(
+            f"Its settings were tuned by the {title_of(result['selection_metric'])}, "
+            f"in {len(result['trials'])} trials on {how if folds > 1 else 'a validation split'}."
+        )
+    return sentences
+
+
+def _repeated(times: int) -> str:
+    return f", repeated {times} times" * (times > 1)
 
 
 def _validation(result: dict[str, Any]) -> list[str]:
     study, rows = result["study"], result["rows"]["test"]
     if "test" not in result["metrics"]:
         return ["Performance was not estimated."]
-    repeats = f", repeated {study['repeats']} times" * (study["repeats"] > 1)
-    folds = study["splits"] // study["repeats"]
+    repeats, folds = _repeated(study["repeats"]), study["splits"] // study["repeats"]
     design = {
-        "test set": f"on a test set of {rows:,} rows that played no part in any choice",
+        "test set": f"on a test set of {rows:,} rows whose outcomes played no part in any choice",
         "cross-validation": f"by nested cross-validation with {folds} outer folds{repeats}",
         "held-out rows": f"on a random fifth of the rows{repeats}",
         "held-out cohorts": f"by holding out each of the {study['splits']} values of “{study['by']}” in turn",
     }[result["estimate"]]
-    sentences = [f"Performance ({', '.join(map(title_of, result['intervals']))}) was estimated {design}."]
+    sentences = [f"Performance was estimated {design}."]
+    if study["is_restandardised"]:
+        sentences.append("The test set's features were rescaled to the training rows' means and variances.")
     if result["estimate"] != "test set":
         sentences.append(
             "Preprocessing, feature selection and tuning were repeated on each training part alone."
         )
     if study["is_grouped"] and result["estimate"] in ("cross-validation", "held-out rows"):
         sentences.append("Rows of one group were held out together.")
-    delong = ", with DeLong's variance for the AUC" * ("auc" in result["intervals"])
+    if measures := ", ".join(map(title_of, result["metrics"]["test"])):
+        sentences.append(
+            f"We report {measures}{', each as a mean over the test parts' * (study['splits'] > 1)}."
+        )
+    if "clinical" in result:
+        sentences.append(
+            "Sensitivity, specificity and predictive values are for a probability above "
+            f"{result['clinical']['threshold']:.3g}."
+        )
+    return [*sentences, _intervals(result)] if result["intervals"] else sentences
+
+
+def _intervals(result: dict[str, Any]) -> str:
+    study = result["study"]
     if result["estimate"] == "held-out cohorts":
-        return [*sentences, "The 95% intervals of the mean are t intervals over the cohorts."]
-    widened = ", widened for the overlap of the training sets (Nadeau and Bengio 2003)" * (
-        study["splits"] > 1
-    )
-    return [
-        *sentences,
-        f"The 95% intervals come from the sampling variance of the held-out rows{delong}{widened}.",
-    ]
+        return "The 95% intervals of the mean treat the cohorts as the sample."
+    units = "groups" if study["is_grouped"] else "rows"
+    delong = " (DeLong's for the AUC)" * ("auc" in result["intervals"])
+    widened = (
+        ", or from the variance between the test parts if that is larger, and are widened for the overlap of the "
+        "training sets (Nadeau and Bengio 2003)"
+    ) * (study["splits"] > 1)
+    return f"The 95% intervals come from the sampling variance of the held-out {units}{delong}{widened}."

@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from fsreg.plotting import BLUE, GREY, INK, ORANGE, short
-from fsreg.reports.terminal import estimate
-from fsreg.rounding import with_range
+from fsreg.reports.terminal import cohort_rows
+from fsreg.rounding import like, with_range
 from fsreg.tasks.base import Section, Task
 from fsreg.tasks.configs import title_of
 
@@ -15,11 +15,7 @@ MOST_BARS = 30
 
 
 def run_sections(result: dict[str, Any], task: Task) -> list[Section]:
-    sections = []
-    if cohorts := result.get("cohorts"):
-        sections.append(
-            _cohorts(cohorts, result["intervals"], result["study"]["by"], result["headline"], task)
-        )
+    sections = cohort_sections(result, task, result["study"]["by"])
     if ratios := result["covariate_ratios"]:
         sections.append(_ratios(ratios, task.ratio_noun))
     if signature := result["signature"]:
@@ -34,25 +30,22 @@ def run_sections(result: dict[str, Any], task: Task) -> list[Section]:
     return sections
 
 
-def _cohorts(
-    cohorts: list[dict[str, Any]], overall: dict[str, Any], by: str, headline: str, task: Task
-) -> Section:
+def cohort_sections(result: dict[str, Any], task: Task, by: str = "cohort") -> list[Section]:
+    """The forest plot and table of `evaluation.by`."""
+    if "cohorts" not in result:
+        return []
+    cohorts, overall, headline = result["cohorts"], result["intervals"], result["headline"]
     others = [name for name in (*task.config.shown, task.config.error) if name not in (headline, "error")]
     names = [name for name in (headline, *others) if name in overall][:2]
     entries = [(f"{short(its['name'])} ({its['rows']:,})", its["intervals"]) for its in cohorts] + [
         ("mean", overall)
     ]
-    table = [
-        [its["name"], f"{its['rows']:,}", *(estimate(n, its["intervals"].get(n)) for n in overall)]
-        for its in cohorts
-    ]
-    return Section(
-        f"Each {by} held out in turn",
-        "Each line is a model that never saw that cohort, with its 95% interval. The interval of the mean "
-        "treats the cohorts as the sample.",
-        [functools.partial(_draw_forest, entries=entries, names=names)],
-        [[by, "rows", *map(title_of, overall)], *table],
+    note = (
+        "Each line is a model that never saw that cohort, with its 95% interval. The mean weighs the cohorts "
+        "alike, and its interval treats them as the sample."
     )
+    plots = [functools.partial(_draw_forest, entries=entries, names=names)] if names else []
+    return [Section(f"Each {by} held out in turn", note, plots, cohort_rows(result, by))]
 
 
 def _draw_forest(figure: Figure, entries: list[tuple[str, dict[str, Any]]], names: list[str]) -> None:
@@ -73,15 +66,15 @@ def _ratios(ratios: list[dict[str, Any]], noun: str) -> Section:
         (
             f"{its['name']}, against {its['against']}" if its["against"] else f"{its['name']}, for one unit",
             with_range(its["alone"]),
-            "" if its["in_model"] is None else f"{its['in_model']:.3g}",
+            "" if its["in_model"] is None else like(its["in_model"], its["alone"]),
         )
         for its in ratios
     ]
     return Section(
         f"The covariates' {noun}s",
-        "The first column is from an unpenalised model of the covariates alone, on the training rows. The second is "
-        "the ratio in this model, beside the features, if the model is linear. It has no interval, since the "
-        "features' weights are penalised. A ratio is not estimable where a category has only one outcome.",
+        "“Covariates alone” is an unpenalised, unweighted model of the training rows. “In this model” is the ratio "
+        "beside the features, if the model is linear. It has no interval, since the features' weights are "
+        "penalised. A ratio is not estimable where a category has only one outcome.",
         table=[("covariate", "covariates alone (95% interval)", "in this model"), *rows],
     )
 

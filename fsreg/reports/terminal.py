@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fsreg.registry import registered
 from fsreg.reports import learned
-from fsreg.rounding import like, with_range
+from fsreg.rounding import like, significant, with_range
 from fsreg.tasks.base import task_named
 from fsreg.tasks.configs import title_of
 
@@ -86,6 +86,9 @@ def penalty(trial: dict[str, Any], shown: Iterable[dict[str, Any]]) -> str:
     if " + " in brief or not trial.get("penalty"):
         return brief
     # An option that is switched off, or that the usual name already tells, needs no mention.
+    if "stack={" in trial["reg"]:
+        brief = re.sub(r" (stack={.*?}|(lasso|focus)=\S+|side=True)", "", brief)
+        brief = brief.replace("side=False", "without side-information")
     return " ".join(
         [trial["penalty"], *(word for word in brief.split()[1:] if not re.search(r"=0\.0$|^over=", word))]
     )
@@ -143,6 +146,22 @@ def trials_table(result: dict[str, Any]) -> Table:
     return table(("", "model", "regulariser", "strength", "features", "loss", title_of(error)), rows, title)
 
 
+def trials_note(result: dict[str, Any]) -> str:
+    """What a reader would otherwise take amiss in the table of trials."""
+    trials, notes = comparable(result["trials"]), []
+    if result["signature"]:
+        notes.append("These trials are of the model that ranked the features, not of the signature.")
+    if (
+        result["study"]["is_stacked"]
+        and trials
+        and not min(trials, key=lambda trial: trial["loss"])["chosen"]
+    ):
+        notes.append(
+            "reg=evidence does not simply take the least loss, since small differences are mostly noise."
+        )
+    return " ".join(notes)
+
+
 def metrics_table(
     figures: dict[str, float], title: str, by_target: dict[str, dict[str, float]] | None = None
 ) -> Table:
@@ -158,13 +177,18 @@ def estimate(metric: str, interval: dict[str, float] | None, label: str = "") ->
     return with_range(interval, percent=metric == "error", label=label)
 
 
+def bare(metric: str, value: float) -> str:
+    """A measure that has no interval."""
+    return significant(value, percent=metric == "error")
+
+
 def measures(result: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """A row for each measure: the model's, and beside it each reference's."""
     references, own = result.get("references", {}).values(), result["intervals"]
     rows = [
         [
             title_of(name),
-            estimate(name, own[name]) if name in own else f"{value:.2g}",
+            estimate(name, own[name]) if name in own else bare(name, value),
             *(_value(name, its["intervals"].get(name), own.get(name)) for its in references),
         ]
         for name, value in result["metrics"]["test"].items()
@@ -183,6 +207,19 @@ def measures_table(result: dict[str, Any], title: str) -> Table:
     return table(*measures(result), title)
 
 
+def cohort_rows(result: dict[str, Any], by: str) -> list[list[str]]:
+    """A header, then each held-out cohort's measures."""
+
+    def cell(cohort: dict[str, Any], name: str) -> str:
+        if name in cohort["metrics"] and name not in cohort["intervals"]:
+            return bare(name, cohort["metrics"][name])
+        return estimate(name, cohort["intervals"].get(name))
+
+    names = list(result["intervals"])
+    rows = ([its["name"], f"{its['rows']:,}", *(cell(its, n) for n in names)] for its in result["cohorts"])
+    return [[by, "rows", *map(title_of, names)], *rows]
+
+
 def show_learned(result: dict[str, Any]) -> None:
     for title, header, rows in learned.tables(result):
         show(table(header, rows, title))
@@ -191,6 +228,8 @@ def show_learned(result: dict[str, Any]) -> None:
 def show_run(result: dict[str, Any]) -> None:
     if len(result["trials"]) > 1:
         show(trials_table(result))
+        if note := trials_note(result):
+            console.print(note)
     show_learned(result)
     if "test" in result["metrics"]:
         show(
@@ -198,10 +237,6 @@ def show_run(result: dict[str, Any]) -> None:
                 result, f"{ESTIMATES[result['estimate']].capitalize()}: {result['rows']['test']:,} rows"
             )
         )
-    if cohorts := result.get("cohorts"):
-        names = list(cohorts[0]["intervals"])
-        rows = (
-            [its["name"], its["rows"], *(estimate(n, its["intervals"].get(n)) for n in names)]
-            for its in cohorts
-        )
-        show(table([result["study"]["by"], "rows", *map(title_of, names)], rows))
+    if "cohorts" in result:
+        header, *rows = cohort_rows(result, result["study"]["by"])
+        show(table(header, rows))

@@ -93,7 +93,10 @@ def design(result: dict[str, Any]) -> str:
         intervals = "are paired over " + (
             "those rows" if units["kind"] == "rows" else f"their {units['count']:,} groups"
         )
-    return f"Judged on {how}, with {shuffles} shuffles. The 95% intervals {intervals}."
+    weights = " The arms' figures pool the rows. Those against the references weigh each cohort alike."
+    return f"Judged on {how}, with {shuffles} shuffles. The 95% intervals {intervals}." + weights * (
+        "cohorts" in result
+    )
 
 
 def arms_table(result: dict[str, Any], most: int | None = None) -> tuple[list[str], list[list[str]]]:

@@ -6,6 +6,7 @@ few. The ranking is made again inside each inner fold, so that the size, strengt
 
 import dataclasses
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,6 +99,8 @@ def small_models(selector: Selector, folds: list[Fold]) -> list[SmallModel]:
     space, small, most = selector.space, selector.small, selector.space.settings.max_features or 1
     sizes = [*(size for size in SIZES if size < most), most][0 if small.spec.is_cheap else -2 :]
     rankings = [name for name in RANKINGS if space.settings.signature.ranking in (AUTO, name)]
+    # All strengths are tried. The first few leave the features next to no weight, so their losses barely differ.
+    patience = Patience(math.inf)
     found = []
     for i, (size, ranking) in enumerate(itertools.product(sizes, rankings)):
         selector.monitor.report(f"a signature of {size}", i / len(sizes) / len(rankings))
@@ -110,9 +113,7 @@ def small_models(selector: Selector, folds: list[Fold]) -> list[SmallModel]:
         to_score, to_keep = itertools.tee(
             list(map(HeldOut.of, itertools.repeat(spec), problems, fits)) for fits in paths
         )
-        scores = scores_along(
-            space, folds, ([fit.outputs for fit in fits] for fits in to_score), Patience(2, 3e-3)
-        )
+        scores = scores_along(space, folds, ([fit.outputs for fit in fits] for fits in to_score), patience)
         trials = (
             Trial.of(small, strength, score, folds, fits)
             for strength, score, fits in zip(small.strengths, scores, to_keep, strict=False)

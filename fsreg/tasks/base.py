@@ -325,6 +325,10 @@ class Task:
         slope = (self.from_mean(metric, mean * 1.0001) - self.from_mean(metric, mean)) / (mean * 0.0001 or 1)
         return slope * (values - mean) / max(count * (count - 1), 1) ** 0.5
 
+    def effective_rows(self, metric: str, y: np.ndarray) -> float:
+        """How many rows a measure between 0 and 1 rests on. Its interval is no narrower than Wilson's for so many."""
+        return len(y)
+
     def is_loss(self, metric: str) -> bool:
         """Whether lower is better. By default that holds for all but the measures between 0 and 1."""
         return metric not in self.config.bounded

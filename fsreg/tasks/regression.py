@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from fsreg.rounding import significant
 from fsreg.tasks.base import Section, as_numbers
 from fsreg.tasks.gaps import SeveralTargets, known_mean
 
@@ -85,10 +86,15 @@ class Regression(SeveralTargets):
         }
 
     def outcome_summary(self, y: np.ndarray) -> str:
-        values = as_numbers(y, self.name)
-        values = values[:, ~np.isnan(values).all(axis=0)]
-        moments = zip(np.nanmean(values, axis=0), np.nanstd(values, axis=0), strict=True)
-        return "; ".join(f"mean {mean:.3g}, standard deviation {spread:.3g}" for mean, spread in moments)
+        columns = [column[~np.isnan(column)] for column in as_numbers(y, self.name).T]
+        summaries = [
+            f"{name}: " * (len(columns) > 1)
+            + f"mean {significant(values.mean(), 3)}"
+            + (f", standard deviation {significant(values.std(ddof=1), 3)}" if len(values) > 1 else "")
+            for name, values in zip(self.output_names, columns, strict=False)
+            if len(values)
+        ]
+        return "; ".join(summaries[:MOST_TARGETS]) + "; and more targets" * (len(summaries) > MOST_TARGETS)
 
     def diagnostics(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])

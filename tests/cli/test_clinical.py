@@ -13,6 +13,7 @@ from scipy import special
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from fsreg import load
+from fsreg.reports.terminal import cohort_rows
 
 QUICK = ["model=linear", "reg=l2", "reg.focus=0", "search.folds=3"]
 
@@ -123,6 +124,51 @@ def test_it_says_when_the_model_beats_neither_reference(trained):
     assert result["references"]["no_features"]["intervals"]["brier"]["value"] == pytest.approx(
         0.32, abs=0.005
     )
+
+
+def page_of(folder):
+    return html.unescape((folder / "report.html").read_text())
+
+
+def test_a_threshold_and_weights_do_not_weaken_the_references(trained, fsreg, tmp_path):
+    table = cohort(90, effect=0).assign(label=np.where(np.arange(90) % 5, "no", "yes"))
+    said, result = trained(table, *QUICK, "class_weight=balanced", "threshold=0.1", "evaluation.folds=3")
+    assert result["references"]["no_features"]["intervals"]["brier"]["value"] == pytest.approx(
+        0.32, abs=0.005
+    )
+    assert "no better than 20% for always giving one answer" in said.out
+    assert "Training used class weights" in page_of(tmp_path / "run")
+    said = fsreg("predict", "run=run", "data.path=rows.csv", "out=new")
+    assert "no better than 20% for always giving one answer" in said.out
+
+
+def test_the_methods_tell_the_ranking_model_from_the_signature(trained, tmp_path):
+    table = cohort(60)
+    table.loc[2, "stage"] = None
+    words = ["model=linear", "reg=evidence", "reg.stack={ridge:0.5,focus:0.5}", "max_features=1"]
+    said, result = trained(
+        table, *words, "data.batch=site", "evaluation.folds=0", "signature.ranking=forward"
+    )
+    assert result["study"]["missing"] == {"cells": 1, "rows": 1}
+    assert result["study"]["inner_repeats"] == 3
+    page = page_of(tmp_path / "run")
+    for words in (
+        "we first fitted an average of linear models (ridge + focused ridge)",
+        "the final model was a linear model with a ridge penalty, fitted with the logistic loss",
+        "The batches in “site” were aligned",
+        "Platt scaling",
+    ):
+        assert words in page
+    assert "stack=" not in said.out + page
+
+
+def test_a_cohort_of_one_row_is_shown_and_does_not_change_the_headline(trained):
+    table = cohort(90)
+    table.loc[0, "site"] = "1"
+    said, result = trained(table, *QUICK, "evaluation.by=site", "metric=auc")
+    assert (result["headline"], result["study"]["criterion"]) == ("auc", "1 - AUC")
+    assert "Merge the smallest cohorts" in said.out
+    assert cohort_rows(result, "site")[1][2] in ("0%", "100%")
 
 
 def test_each_cohort_is_held_out_in_turn(trained, tmp_path):

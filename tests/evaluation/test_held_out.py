@@ -87,3 +87,16 @@ def test_the_intervals_cover_the_trained_models_true_measures(design):
             [found[name]["low"] <= truth[name] <= found[name]["high"] for name in ("auc", "brier", "error")]
         )
     assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def test_a_perfect_auc_on_three_events_is_no_certainty():
+    y = (np.arange(100) > 96).astype(int)
+    assert one_part(np.arange(100.0) / 50, y).intervals([])["auc"]["low"] < 0.8
+
+
+def test_unseen_labels_have_no_part_in_the_intervals_of_the_probabilities():
+    scores, y = draw(np.random.default_rng(0), 400)
+    clean = one_part(scores, y).intervals([])
+    mixed = one_part(np.append(scores, np.full(20, 5.0)), np.append(y, np.full(20, 7))).intervals([])
+    for name in ("brier", "log_loss"):
+        assert mixed[name] == pytest.approx(clean[name], rel=1e-3)

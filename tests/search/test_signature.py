@@ -46,6 +46,13 @@ def test_forward_selection_passes_over_copies_and_a_category_counts_once():
     assert {"g17", "kind"} < set(columns)
 
 
+def test_a_faint_feature_gets_its_whole_weight():
+    rows = np.random.default_rng(1).normal(size=(2400, 4))
+    y = 0.12 * rows[:, 0] + rows[:, 3]
+    model = FSRegRegressor("linear", "l2", options=QUICK | {"max_features": 1}).fit(rows[:, :3], y)
+    assert model.coef_[0] == pytest.approx(np.polyfit(rows[:, 0], y, 1)[0], rel=0.25)
+
+
 def test_a_text_keeps_a_few_words():
     texts = [f"{'good' if i % 2 else 'bad'} film w{i % 7} v{i % 5}" for i in range(40)]
     model = FSRegClassifier("linear", "l2", options=QUICK | {"max_features": 2}).fit(texts, np.arange(40) % 2)

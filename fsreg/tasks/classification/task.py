@@ -123,6 +123,9 @@ class Classification(Task):
         scale, offset = calibrate(outputs, encoded, weights)
         return dataclasses.replace(self, scale=np.full(self.n_outputs, scale), offset=offset)
 
+    def selection_title(self, metric: str) -> str:
+        return "1 - " * (not self.is_loss(metric)) + super().selection_title(metric)
+
     def selection_loss(
         self, metric: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
     ) -> float:
@@ -182,15 +185,26 @@ class Classification(Task):
         return figures
 
     def influence(self, metric: str, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
-        if metric == "brier":
-            return self.influence_of_mean(metric, self.row_losses(scores, y))
-        if metric != "auc":
+        if metric not in ("brier", "log_loss", "auc"):
             return super().influence(metric, scores, y)
+        # As in `metrics`, a label that training never saw has no part in these.
         codes, influence = self.encode(y), np.zeros(len(y))
-        p, known = probabilities(scores[codes >= 0]), codes[codes >= 0]
-        if len(present := np.unique(known)):
-            influence[codes >= 0] = np.mean([auc_influence(p[:, k], known == k) for k in present], axis=0)
+        scores, known = scores[codes >= 0], codes[codes >= 0]
+        if len(known) and metric == "auc":
+            p = probabilities(scores)
+            by_class = [auc_influence(p[:, k], known == k) for k in np.unique(known)]
+            influence[codes >= 0] = np.mean(by_class, axis=0)
+        elif len(known):
+            by_row = measures.brier_losses if metric == "brier" else measures.log_losses
+            influence[codes >= 0] = self.influence_of_mean(metric, by_row(scores, known))
         return influence
+
+    def effective_rows(self, metric: str, y: np.ndarray) -> float:
+        """The AUC and macro-F1 weigh the classes alike, so they rest mostly on the rarest."""
+        if metric == "error":
+            return len(y)
+        counts = np.unique(self.encode(y), return_counts=True)[1]
+        return len(counts) ** 2 / float(np.sum(1 / counts))
 
     def is_loss(self, metric: str) -> bool:
         return metric not in ("auc", "macro_f1")

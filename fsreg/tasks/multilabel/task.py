@@ -102,6 +102,9 @@ class Multilabel(SeveralTargets):
         scale, offset = calibrate(outputs.astype(np.float64), encoded, weights)
         return dataclasses.replace(self, scale=scale, offset=offset)
 
+    def selection_title(self, metric: str) -> str:
+        return "1 - " * (not self.is_loss(metric)) + super().selection_title(metric)
+
     def selection_loss(
         self, metric: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
     ) -> float:
