@@ -82,13 +82,13 @@ def cohorts(folder: Path, rng: np.random.Generator) -> None:
 
 
 def earlier_study(folder: Path, rng: np.random.Generator) -> None:
-    """An earlier study of 120 patients on arrays, and a new one of 60 with counts. 30 of 2,000 genes matter."""
+    """An earlier study of 200 patients on arrays, and a new one of 100 with counts. 30 of 2,000 genes matter."""
     names, effects = [f"GENE{i}" for i in range(1, 2001)], np.zeros(2000)
-    effects[rng.choice(2000, 30, replace=False)] = rng.choice([-0.7, 0.7], 30)
+    effects[rng.choice(2000, 30, replace=False)] = rng.choice([-0.6, 0.6], 30)
     levels = rng.normal(5, 1, 2000)
-    is_case, responds = np.arange(120) % 2 == 1, np.arange(60) % 2 == 1
+    is_case, responds = np.arange(200) % 2 == 1, np.arange(100) % 2 == 1
     arrays = pd.DataFrame(
-        rng.normal(size=(120, 2000)) + np.outer(is_case, effects) + levels + 3, columns=names
+        rng.normal(size=(200, 2000)) + np.outer(is_case, effects) + levels + 3, columns=names
     )
     arrays.round(2).assign(label=np.where(is_case, "case", "control")).to_csv(
         folder / "earlier.csv", index=False
@@ -97,7 +97,7 @@ def earlier_study(folder: Path, rng: np.random.Generator) -> None:
     results = {"logFC": arrays[is_case].mean() - arrays[~is_case].mean(), "AveExpr": arrays.mean(), "t": t}
     results |= {"P.Value": p, "adj.P.Val": stats.false_discovery_control(p)}
     pd.DataFrame(results).sort_values("P.Value").to_csv(folder / "earlier-limma.csv", float_format="%.4g")
-    counts = rng.poisson(np.exp(rng.normal(size=(60, 2000)) + np.outer(responds, effects) + levels))
+    counts = rng.poisson(np.exp(rng.normal(size=(100, 2000)) + np.outer(responds, effects) + levels))
     pd.DataFrame(counts, columns=names).assign(label=responds.astype(int)).to_csv(
         folder / "cohort.csv", index=False
     )
