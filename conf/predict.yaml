@@ -12,7 +12,7 @@ restandardise: false
 # With two classes, the probability above which the second is predicted. By default, the model's own.
 threshold: null
 # For survival, the times at which to give each row's chance of being free of the event.
-times: null
+times: []
 # For labelled rows, write report.html beside scores.json.
 report: true
 overwrite: false

@@ -80,7 +80,7 @@ def test_the_training_report_is_whole_and_keeps_text_as_text(run):
     assert (
         f"Brier score is {result['metrics']['test']['brier']:.2f} on held-out rows (95% interval" in page.text
     )
-    for part in ("Confusion matrix", "Error against strength", "Learning curve", "20 of 20 features"):
+    for part in ("Confusion matrix", "Brier score against strength", "Learning curve", "20 of 20 features"):
         assert part in page.text
     assert page.tags.count("svg") == 2
 

@@ -8,6 +8,7 @@ from fsreg.cli.explain import ExplainOptions
 from fsreg.cli.export import ExportOptions
 from fsreg.cli.predict import PredictOptions
 from fsreg.cli.prune import PruneOptions
+from fsreg.cli.runs import ScoringOptions
 from fsreg.cli.schema import CONF
 from fsreg.ldkl.distil import Distillation
 
@@ -18,6 +19,7 @@ OPTIONS = {
     "export": [ExportOptions],
     "predict": [PredictOptions],
     "prune": [PruneOptions],
+    "recalibrate": [ScoringOptions],
 }
 
 
