@@ -11,6 +11,7 @@ from fsreg.evaluation.provenance import versions
 from fsreg.evaluation.recalibration import recalibrated
 from fsreg.evaluation.stream import Tally, predictions
 from fsreg.inference import storage
+from fsreg.registry import AUTO
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json
 from fsreg.tasks.configs import title_of
@@ -42,5 +43,10 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     terminal.show(
         terminal.table(("", "before", "after, cross-validated"), rows, f"{figures['rows']:,} labelled rows")
     )
+    metric = task.selection_metric(AUTO)
+    if metric in names and task.is_loss(metric) and figures["after"][metric] >= figures["before"][metric]:
+        terminal.console.print(
+            f"Recalibrating did not lower the {title_of(metric)} on these rows, so the old model may be the better one."
+        )
     terminal.console.print(f"The recalibrated model and {RESULT} are in {out}")
     return figures["after"]

@@ -49,8 +49,8 @@ def _model(result: dict[str, Any]) -> list[str]:
         sentences = [
             f"On all the features we first fitted {study['ranked_by']}.",
             *_tuning(result),
-            f"That model ranked the features {ranking[signature['ranking']]}, and the first {signature['size']} "
-            "were kept.",
+            f"That model ranked the features {ranking[signature['ranking']]}, and we kept the first "
+            f"{signature['size']}.",
             f"On those, the final model was {final}.",
             "Its size and penalty were tuned on the inner folds, with the ranking made again inside each.",
             f"The features' stability was measured on {signature['refits']} refits, each on two thirds of the rows.",

@@ -227,6 +227,11 @@ def test_a_model_is_validated_elsewhere_and_recalibrated_there(trained, fsreg, t
         f"out={tmp_path / 'new'}",
     )
     assert said.code == 0, said.err
+    assert "did not lower" not in said.out
+    assert (
+        "did not lower the Brier score"
+        in fsreg("recalibrate", "run=new", "data.path=local.csv", "out=again").out
+    )
     scores = {}
     for run in ("run", "new"):
         out = tmp_path / f"{run}-checked"
