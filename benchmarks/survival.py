@@ -110,7 +110,7 @@ def _tested(X: pd.DataFrame, y: np.ndarray, draws: list, options: dict) -> np.nd
     )
 
 
-def null_trial(seed: int) -> str:
+def null_trial(seed: int, inner_folds: int | None = None) -> str:
     """In turn: few or all features matter; a graph or vectors; little or much censoring. The prior is drawn apart."""
     rng, n, d = np.random.default_rng(seed), 50, 60
     X = rng.standard_normal((n, d)) + 0.5 * rng.standard_normal((n, 1))
@@ -120,13 +120,14 @@ def null_trial(seed: int) -> str:
     y = np.rec.fromarrays([event_time < end, np.minimum(event_time, end).round(2)], names=["event", "time"])
     side = rng.standard_normal((d, 8)) if seed & 2 else network(rng, d // 5, 5, 4)
     # Baselines do not enter the verdict.
-    return fsreg.compare(X, y, side, options={"compare.baselines": []}, random_state=seed).verdict
+    options = {"compare.baselines": [], "search.folds": inner_folds or "auto"}
+    return fsreg.compare(X, y, side, options=options, random_state=seed).verdict
 
 
 def null(arguments: argparse.Namespace) -> None:
     verdicts = Counter()
     for seed in range(arguments.first, arguments.first + arguments.trials):
-        verdicts[null_trial(seed)] += 1
+        verdicts[null_trial(seed, arguments.inner_folds)] += 1
         print(f"{verdicts.total()} trials: {dict(verdicts)}", flush=True)
 
 
@@ -138,9 +139,10 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=PEERS)
     parser.add_argument("--model", default="auto")
     parser.add_argument("--cache")
-    parser.add_argument("--draws", type=int, default=10, help="for studies")
+    parser.add_argument("--draws", type=int, default=5, help="for studies")
     parser.add_argument("--trials", type=int, default=100, help="for null")
     parser.add_argument("--first", type=int, default=0, help="for null: the first trial's seed")
+    parser.add_argument("--inner-folds", type=int, help="for null: fewer than the default, for speed")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", fsreg.FsregWarning)
     with threadpool_limits(1):

@@ -49,6 +49,19 @@ def test_columns_and_tags_give_the_same_model(fsreg, rows):
     assert fsreg("export", "run=tags", "format=c", "out=c").code == 0
 
 
+@pytest.mark.parametrize(("none", "written"), [("", ";".join), ("[]", str)])
+def test_the_advice_on_rows_without_tags_works(fsreg, rows, none, written, monkeypatch):
+    monkeypatch.setattr("fsreg.reports.html.training_page", lambda result: "")
+    tags = [[label for label in "abc" if row[label]] for _, row in rows.iterrows()]
+    rows.drop(columns=list("abc")).assign(label=list(map(written, tags))).to_csv("rows.csv", index=False)
+    words = [*DATA, "task=multilabel", "model=linear", "reg=l2", "search.folds=1", "evaluation.folds=0"]
+    said, advice = fsreg(*words, "out=all"), f"data.no_label='{none}'"
+    assert advice in said.out + said.err
+    fsreg(*words, advice, "out=tagged")
+    counts = [read_json(f"{run}/result.json")["rows"]["train"] for run in ("all", "tagged")]
+    assert counts == [150, sum(map(bool, tags))]
+
+
 @pytest.mark.parametrize("task", ["multilabel", "regression"])
 def test_with_gaps_no_row_is_lost_in_any_verb(fsreg, rows, task):
     with_gaps(rows)

@@ -111,6 +111,8 @@ def _tags(column: Column, config: ColumnsConfig, training: bool) -> Targets:
 
 
 def _report_tags(column: Column, sets: np.ndarray, found: list[str]) -> None:
+    if not found:
+        raise FsregError(f"The column {column.name!r} has no tags. Check data.target.")
     if len(found) * len(sets) > MAX_DENSE_CELLS // 20:
         raise FsregError(f"The column {column.name!r} has {len(found):,} different tags. Check data.target.")
     if empty := [i for i, labels in enumerate(sets) if labels == frozenset()]:
