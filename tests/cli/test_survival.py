@@ -94,9 +94,17 @@ def test_the_other_verbs_take_a_survival_model(fsreg, cohort):
 
 
 def test_a_tree_is_distilled_and_pruned(fsreg, cohort):
-    keys = [*DATA, "model.depth=2", "search.folds=1", "evaluation.folds=0"]
+    keys = [
+        *DATA,
+        "model.depth=2",
+        "search.folds=1",
+        "validation.share=0.4",
+        "evaluation.folds=0",
+        "trainer.max_steps=300",
+    ]
     assert fsreg("distil", *keys, "points=500", "out=tree").code == 0
-    assert read_json("tree/result.json")["held_out"]["distilled"]["error"] > 0.7
+    # On these held-out rows the true risk scores have a C of 0.71.
+    assert read_json("tree/result.json")["held_out"]["distilled"]["error"] > 0.65
     assert fsreg("train", *keys, "model=ldkl", "reg=none", "out=run").code == 0
     assert fsreg("prune", "run=run", "tolerance=0.05", "out=small").code == 0
     result = read_json("small/result.json")
