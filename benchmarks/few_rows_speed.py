@@ -4,6 +4,7 @@
 
 Times are CPU seconds on one thread, without imports. Each command runs in a process of its own with an empty cache.
 The release is stopped once it has taken `--limit` times as long as this version, which gives a lower bound.
+`compare` runs one repeat of its five folds in both versions, in place of three.
 """
 
 import argparse
@@ -140,6 +141,7 @@ def main() -> None:
         verb, name = case.split(":")
         with tempfile.TemporaryDirectory() as folder:
             command = [verb, *files(name, Path(folder))]
+            command += ["evaluation.repeats=1"] if verb == "compare" else []
             own = timed(Path(__file__).resolve().parents[1], command, 0)
             line = f"{verb}, {name}: {own:.1f} s"
             if arguments.release:
