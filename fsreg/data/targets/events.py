@@ -55,9 +55,8 @@ def survival_target(time: np.ndarray, event: np.ndarray, stratum: np.ndarray | N
     fields = {"event": np.asarray(event, dtype=np.float64), "time": np.asarray(time, dtype=np.float64)}
     if stratum is not None:
         fields["stratum"] = np.asarray(stratum).astype(str).astype(object)
-    return np.asarray(np.rec.fromarrays(list(fields.values()), names=list(fields))).view(
-        [(name, column.dtype) for name, column in fields.items()]
-    )
+    dtype = [(name, column.dtype) for name, column in fields.items()]
+    return np.rec.fromarrays(list(fields.values()), dtype).view(dtype, np.ndarray)
 
 
 def from_records(y: Any) -> tuple[np.ndarray, tuple[str, str]]:

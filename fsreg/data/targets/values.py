@@ -44,4 +44,4 @@ def holds_amounts(column: np.ndarray) -> bool:
 
 def has_no_label(y: np.ndarray) -> np.ndarray:
     """True for the rows that lack their label, or all of several."""
-    return is_missing(y.ravel()).reshape(len(y), -1).all(axis=1) if len(y) else np.zeros(0, dtype=bool)
+    return np.asarray(is_missing(y.ravel()).reshape(y.shape).all(axis=tuple(range(1, y.ndim))))

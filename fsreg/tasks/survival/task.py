@@ -286,7 +286,7 @@ class Survival(Task):
     # scikit-survival's estimators, as baselines and teachers
 
     def estimator_targets(self, encoded: np.ndarray) -> np.ndarray:
-        return np.rec.fromarrays([encoded[:, 1] > 0, encoded[:, 0]], names=["event", "time"])
+        return np.rec.fromarrays([encoded[:, 1] > 0, encoded[:, 0]], [("event", bool), ("time", float)])
 
     def estimator_outputs(self, estimator: Any, X: Any) -> np.ndarray:
         """A log hazard where the estimator can give one, since a forest's own score is a count of events."""
