@@ -1,6 +1,6 @@
 """Prediction speed, with each peer in the same run: python benchmarks/ldkl_speed.py [PART ...]
 
-Run it on an idle machine. A time is the best of many, taken in turn with its peer's. The trees are trained
+Run nothing else beside it. A time is the best of many, taken in turn with its peer's. The trees are trained
 briefly, since a path costs the same whatever its weights.
 """
 

@@ -259,7 +259,7 @@ class _Estimator(BaseEstimator):
         if hasattr(self, "coef_"):
             stretch = new.scale[0] / old.scale[0]
             shift = (new.offset - stretch * old.offset).reshape(np.shape(vars(self)["intercept_"]))
-            vars(local).update(
+            local.__dict__.update(
                 coef_=stretch * self.coef_, intercept_=stretch * vars(self)["intercept_"] + shift
             )
         return local

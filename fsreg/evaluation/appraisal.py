@@ -17,7 +17,7 @@ def headline_metric(task: Task, selection_metric: str, metrics: list[dict[str, f
 def appraisal(held_out: HeldOutRows, task: Task, selection_metric: str) -> dict[str, Any]:
     headline = headline_metric(task, selection_metric, held_out.metrics)
     required = [headline, task.config.error]
-    figures = {"headline": headline, "intervals": held_out.intervals(required)}
+    figures: dict[str, Any] = {"headline": headline, "intervals": held_out.intervals(required)}
     if task.classes:
         figures["one_answer_error"] = _one_answer_error(held_out, task)
     if held_out.parts_are_cohorts:

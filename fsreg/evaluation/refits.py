@@ -62,12 +62,8 @@ def refitted(
         weights = kept_fit(candidate.spec, problem, f"refit {i + 1} of {count}", part).weights
         steps = own.prepared(candidate.preprocess, fold)[0]
         found = attribution(SavedModel(own.featuriser, steps, candidate.spec.model, weights, task), own.X)
-        yield Attribution(
-            *(
-                reordered(its, own.featuriser.names, model.featuriser.names)
-                for its in (found.importance, found.effect)
-            )
-        )
+        names = own.featuriser.names, model.featuriser.names
+        yield Attribution(reordered(found.importance, *names), reordered(found.effect, *names))
 
 
 def reordered(values: np.ndarray, names: tuple[str, ...], wanted: tuple[str, ...]) -> np.ndarray:

@@ -94,7 +94,7 @@ def test_a_search_finds_what_it_finds_alone(options):
 def test_outer_folds_give_the_same_estimate(tmp_path):
     data, settings, _ = inputs(X, Y, None, LINEAR | {"side": "correlation", "evaluation.folds": 2})
     alone, shared = (train(data, settings, Monitor(folder=tmp_path / str(n), n_jobs=n)) for n in (1, 2))
-    np.testing.assert_equal(shared.tested, alone.tested)
+    np.testing.assert_equal(shared.held_out.pooled(), alone.held_out.pooled())
     np.testing.assert_equal(shared.outcome.model.weights, alone.outcome.model.weights)
     assert any(trial is shared.outcome.best for trial in shared.outcome.trials)
 
