@@ -92,7 +92,7 @@ def for_peers(cohort: Cohort, train: np.ndarray) -> np.ndarray:
 
 def lasso(cohort: Cohort, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     tuned = LogisticRegressionCV(
-        Cs=np.logspace(-2, 2, 10), l1_ratios=(1,), solver="liblinear", scoring="neg_log_loss", random_state=0
+        Cs=np.logspace(-1, 1, 5), l1_ratios=(1,), solver="liblinear", scoring="roc_auc", random_state=0
     )
     X = for_peers(cohort, train)
     return make_pipeline(StandardScaler(), tuned).fit(X[train], cohort.y[train]).decision_function(X[test])

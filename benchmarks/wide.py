@@ -52,7 +52,7 @@ def nested_choice() -> GridSearchCV:
 
 def lasso() -> Pipeline:
     tuned = LogisticRegressionCV(
-        Cs=np.logspace(-2, 2, 10), l1_ratios=(1,), solver="liblinear", scoring="neg_log_loss", random_state=0
+        Cs=np.logspace(-1, 1, 5), l1_ratios=(1,), solver="liblinear", scoring="roc_auc", random_state=0
     )
     return make_pipeline(StandardScaler(), tuned)
 

@@ -120,7 +120,7 @@ def kernel_ridge(problem: Problem, X: Matrix, grid: Sequence[tuple[float, float]
         return list(distances(rows)).copy if rows.shape[0] <= BLOCK else lambda: distances(rows)
 
     known, new = kept(train.X), kept(X)
-    among = next(iter(known()))[order] if len(train) <= BLOCK else next(iter(distances(landmarks)))
+    among = next(iter(known()))[order] if len(train) <= BLOCK else np.vstack(list(distances(landmarks)))
     for gamma, settings in itertools.groupby(grid, key=lambda setting: setting[0]):
         alphas = [alpha for _, alpha in settings]
         yield from _kernel_path(problem, among, known(), new(), gamma / (among.mean() or 1.0), alphas)

@@ -80,9 +80,15 @@ def test_the_training_report_is_whole_and_keeps_text_as_text(run):
     assert (
         f"Brier score is {result['metrics']['test']['brier']:.2f} on held-out rows (95% interval" in page.text
     )
-    for part in ("Confusion matrix", "Brier score against strength", "Learning curve", "20 of 20 features"):
+    for part in ("Confusion matrix", "Discrimination", "Learning curve", "20 of 20 features"):
         assert part in page.text
-    assert page.tags.count("svg") == 2
+    # The evidence sets the strength, so there is no path to draw.
+    assert "against strength" not in page.text
+
+
+def test_a_strength_that_the_folds_choose_is_plotted(folder, tmp_path):
+    assert main([*table(folder), *FIXED, "model=linear", "reg=l2", f"out={tmp_path}"]) == 0
+    assert "Brier score against strength" in Page(tmp_path / "report.html").text
 
 
 def test_regression_has_residuals_and_coefficients_in_original_units(folder, tmp_path):

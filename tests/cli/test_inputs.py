@@ -109,7 +109,7 @@ def test_several_targets_have_figures_in_their_own_units(fsreg, frame):
     assert big == pytest.approx(1000 * small, rel=0.01)
     assert figures["test"]["rmse"] == pytest.approx(np.sqrt((small**2 + big**2) / 2))
     assert f"{big:.4g}" in said.out
-    assert f"<dt>&lt;big&gt;</dt>\n  <dd>RMSE {big:.4g}" in Path("run/report.html").read_text()
+    assert f"<dt>&lt;big&gt;</dt>\n  <dd>RMSE {big:.3g}" in Path("run/report.html").read_text()
 
 
 def test_covariates_of_a_second_file_reach_the_model_and_its_predictions(fsreg, quick, frame, predicted):

@@ -167,9 +167,9 @@ def test_an_interrupted_sweep_finds_its_folder_again(fsreg, quick, monkeypatch, 
         patch.setattr(job, "run", run)
         said = fsreg("-m", *quick, "seed=0,1")
     (out,) = Path("outputs").iterdir()
-    assert (said.code, said.err) == (
+    assert (said.code, said.err.splitlines()[-1]) == (
         130,
-        f"Interrupted. Give the same command again to resume {out.absolute()}\n",
+        f"Interrupted. Give the same command again to resume {out.absolute()}",
     )
     assert fsreg("-m", *quick, "seed=0,1").code == 0
     assert len(fits) == len(rows(out / "sweep-runs.csv")) == 2

@@ -7,6 +7,9 @@ from hydra.core.config_store import ConfigStore
 
 from fsreg import registry
 
+# Looking for doctests there would import the plugin, and so register it for every test.
+collect_ignore = ["plugin"]
+
 
 @pytest.fixture
 def released_plugin(own_registry, monkeypatch):

@@ -75,7 +75,7 @@ def test_for_an_estimator_it_is_silent_and_writes_nothing(model, capfd):
     import torch
 
     state = torch.get_rng_state()
-    (source,) = inputs(["a", "b"], [0, 1], EncoderConfig(model=model[0])).knowledge.sources
+    (source,) = inputs(["a", "b"] * 2, [0, 1] * 2, EncoderConfig(model=model[0]))[2].sources
     assert source.describe(tuple(source.words(5)), None).vectors.shape == (3, 8)
     assert not user_cache().folder.exists()
     assert torch.equal(state, torch.get_rng_state())
