@@ -22,6 +22,7 @@ from fsreg.settings import Settings
 BARS = {
     "SVM": ("SVM", "#8c8c8c"),
     "SVM, twice the labels": ("SVM, twice the labels", "#d0d0d0"),
+    "none": ("fsreg, no word vectors", "#e8c590"),
     "vectors": ("fsreg, word2vec", "#7fb2dc"),
     "encoder": ("fsreg, encoder", "#1b5c96"),
 }
@@ -43,8 +44,8 @@ def plot(table: pd.DataFrame, labels: int, path: str) -> None:
         ax=axes, rot=0, width=0.8, color=[BARS[column][1] for column in shown]
     )
     axes.set(xlabel="", ylabel="% test error", title=f"{labels} labelled documents")
-    axes.legend(frameon=False, loc="upper left", ncols=2, fontsize=9)
-    axes.set_ylim(0, 1.1 * table[shown].max(axis=None))
+    axes.legend(frameon=False, loc="upper left", ncols=3, fontsize=9)
+    axes.set_ylim(0, 1.25 * table[shown].max(axis=None))
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path)
 
