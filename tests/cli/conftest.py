@@ -36,7 +36,7 @@ def fsreg(tmp_path, monkeypatch, capsys):
     return fsreg
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def frame():
     X = np.random.default_rng(0).normal(size=(30, 16)).round(3)
     labels = np.where(X[:, 0] > 0, "yes", "no")
