@@ -129,7 +129,9 @@ def _digest(description: dict[str, Any], tensors: bytes) -> str:
 
 def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
-        "format_version": max(model.preprocessing.format_version, model.task.format_version),
+        "format_version": max(
+            model.preprocessing.format_version, model.task.format_version, _format_of(model)
+        ),
         "model": model.config.to_dict(),
         "target": model.task.to_dict(),
         **_task_entry(model.task),
@@ -155,6 +157,11 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
     description = json.loads(json.dumps(description, default=repr))
     description["sha256"] = _digest(description, tensors)
     return {TENSORS: tensors, DESCRIPTION: json.dumps(description, indent=1).encode()}
+
+
+def _format_of(model: SavedModel) -> int:
+    """The format that the weights need. Format 1 has no sums of trees."""
+    return 2 if np.count_nonzero(model.weights.get("nodes", np.ones(0)) == 0) > 1 else 1
 
 
 def _task_entry(task: Task) -> dict[str, Any]:

@@ -81,6 +81,7 @@ CASES = {
     "ldkl root": model_of(LDKLConfig(depth=0), X=SPECTRA[:, :2]),
     "ldkl gaps": model_of(LDKLConfig(sigma=0.5), "odd", GAPS, log=True, covariates=("x3",)),
     "ldkl pruned": model_of(LDKLConfig(), "values", nodes=[0, 2, 5, 6, 11, 24], scatter="snv", derivative=2),
+    "ldkl sum": model_of(LDKLConfig(), "odd", nodes=[0, 2, 5, 6, 0, 0, 1, 2]),
     **{
         f"mlp {name}": model_of(MLPConfig([7, 4], name), list(TASKS)[i % 3])
         for i, name in enumerate(ACTIVATIONS)

@@ -71,7 +71,7 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
     }
     if isinstance(predictor, LDKLPredictor):
         planes = predictor.planes[:-1, : 2 + task.n_outputs, : predictor.n_features + 1]
-        values |= {"planes": planes, "children": predictor.children[:-1]}
+        values |= {"planes": planes, "children": predictor.children[:-1], "roots": predictor.trees[:, 0]}
     else:
         later = [(weight.T, bias) for weight, bias in getattr(predictor, "layers", ())]
         layers = [

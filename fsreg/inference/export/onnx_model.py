@@ -106,16 +106,16 @@ def _tree(tree: Walker, x: Value) -> Value:
     d, end = tree.n_features, W + tree.n_outputs
     weights, biases = (x.graph.constant(tree.planes[:, :end, part], np.float32) for part in (slice(d), d))
     children = x.graph.constant(tree.children.ravel(), np.int64)
-    node, column, terms = x.graph.constant([0], np.int64), x.indexed("Unsqueeze", [2]), []
-    for level in range(tree.depth + 1):
-        units = (weights.op("Gather", node) @ column).indexed("Squeeze", [2]) + biases.op("Gather", node)
-        terms.append(
-            units.indexed("Gather", [V], axis=1).op("Tanh") * units.indexed("Slice", [W], [end], [1])
-        )
-        if level < tree.depth:
-            node = children.op(
-                "Gather", node * 2 + (units.indexed("Gather", THETA, axis=1) > 0).cast(np.int64)
-            )
+    column, terms = x.indexed("Unsqueeze", [2]), []
+    for root, depth in tree.trees:
+        node = x.graph.constant([root], np.int64)
+        for level in range(depth + 1):
+            units = (weights.op("Gather", node) @ column).indexed("Squeeze", [2]) + biases.op("Gather", node)
+            gate = units.indexed("Gather", [V], axis=1).op("Tanh")
+            terms.append(gate * units.indexed("Slice", [W], [end], [1]))
+            if level < depth:
+                goes_right = units.indexed("Gather", THETA, axis=1) > 0
+                node = children.op("Gather", node * 2 + goes_right.cast(np.int64))
     return terms[0].op("Sum", *terms[1:])
 
 

@@ -151,10 +151,11 @@ def _step_sorted(visits: Any, count: int, children: Any, spare: Any) -> int:
 
 
 @inlined
-def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sums: Any, spare: Any) -> bool:
-    rows, nodes, units, _ = visits
+def _walk_block(X: Any, planes: Any, children: Any, tree: Any, visits: Any, sums: Any, spare: Any) -> bool:
+    """Add one tree's outputs to `sums`."""
+    (rows, nodes, units, _), (root, depth) = visits, tree
     count, is_sorted, zero = len(X), X.shape[1] >= SORT_FROM, splat(0)
-    rows[:], nodes[:], sums[:] = 0, 0, 0
+    rows[:], nodes[:] = 0, root
     for i in range(count):
         rows[i] = i
     for level in range(depth + 1):
@@ -177,7 +178,7 @@ def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sum
 
 
 @compiled()
-def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scores: Any) -> bool:
+def walk_dense(X: Any, planes: Any, children: Any, trees: Any, affine: Any, scores: Any) -> bool:
     """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite."""
     n_units, n_outputs = planes.shape[1], scores.shape[1]
     memory = np.zeros((n_units + n_outputs) * BLOCK + 13 * LANES, np.float32)
@@ -190,8 +191,11 @@ def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scor
     visits, sums = (indices[0], indices[1], table[:n_units], folds), table[n_units:]
     for first in range(0, len(X), BLOCK):
         block, out = X[first : first + BLOCK], scores[first : first + BLOCK]
-        if not _walk_block(block, planes, children, depth, visits, sums, indices[2:]):
-            return False
+        sums[:] = 0
+        for k in range(len(trees)):
+            tree = trees[k, 0], trees[k, 1]
+            if not _walk_block(block, planes, children, tree, visits, sums, indices[2:]):
+                return False
         for output in range(n_outputs):
             for i in range(len(block)):
                 out[i, output] = sums[output, i] * affine[0, output] + affine[1, output]
@@ -199,13 +203,13 @@ def walk_dense(X: Any, planes: Any, children: Any, depth: int, affine: Any, scor
 
 
 @compiled()
-def walk_sparse(X: Any, planes: Any, children: Any, affine: Any, scores: Any) -> bool:
+def walk_sparse(X: Any, planes: Any, children: Any, trees: Any, affine: Any, scores: Any) -> bool:
     """As `walk_dense`, for CSR rows `(offsets, columns, values)` and planes of shape (nodes, features + 1, units)."""
     offsets, columns, values = X
     (_, width, n_units), n_outputs = planes.shape, scores.shape[1]
     units, sums = np.zeros(n_units + LANES, np.float32), np.empty(n_outputs + LANES, np.float32)
     for row in range(len(scores)):
-        sums[:], node = 0, np.int64(0)
+        sums[:], node, tree = 0, np.int64(0), 0
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         while node < len(children) - 1:
             for unit in range(0, n_units, LANES):
@@ -224,6 +228,9 @@ def walk_sparse(X: Any, planes: Any, children: Any, affine: Any, scores: Any) ->
             for output in range(0, n_outputs, LANES):
                 store(sums, output, fma(gate, load(units, W + output), load(sums, output)))
             node = np.int64(children[node, np.uint64(units[THETA] > 0)])
+            if node == len(children) - 1 and tree + 1 < len(trees):
+                tree += 1
+                node = trees[tree, 0]
         for output in range(n_outputs):
             scores[row, output] = sums[output] * affine[0, output] + affine[1, output]
     return True

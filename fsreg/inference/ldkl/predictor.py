@@ -24,15 +24,17 @@ def _for_kernel(X: np.ndarray) -> np.ndarray:
 
 
 class Walker:
-    """A tree laid out for the kernels."""
+    """A tree, or a sum of trees, laid out for the kernels."""
 
     def __init__(self, tree: Tree) -> None:
         self.n_features, self.n_outputs, self.depth = tree.n_features, tree.n_outputs, tree.depth
         self.planes = tree.packed()
         self.planes[:, V] *= tree.sigma
         self.children = np.vstack([tree.children, [len(tree)] * 2]).astype(np.uint32)
+        #: For each tree: the position of its root, and its depth.
+        self.trees = np.column_stack([tree.roots, [part.depth for part in tree.parts]])
         self.affine = np.array([np.ones(self.n_outputs), np.zeros(self.n_outputs)])
-        self.units_on_a_path = (tree.depth + 1) * self.planes.shape[1]
+        self.units_on_a_path = int((self.trees[:, 1] + 1).sum()) * self.planes.shape[1]
 
     @functools.cached_property
     def by_feature(self) -> np.ndarray:
@@ -59,12 +61,12 @@ class Walker:
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
             return (
-                scores if walk_dense(X, self.planes, self.children, self.depth, self.affine, scores) else None
+                scores if walk_dense(X, self.planes, self.children, self.trees, self.affine, scores) else None
             )
 
         def walk(rows: slice) -> bool:
             return bool(
-                walk_dense(X[rows], self.planes, self.children, self.depth, self.affine, scores[rows])
+                walk_dense(X[rows], self.planes, self.children, self.trees, self.affine, scores[rows])
             )
 
         return (
@@ -78,7 +80,7 @@ class Walker:
 
         def walk(rows: slice) -> bool:
             part = offsets[rows.start : rows.stop + 1], columns, values
-            return bool(walk_sparse(part, planes, self.children, self.affine, scores[rows]))
+            return bool(walk_sparse(part, planes, self.children, self.trees, self.affine, scores[rows]))
 
         return scores if in_parts(walk, len(scores), LANES * X.nnz * self.units_on_a_path) else None
 
@@ -92,7 +94,7 @@ def row_ns(walker: Walker, X: np.ndarray) -> float:
     """Time one thread on these dense rows, and return the best time in nanoseconds per row."""
     rows, scores = _for_kernel(X), np.empty((len(X), walker.n_outputs))
     walk = functools.partial(
-        walk_dense, rows, walker.planes, walker.children, walker.depth, walker.affine, scores
+        walk_dense, rows, walker.planes, walker.children, walker.trees, walker.affine, scores
     )
     return 1e9 * min(timeit.repeat(walk, number=1, repeat=20)) / len(rows)
 

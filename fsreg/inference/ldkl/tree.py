@@ -1,6 +1,9 @@
-"""An LDKL tree node by node, and its saved form as one input layer."""
+"""An LDKL tree node by node, and its saved form as one input layer.
 
-from collections.abc import Iterator
+A sum of trees has the same form: their nodes follow one another, and each tree begins at a node numbered 0.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,8 +16,8 @@ from fsreg.inference.ldkl.simd import aligned_zeros, padded
 THETA, V, W = 0, 1, 2
 
 
-def balanced(depth: int) -> np.ndarray:
-    return np.arange(2 ** (depth + 1) - 1)
+def balanced(depth: int, trees: int = 1) -> np.ndarray:
+    return np.tile(np.arange(2 ** (depth + 1) - 1), trees)
 
 
 def levels_of(nodes: np.ndarray) -> np.ndarray:
@@ -26,26 +29,47 @@ def levels_of(nodes: np.ndarray) -> np.ndarray:
     return np.frexp(nodes + 1)[1] - 1
 
 
+def _positions(nodes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each node's own tree has the nodes in its row of `wanted`; `len(nodes)` where it lacks one."""
+    # Numbers that rise from tree to tree, with a gap after each for the children that it lacks.
+    shift = np.cumsum(nodes == 0) * (2 * int(nodes.max()) + 3)
+    numbers, wanted = nodes + shift, wanted + shift[:, None]
+    found = np.searchsorted(numbers, wanted)
+    return np.where(np.append(numbers, -1)[found] == wanted, found, len(nodes))
+
+
 def children_of(nodes: np.ndarray) -> np.ndarray:
     """The positions in `nodes` of each node's left and right child; `len(nodes)` where there is none.
 
-    >>> children_of(np.array([0, 2, 5, 6])).tolist()
-    [[4, 1], [2, 3], [4, 4], [4, 4]]
+    >>> children_of(np.array([0, 2, 5, 6, 0, 1])).tolist()
+    [[6, 1], [2, 3], [6, 6], [6, 6], [5, 6], [6, 6]]
     """
-    wanted = 2 * nodes[:, None] + [1, 2]
-    return np.where(np.isin(wanted, nodes), np.searchsorted(nodes, wanted), len(nodes))
+    return _positions(nodes, 2 * nodes[:, None] + [1, 2])
+
+
+def parents_of(nodes: np.ndarray) -> np.ndarray:
+    """The position in `nodes` of each node's parent; `len(nodes)` for a root.
+
+    >>> parents_of(np.array([0, 2, 5, 0, 1])).tolist()
+    [5, 0, 1, 5, 3]
+    """
+    return _positions(nodes, (nodes[:, None] - 1) // 2)[:, 0]
 
 
 def routers_of(nodes: np.ndarray) -> np.ndarray:
     """True for the nodes that have a child."""
-    return np.isin(nodes, (nodes[1:] - 1) // 2)
+    return children_of(nodes).min(axis=1) < len(nodes)
 
 
 @dataclass(frozen=True)
 class Tree:
-    """f(x) = sum of tanh(sigma v_k.x) (w_k.x) along x's path, which ends where a child is missing."""
+    """f(x) = sum of tanh(sigma v_k.x) (w_k.x) along x's path, which ends where a child is missing.
+
+    With several roots, x takes one path from each, and the sum is over all of them.
+    """
 
     #: Sorted indices in a balanced tree: the children of k are 2k + 1 and, where theta_k.x > 0, 2k + 2.
+    #: They start again from 0 with each further tree.
     nodes: np.ndarray
     #: (nodes, 2 + outputs, features + 1): theta, v and each w, with the bias last.
     planes: np.ndarray
@@ -61,6 +85,11 @@ class Tree:
         planes = np.zeros((len(nodes), W + len(w) // len(nodes), units.shape[1]), np.float32)
         planes[routers, THETA], planes[:, V], planes[:, W:] = theta, v, w.reshape(planes[:, W:].shape)
         return cls(nodes, planes, sigma)
+
+    @classmethod
+    def summed(cls, trees: Sequence["Tree"]) -> Self:
+        nodes, planes = zip(*((tree.nodes, tree.planes) for tree in trees), strict=True)
+        return cls(np.concatenate(nodes), np.concatenate(planes), trees[0].sigma)
 
     def to_weights(self) -> dict[str, np.ndarray]:
         w = self.planes[:, W:].reshape(-1, self.n_features + 1)
@@ -80,7 +109,18 @@ class Tree:
 
     @property
     def depth(self) -> int:
-        return int(levels_of(self.nodes[-1]))
+        return int(levels_of(self.nodes.max()))
+
+    @property
+    def roots(self) -> np.ndarray:
+        """The position in `nodes` at which each tree begins."""
+        return np.flatnonzero(self.nodes == 0)
+
+    @property
+    def parts(self) -> list[Self]:
+        """The single trees whose sum this is."""
+        nodes, planes = (np.split(array, self.roots[1:]) for array in (self.nodes, self.planes))
+        return [type(self)(*part, self.sigma) for part in zip(nodes, planes, strict=True)]
 
     @property
     def children(self) -> np.ndarray:
@@ -96,7 +136,7 @@ class Tree:
 
     def rows_at_nodes(self, X: Matrix) -> Iterator[tuple[int, np.ndarray]]:
         """Each position in `nodes`, parents first, with the rows that reach it."""
-        reaching = {0: np.arange(X.shape[0])}
+        reaching = dict.fromkeys(self.roots, np.arange(X.shape[0]))
         for node, (left, right) in enumerate(self.children):
             rows = reaching.pop(node)
             yield node, rows

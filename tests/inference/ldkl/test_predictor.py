@@ -53,6 +53,16 @@ def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m)
     np.testing.assert_allclose(Walker(Tree.from_weights(module.weights(), tree.sigma))(X), wanted, atol=1e-5)
 
 
+@pytest.mark.parametrize(("d", "m"), [(3, 1), (70, 2)])
+def test_a_sum_of_trees_is_saved_as_one_layer_and_adds_their_outputs(d, m):
+    whole, X = random_tree(np.concatenate([*SHAPES.values(), balanced(1)]), d, m), rows(280, d)
+    assert [len(part) for part in whole.parts] == [1, 31, 10, 3]
+    wanted = sum(np.array([walked(part, x) for x in X]) for part in whole.parts)
+    walker = Walker(Tree.from_weights(Tree.summed(whole.parts).to_weights(), whole.sigma))
+    for given in (X, sparse.csr_array(X)):
+        np.testing.assert_allclose(walker(given), wanted, atol=2e-5)
+
+
 @pytest.mark.parametrize("d", [10, 70])
 def test_a_score_does_not_depend_on_its_batch(d):
     walker, X = Walker(random_tree(SHAPES["lopsided"], d, 2)), rows(300, d)
