@@ -44,9 +44,8 @@ class Call:
         """The labelled rows, the settings with `task=auto` resolved, and the side-information."""
         data = labelled(self.data, self.settings.task)
         if len(data) < len(self.data) and not data.is_text:
-            warn(
-                f"{len(self.data) - len(data):,} of {len(self.data):,} rows have no label in y, and are left out."
-            )
+            count = len(self.data) - len(data)
+            warn(f"{count:,} of {len(self.data):,} rows have no label in y, and count as unlabelled.")
         settings = with_task(self.settings, data)
         return data, settings, self.knowledge(settings, data)
 

@@ -50,8 +50,6 @@ class TemporaryFiles:
     def _path_of(self, key: str, value: Any, options: Mapping[str, Any]) -> Any:
         if key == "preprocess.stop_words" and isinstance(value, Iterable) and not isinstance(value, str):
             return self._write_lines(key, ".txt", ([word] for word in value))
-        if key == "data.unlabelled" and hasattr(value, "columns"):
-            return self._write_table(key, value)
         if not key.startswith("side."):
             return value
         source = options.get(key.removesuffix(".path"))

@@ -3,6 +3,7 @@
 import dataclasses
 import numbers
 import os
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,17 +12,21 @@ from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 
 from fsreg.data.batches import with_batches
-from fsreg.data.configs import TextConfig, listed
+from fsreg.data.configs import PreprocessConfig, TableConfig, TextConfig, listed
 from fsreg.data.dataset import Dataset, concatenated, default_names
 from fsreg.data.patterns import select, with_layout
+from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.reading.cells import clean, column_as_text, require_column
+from fsreg.data.reading.roles import guess_column
+from fsreg.data.reading.text import TEXT_NAMES
 from fsreg.data.targets.events import from_records
 from fsreg.data.targets.values import is_missing
+from fsreg.data.unlabelled import with_unlabelled
 from fsreg.errors import FsregError, suggest
 
 _FOR_COLUMNS = ("data.covariates", "data.blocks")
 _FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch", "evaluation.by")
-_FOR_TEXTS = ("data.unlabelled",)
+_UNLABELLED = "data.unlabelled"
 _ARGUMENTS = {"data.group": "groups", "data.weight": "sample_weight", "data.target": "y"}
 
 
@@ -49,7 +54,7 @@ def dataset(
     options = {key: value for key, value in options.items() if value is not None}
     _check_keys(options, data)
     if data.is_text:
-        return dataclasses.replace(data, unlabelled=_documents(options.get("data.unlabelled", ())))
+        return _with_unlabelled(data, options)
     names = getattr(X, "columns", default_names(rows.shape[1])) if feature_names is None else feature_names
     if len(names) != rows.shape[1]:
         raise FsregError(f"feature_names has {len(names):,} names, but X has {rows.shape[1]:,} columns.")
@@ -57,7 +62,7 @@ def dataset(
     if options.keys() & _FOR_FRAMES:
         data = _with_roles(data, options)
     covariates = select(listed(options.get("data.covariates")), data.names, "data.covariates", "X")
-    return with_layout(data, covariates, listed(options.get("data.blocks")), "X")
+    return _with_unlabelled(with_layout(data, covariates, listed(options.get("data.blocks")), "X"), options)
 
 
 def with_test_rows(data: Dataset, X: Any, y: Any, options: Mapping[str, Any], feature_names: Any) -> Dataset:
@@ -107,7 +112,7 @@ def as_rows(X: Any, least: int = 1) -> Any:
 
 
 def _check_keys(options: Mapping[str, Any], data: Dataset) -> None:
-    known = (*_FOR_COLUMNS, *_FOR_FRAMES, *_FOR_TEXTS)
+    known = (*_FOR_COLUMNS, *_FOR_FRAMES, _UNLABELLED)
     for key in options:
         if key in _ARGUMENTS:
             raise FsregError(
@@ -117,23 +122,55 @@ def _check_keys(options: Mapping[str, Any], data: Dataset) -> None:
             raise FsregError(
                 f"The option {key} is for reading files. Here the rows are given as X and y. {suggest(key, known)}"
             )
-        if (key in _FOR_TEXTS) != data.is_text:
-            kinds = ("documents", "a table") if key in _FOR_TEXTS else ("a table", "documents")
-            raise FsregError(f"The option {key} is for {kinds[0]}, and X holds {kinds[1]}. Leave it out.")
+        if data.is_text and key != _UNLABELLED:
+            raise FsregError(f"The option {key} is for a table, and X holds documents. Leave it out.")
         if key in _FOR_FRAMES and not hasattr(data.X, "iloc"):
             raise FsregError(f"The option {key} needs a data frame. Pass pandas.DataFrame(X, columns=names).")
 
 
-def _documents(given: Any) -> tuple[str, ...]:
-    """The documents in a list, a file or a folder."""
+def _with_unlabelled(data: Dataset, options: Mapping[str, Any]) -> Dataset:
+    """Add the rows of `data.unlabelled`, which is a file or has the form of X."""
+    given = options.get(_UNLABELLED, ())
     if isinstance(given, str | os.PathLike):
-        from fsreg.data.reading.text import batches
+        featuriser = None if data.is_text else fit_featuriser(data, PreprocessConfig())
+        config = (TextConfig if data.is_text else TableConfig)(
+            os.fspath(given), label_type="text", **data.settled
+        )
+        parts = [
+            Dataset(part.X, names=part.names)
+            for part in pkgutil.resolve_name(config.streamer)(config, featuriser, 8192)
+        ]
+        return with_unlabelled(data, concatenated(parts), config.file) if parts else data
+    if data.is_text:
+        return with_unlabelled(data, Dataset(_documents(given)))
+    if not (given.shape[0] if hasattr(given, "shape") else len(given)):
+        return data
+    if is_text(given):
+        raise FsregError("data.unlabelled holds documents, and X a table. Give rows with the columns of X.")
+    rows = as_rows(given)
+    if hasattr(rows, "iloc"):
+        names = tuple(clean(str(name)) for name in rows.columns)
+        return with_unlabelled(data, Dataset(rows.set_axis(names, axis=1), names=names))
+    if rows.shape[1] != len(data.names):
+        raise FsregError(
+            f"data.unlabelled has {rows.shape[1]:,} columns, and X has {len(data.names):,} features. Give the same."
+        )
+    return with_unlabelled(data, Dataset(rows, names=data.names))
 
-        parts = batches(TextConfig(path=os.fspath(given), label_type="text"))
-        return tuple(text for part in parts for text in part.X)
+
+def _documents(given: Any) -> np.ndarray:
+    """The documents in a list, or in the only column of a frame or the one called `text`."""
+    if hasattr(given, "columns"):
+        given = (
+            given.iloc[:, 0]
+            if given.shape[1] == 1
+            else given.get(guess_column(TEXT_NAMES, list(map(str, given))), [0])
+        )
     if not is_text(documents := list(given)) and documents:
-        raise FsregError("data.unlabelled must be a list of documents, a data frame or a file.")
-    return tuple(text for text in documents if isinstance(text, str))
+        raise FsregError(
+            "data.unlabelled must be a list of documents, a data frame with a column `text`, or a file."
+        )
+    return np.array([text for text in documents if isinstance(text, str)], dtype=object)
 
 
 def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:

@@ -31,7 +31,7 @@ def reconciled(train: Dataset, test: Dataset, config: FileConfig) -> tuple[Datas
     elif absent:
         _warn_of_absent(absent, train, config)
         train = dataclasses.replace(train, has_gaps=True)
-    test = _with_columns(test, train)
+    test = with_columns(test, train)
     return train, test if train.batch else _on_training_scale(test, train, config)
 
 
@@ -64,8 +64,8 @@ def _shared(train: Dataset, present: set[str]) -> Dataset:
     )
 
 
-def _with_columns(test: Dataset, train: Dataset) -> Dataset:
-    """Lay the test rows out as the training rows are: a data frame, an array or a sparse matrix."""
+def with_columns(test: Dataset, train: Dataset) -> Dataset:
+    """Lay other rows out as the training rows are: a data frame, an array or a sparse matrix."""
     X: Any = test.X
     if hasattr(train.X, "iloc"):
         # `concatenated` matches frames by their columns' names.

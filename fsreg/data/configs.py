@@ -85,15 +85,17 @@ class DigitsConfig(DataConfig):
 class FileConfig(DataConfig):
     """Data that come from a file, and that a saved model can read again in batches."""
 
-    literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "no_label")
-    paths: ClassVar[tuple[str, ...]] = ("path", "test_path")
+    literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled", "no_label")
+    paths: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled")
     #: The path of a function `(config, featuriser, rows)` that yields batches of a file for prediction.
     streamer: ClassVar[str]
     #: Options that describe only the training files. They are reset to their defaults for prediction.
-    training_only: ClassVar[tuple[str, ...]] = ("test_path", "shared_features", "restandardise")
+    training_only: ClassVar[tuple[str, ...]] = ("test_path", "unlabelled", "shared_features", "restandardise")
 
     path: str | None = None
     test_path: str | None = None
+    #: A file of more rows, without labels, to learn from.
+    unlabelled: str | None = None
     #: Whether labels are `text`, kept as written; a `number`; a `list` with at most one class in it; or several `tags`.
     label_type: str = AUTO
     #: Labels that mean "not labelled", besides an empty cell.
@@ -252,15 +254,11 @@ class TableConfig(TabularConfig):
 class TextConfig(TabularConfig):
     """Documents in a column of a table or of JSON Lines, or in a folder for each class."""
 
-    literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "text", "unlabelled")
-    paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "unlabelled")
+    literal: ClassVar[tuple[str, ...]] = (*TabularConfig.literal, "text")
     streamer: ClassVar[str] = "fsreg.data.reading.text:batches"
-    training_only: ClassVar[tuple[str, ...]] = (*TabularConfig.training_only, "unlabelled")
 
     #: One column, or several to be joined. By default the one called text, or the only one left.
     text: Any = None
-    #: More documents, whose words are added to the vocabulary.
-    unlabelled: str | None = None
 
 
 @register("libsvm", "fsreg.data.reading.libsvm:read")

@@ -35,8 +35,8 @@ class Dataset:
         Marks the test rows, if the data come with a test set.
     side : ndarray of shape (d, c) or csr_array of shape (d, d), optional
         The data set's own side-information, in the order of `names`: positions or a graph.
-    unlabelled : tuple of str
-        Documents without labels, whose words may be added to the vocabulary.
+    unlabelled : tuple of str, or rows as in `X`
+        More rows without labels, to learn from: a tuple of documents, or rows with the columns of `X`.
     covariates : tuple of str
         Columns that get no prior and no penalty.
     has_gaps : bool
@@ -60,7 +60,7 @@ class Dataset:
     weights: np.ndarray | None = None
     is_test: np.ndarray | None = None
     side: Matrix | None = None
-    unlabelled: tuple[str, ...] = ()
+    unlabelled: Any = ()
     covariates: tuple[str, ...] = ()
     has_gaps: bool = False
     settled: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -75,6 +75,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
+
+    @property
+    def n_unlabelled(self) -> int:
+        return int(self.unlabelled.shape[0] if hasattr(self.unlabelled, "shape") else len(self.unlabelled))
 
     @property
     def is_text(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.cells import examples
 from fsreg.data.targets.values import has_no_label, holds_amounts, is_missing
+from fsreg.data.unlabelled import with_unlabelled, without_labelled_copies
 from fsreg.errors import FsregError, FsregWarning
 from fsreg.registry import AUTO
 from fsreg.tasks.base import task_named
@@ -43,13 +44,12 @@ def labelled(data: Dataset, task_name: str = AUTO) -> Dataset:
     if missing[slice(None) if data.is_test is None else ~data.is_test].all():
         raise FsregError("No training row has a label. Check data.target.")
     if missing.any():
-        logger.info("%s of %s rows have no label, and are left out.", f"{missing.sum():,}", f"{len(data):,}")
-        # Documents without a label can still widen the vocabulary, unless they belong to the test set.
-        spare = missing if data.is_test is None else missing & ~data.is_test
-        more = tuple(data.X[spare]) if data.is_text else ()
-        data = dataclasses.replace(
-            data.take(~missing), unlabelled=data.unlabelled + more, file_rows=np.flatnonzero(~missing)
-        )
+        logger.info("%s of %s rows have no label.", f"{missing.sum():,}", f"{len(data):,}")
+        # Those of the test set are not learned from.
+        spare = data.take(missing if data.is_test is None else missing & ~data.is_test)
+        data = dataclasses.replace(data.take(~missing), file_rows=np.flatnonzero(~missing))
+        data = with_unlabelled(data, spare)
+    data = without_labelled_copies(data)
     assert data.y is not None
     y, is_test = np.array(data.y.tolist()) if data.y.dtype == object else data.y, data.is_test
     if is_test is not None and not is_test.any():

@@ -268,7 +268,7 @@ def test_the_advice_on_names_after_a_vectorizer_works():
         (X, {"data.covariate": "gene 0"}, "Did you mean 'data.covariates'"),
         (X, {"data.covariates": "clin_*"}, "fits the pattern"),
         (X, {"data.ignore": "*"}, "leaves no column"),
-        (X, {"data.unlabelled": ["a b"]}, "is for documents"),
+        (X, {"data.unlabelled": ["a b"]}, "holds documents, and X a table"),
         (X.to_numpy(), {"data.ignore": "x0"}, "needs a data frame"),
         (["a b"] * 40, {"data.unlabelled": [1, 2]}, "list of documents"),
         (X, {"side": "sets", "side.path": {"a": "gene 0"}}, "list of members"),

@@ -17,7 +17,7 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.reading.cells import shortened
 from fsreg.data.reading.files import open_text
 from fsreg.data.reading.records import BLOCK_CHARACTERS
-from fsreg.data.reading.roles import with_test_file
+from fsreg.data.reading.roles import with_other_files
 from fsreg.data.targets.labels import read_labels
 from fsreg.errors import FsregError, warn
 
@@ -61,11 +61,15 @@ def read(config: LibsvmConfig, seed: int = 0) -> Dataset:
     # If a third of the cells are filled, a dense matrix is no larger, and can be centred like a table.
     is_filled = 3 * X.nnz >= X.shape[0] * width
     names = data.names
-    data = with_test_file(
+    data = with_other_files(
         data, config, lambda test: (dataclasses.replace(b, names=names) for b in batches(test))
     )
+    if not is_filled:
+        return data
     X = data.X
-    return dataclasses.replace(data, X=X.toarray()) if is_filled else data
+    return dataclasses.replace(
+        data, X=X.toarray(), unlabelled=data.unlabelled.toarray() if data.n_unlabelled else ()
+    )
 
 
 def batches(config: LibsvmConfig, featuriser: Any = None, rows: int = 1 << 16) -> Iterator[Dataset]:

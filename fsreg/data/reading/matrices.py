@@ -16,7 +16,7 @@ from fsreg.data.reading.cells import clean, column_as_text, examples, require_co
 from fsreg.data.reading.obs import column_of, feature_names, with_covariates
 from fsreg.data.reading.omics import without_read_summaries
 from fsreg.data.reading.records import BLOCK_CELLS
-from fsreg.data.reading.roles import Roles, with_test_file
+from fsreg.data.reading.roles import Roles, with_other_files
 from fsreg.data.reading.wavelengths import match_names
 from fsreg.errors import FsregError
 
@@ -104,7 +104,7 @@ def read(config: AnnDataConfig | TableConfig, open_file: Opener) -> Dataset:
         data = file.dataset(slice(0, n_rows), file.selector(names), names, from_obs)
     covariates = [*(name for name in asked if name not in in_obs), *from_obs]
     data = with_layout(data, covariates, listed(config.blocks), config.file)
-    return with_test_file(data, config, lambda test: batches(test, open_file, data.names, BLOCK_CELLS))
+    return with_other_files(data, config, lambda test: batches(test, open_file, data.names, BLOCK_CELLS))
 
 
 def batches(

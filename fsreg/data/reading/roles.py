@@ -29,6 +29,7 @@ from fsreg.data.reading.transposed import SampleAnnotations
 from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets, without_test_tags
 from fsreg.data.targets.labels import respelled, with_positive
 from fsreg.data.targets.values import has_no_label
+from fsreg.data.unlabelled import with_unlabelled
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -275,8 +276,32 @@ class LabelFile:
                 warn(f"{len(names):,} ids of {here} are not in {there}: {examples(names)}.")
 
 
-def with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
-    """Append the rows of `data.test_path`, if it is set. `read` reads that file as for prediction."""
+def _with_unlabelled_file(
+    data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]
+) -> Dataset:
+    """Add the rows of `data.unlabelled`, if it is set."""
+    if not config.unlabelled:
+        return data
+    later: Any = config.for_prediction(data)
+    # The file's labels are not used, so none of them may be a fault.
+    unused = {
+        key: None for key in ("weight", "split", "positive", "time", "event", "strata") if hasattr(later, key)
+    }
+    parts = list(read(dataclasses.replace(later, path=config.unlabelled, label_type="text", **unused)))
+    if not parts:
+        raise FsregError(f"{config.unlabelled} has no rows of data. Leave out data.unlabelled.")
+    return with_unlabelled(
+        data, concatenated([Dataset(part.X, names=part.names) for part in parts]), config.unlabelled
+    )
+
+
+def with_other_files(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
+    """Add the rows of `data.test_path` and of `data.unlabelled`. `read` reads a file as for prediction."""
+    return _with_unlabelled_file(_with_test_file(data, config, read), config, read)
+
+
+def _with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
+    """Append the rows of `data.test_path`, if it is set."""
     if not len(data):
         raise FsregError(f"{config.file} has no rows of data.")
     if data.is_test is not None and data.is_test.all():

@@ -31,7 +31,7 @@ from fsreg.data.reading.cells import (
 from fsreg.data.reading.joined import Joined, file_patterns
 from fsreg.data.reading.omics import without_read_summaries
 from fsreg.data.reading.records import Block, Table
-from fsreg.data.reading.roles import LabelFile, Roles, open_as_configured, with_test_file
+from fsreg.data.reading.roles import LabelFile, Roles, open_as_configured, with_other_files
 from fsreg.data.reading.tenx import find_matrix, open_10x
 from fsreg.data.reading.transposed import Transposed
 from fsreg.data.reading.wavelengths import match_names
@@ -105,7 +105,7 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     }
     _warn_of_missing_categories(config, levels)
     categorical = list(levels)
-    data = with_test_file(data, config, lambda test: _read_columns(test, names, categorical, None))
+    data = with_other_files(data, config, lambda test: _read_columns(test, names, categorical, None))
     if categorical := [name for name in categorical if name in data.names]:
         # Joining files whose categories differ leaves plain text, which could be mistaken for numbers.
         X = data.X

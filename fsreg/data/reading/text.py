@@ -15,7 +15,7 @@ from fsreg.data.patterns import matching
 from fsreg.data.reading.cells import INDEX_NAMES, examples, folded, require_column, require_distinct
 from fsreg.data.reading.files import existing, kind_of, open_text
 from fsreg.data.reading.records import Block, Table
-from fsreg.data.reading.roles import Roles, guess_column, open_as_configured, with_test_file
+from fsreg.data.reading.roles import Roles, guess_column, open_as_configured, with_other_files
 from fsreg.data.targets.labels import read_labels, with_positive
 from fsreg.errors import FsregError
 
@@ -26,11 +26,7 @@ _BATCH = 4096
 def read(config: TextConfig, seed: int = 0) -> Dataset:
     path = existing(config.file)
     data = _read_folder(config, path) if path.is_dir() else _read_table(config)
-    data = with_test_file(data, config, batches)
-    if not config.unlabelled:
-        return data
-    other = TextConfig(path=config.unlabelled, text=data.settled.get("text"), label_type="text")
-    return dataclasses.replace(data, unlabelled=tuple(text for part in batches(other) for text in part.X))
+    return with_other_files(data, config, batches)
 
 
 def batches(config: TextConfig, featuriser: Any = None, rows: int = _BATCH) -> Iterator[Dataset]:
