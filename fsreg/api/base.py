@@ -255,7 +255,7 @@ class _Estimator(BaseEstimator):
             data = labelled(call.data, old.name)
         assert data.y is not None
         new, local.recalibration_ = recalibrated(old, self._scores(data.X), data.y)
-        local.model_ = dataclasses.replace(self.model_, task=new)
+        local.model_ = self.model_.recalibrated(new)
         if hasattr(self, "coef_"):
             stretch = new.scale[0] / old.scale[0]
             shift = (new.offset - stretch * old.offset).reshape(np.shape(vars(self)["intercept_"]))

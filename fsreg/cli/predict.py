@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fsreg.cli.folders import claimed
-from fsreg.cli.runs import ScoringOptions, data_config
-from fsreg.errors import FsregError
+from fsreg.cli.runs import ScoringOptions, model_and_file
 from fsreg.evaluation.appraisal import appraisal
+from fsreg.evaluation.flags import warning_of_blanks
 from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.stream import Tally, predictions
 from fsreg.inference.model import SavedModel
@@ -37,16 +37,13 @@ class PredictOptions(ScoringOptions):
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
-    given = config.pop("data", None)
-    options = PredictOptions.from_dict(config)
-    if not (given or {}).get("path"):
-        raise FsregError("predict needs the file to predict from: add data.path=FILE.")
-    model = options.model()
-    data, tally = data_config(model.data, given), Tally(model.task)
+    options, model, data = model_and_file(PredictOptions, config, "predict needs the file to predict from")
+    tally = Tally(model.task)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))
+        id_column = getattr(data, "id", None) or "id"
         write_predictions(
-            out / PREDICTIONS, model.task, getattr(data, "id", None) or "id", batches, options.times
+            out / PREDICTIONS, model, id_column, warning_of_blanks(model, batches), options.times
         )
         (out / SCORES).unlink(missing_ok=True)
         if tally.labelled:

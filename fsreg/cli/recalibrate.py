@@ -1,11 +1,10 @@
 """`recalibrate`: adjust a saved model's scores to labelled rows from a new setting."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
 from fsreg.cli.folders import claimed
-from fsreg.cli.runs import ScoringOptions, data_config
+from fsreg.cli.runs import ScoringOptions, model_and_file
 from fsreg.errors import FsregError
 from fsreg.evaluation.provenance import versions
 from fsreg.evaluation.recalibration import recalibrated
@@ -20,19 +19,16 @@ RESULT = "result.json"
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
-    given = config.pop("data", None)
-    options = ScoringOptions.from_dict(config)
-    if not (given or {}).get("path"):
-        raise FsregError("recalibrate needs labelled rows from the new setting: add data.path=FILE.")
-    model = options.model()
-    data, tally = data_config(model.data, given), Tally(model.task)
+    need = "recalibrate needs labelled rows from the new setting"
+    options, model, data = model_and_file(ScoringOptions, config, need)
+    tally = Tally(model.task)
     with claimed(out, (storage.FOLDER, RESULT), options.overwrite):
         for _ in tally.counting(predictions(model, data, options.allow_missing)):
             pass
         if not tally.labelled:
-            raise FsregError(f"{given['path']} has no labels. Name their column in data.target.")
+            raise FsregError(f"{getattr(data, 'path', '')} has no labels. Name their column in data.target.")
         task, figures = recalibrated(model.task, *tally.held_out().pooled())
-        storage.save(dataclasses.replace(model, task=task), out, overwrite=True)
+        storage.save(model.recalibrated(task), out, overwrite=True)
         about = {"format_version": 1, "verb": "recalibrate", "task": task.name}
         write_json(out / RESULT, about | figures | {"versions": versions()})
     names = [name for name in figures["before"] if name in figures["after"]]

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from hydra.core.hydra_config import HydraConfig
 
@@ -35,6 +35,21 @@ class ScoringOptions(RunOptions):
     def model(self) -> SavedModel:
         model = load(self.run)
         return dataclasses.replace(model, task=model.task.with_threshold(self.threshold))
+
+
+Scoring = TypeVar("Scoring", bound=ScoringOptions)
+
+
+def model_and_file(
+    kind: type[Scoring], config: dict[str, Any], need: str
+) -> tuple[Scoring, SavedModel, DataConfig]:
+    """A scoring verb's options, its model, and how to read its file. `need` says what the file is for."""
+    given = config.pop("data", None)
+    options = kind.from_dict(config)
+    if not (given or {}).get("path"):
+        raise FsregError(f"{need}: add data.path=FILE.")
+    model = options.model()
+    return options, model, data_config(model.data, given)
 
 
 def data_config(saved: DataConfig | None, given: dict[str, Any] | None) -> DataConfig:

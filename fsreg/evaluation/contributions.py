@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fsreg.data.dataset import Matrix
 from fsreg.evaluation.attribution import seam
-from fsreg.inference.model import SavedModel
+from fsreg.inference.model import SavedModel, without_words
 
 
 class Contributions(NamedTuple):
@@ -32,14 +32,16 @@ def contributions(
     X, task = model.preprocessing.transform(features, batches), model.task
     centre = _centre(model, X)
     inputs, moves, head = seam(model, X)
-    baseline = task.scores(model.predictor(centre[None]))[0]
+    usual = task.scores(model.predictor(centre[None]))[0]
     for i in range(X.shape[0]):
         row = X[i] - centre if isinstance(X, np.ndarray) else X[[i]].toarray()[0]
         at = np.flatnonzero(row * model.is_used)
         lone = sparse.csr_array((row[at], at, np.arange(len(at) + 1)), (len(at), len(row)))
         outputs = head(inputs[[i]])
         changes = (outputs - head(inputs[[i] * len(at)] - lone @ moves)) * task.scale
-        scores = task.scores(outputs)[0]
+        scores, baseline = task.scores(outputs)[0], usual
+        if model.empty_scores is not None and without_words(features[[i]])[0]:
+            scores = baseline = model.empty_scores
         found = []
         for j in [int(scores.argmax())] if task.classes else range(len(scores)):
             order = np.argsort(-np.abs(changes[:, j]), kind="stable")[:top]

@@ -5,12 +5,12 @@ import operator
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsreg.data.configs import DataConfig
-from fsreg.data.dataset import Dataset
+from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.drift import cohort_moments
 from fsreg.data.reading.cells import examples
 from fsreg.data.reading.stream import read_batches
@@ -19,12 +19,19 @@ from fsreg.evaluation.held_out import HeldOutRows, Tested
 from fsreg.inference.model import SavedModel
 from fsreg.tasks.base import Task
 
-#: Some rows, and their scores.
-Scored = tuple[Dataset, np.ndarray]
 # Drift is judged on at most about this many cells, taken evenly from the whole file.
 SAMPLED_CELLS = 2_000_000
 # The measures that are no sums over rows are taken from a random sample of at most so many scores.
 KEPT_SCORES = 200_000
+
+
+class Scored(NamedTuple):
+    """Some rows of a file, with what a model makes of them."""
+
+    rows: Dataset
+    #: The rows through the featuriser.
+    features: Matrix
+    scores: np.ndarray
 
 
 def predictions(
@@ -47,7 +54,7 @@ def predictions(
         steps = model.preprocessing.adapted((X, codes(part.X)) for part, X in features())
         adapted = dataclasses.replace(model, preprocessing=steps)
         for part, X in features():
-            yield part, adapted.scores_of_features(X, codes(part.X))
+            yield Scored(part, X, adapted.scores_of_features(X, codes(part.X)))
         return
     reference = model.reference
     if restandardise:
@@ -55,13 +62,13 @@ def predictions(
             raise FsregError("restandardise=true is for a model that was trained on dense columns.")
         cohort = cohort_moments(X for _, X in features())
         for batch, X in features():
-            yield batch, model.scores_of_features(reference.restandardised(X, cohort))
+            yield Scored(batch, X, model.scores_of_features(reference.restandardised(X, cohort)))
         return
     sample = _Sample()
     for batch, X in features():
         if reference:
             sample.add(X)
-        yield batch, model.scores_of_features(X)
+        yield Scored(batch, X, model.scores_of_features(X))
     if reference:
         # A column that the model does not use may have been absent, and cannot do harm.
         matters = model.is_used & model.preprocessing.depends_on_scale(len(model.is_used))
@@ -106,7 +113,8 @@ class Tally:
         self._counts: dict[str, Any] = {}
 
     def counting(self, batches: Iterable[Scored]) -> Iterator[Scored]:
-        for batch, scores in batches:
+        for scored in batches:
+            batch, _, scores = scored
             self.rows += len(batch)
             if batch.y is not None and (known := self.task.is_labelled(batch.y)).any():
                 self.labelled += int(known.sum())
@@ -117,7 +125,7 @@ class Tally:
                 for name, losses in self.task.row_metrics(scores[known], y).items():
                     self._sums[name] = self._sums.get(name, 0.0) + np.nansum(losses, axis=0)
                     self._counts[name] = self._counts.get(name, 0) + (~np.isnan(losses)).sum(axis=0)
-            yield batch, scores
+            yield scored
         if self._unseen:
             message = f"Labels that training never saw count as errors: {examples(sorted(self._unseen))}."
             warnings.warn(message, FsregWarning, stacklevel=2)

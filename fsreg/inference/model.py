@@ -24,6 +24,11 @@ def predictor_of(config: Any, weights: dict[str, np.ndarray], n_features: int, n
     return config.resolve(config.predictor)(config, weights, n_features, n_outputs)
 
 
+def without_words(counts: Any) -> np.ndarray:
+    """True for the documents that have no known word, given the featuriser's sparse counts."""
+    return np.diff(counts.indptr) == 0
+
+
 @dataclass(frozen=True)
 class SavedModel:
     """Everything that prediction needs. Rows are arrays, sparse matrices, data frames or a list of texts."""
@@ -42,6 +47,8 @@ class SavedModel:
     settings: dict[str, Any] = field(default_factory=dict)
     #: Hashes of the training rows, by which `side=study` notices them in a later study.
     fingerprints: Fingerprints | None = None
+    #: (outputs,): the scores of a document with no known word. With None, it is scored like any other row.
+    empty_scores: np.ndarray | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -92,10 +99,30 @@ class SavedModel:
         weights = self.weights | {"input.weight": weight, "input.bias": bias}
         return dataclasses.replace(self, preprocessing=rest, weights=weights)
 
+    def recalibrated(self, task: Task) -> "SavedModel":
+        """The same model under a task with another scale and offset."""
+
+        def moved(scores: np.ndarray) -> np.ndarray:
+            return task.scores((scores - self.task.offset) / self.task.scale)
+
+        empty_scores = None if self.empty_scores is None else moved(self.empty_scores)
+        return dataclasses.replace(self, task=task, empty_scores=empty_scores)
+
+    def is_blank(self, features: Matrix) -> np.ndarray:
+        """True for the documents with no known word, and the rows whose every cell is empty."""
+        if self.featuriser.is_text:
+            return without_words(features)
+        if not (self.featuriser.imputes and isinstance(features, np.ndarray)):
+            return np.zeros(features.shape[0], dtype=bool)
+        return np.isnan(features).all(axis=1)
+
     def scores_of_features(self, features: Matrix, batches: np.ndarray | None = None) -> np.ndarray:
         """Scores (rows, outputs) of rows that have been through the featuriser, which also gives their `batches`."""
         outputs = self.predictor(self.preprocessing.transform(features, batches))
-        return self.task.scores(outputs)
+        scores = self.task.scores(outputs)
+        if self.empty_scores is not None:
+            scores[without_words(features)] = self.empty_scores
+        return scores
 
     def scores(self, X: Any) -> np.ndarray:
         """Calibrated logits, or values in the target's units, of shape (rows, outputs)."""

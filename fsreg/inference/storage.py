@@ -145,6 +145,8 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
         description["reference"], groups["reference"] = model.reference.to_state()
     if model.fingerprints:
         description["fingerprints"], groups["fingerprints"] = model.fingerprints.to_state()
+    if model.empty_scores is not None:
+        groups["empty"] = {"scores": model.empty_scores}
     description["features"] = model.featuriser.to_dict()
     # safetensors writes an array's memory as it is laid out, so a transposed view would come back scrambled.
     flat = {
@@ -160,7 +162,9 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
 
 
 def _format_of(model: SavedModel) -> int:
-    """The format that the weights need. Format 1 has no sums of trees."""
+    """The format that the weights need. Format 1 has no sums of trees, and no scores for empty documents."""
+    if model.empty_scores is not None:
+        return 2
     return 2 if np.count_nonzero(model.weights.get("nodes", np.ones(0)) == 0) > 1 else 1
 
 
@@ -208,4 +212,5 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         reference=None if reference is None else Reference.from_state(reference, group("reference")),
         settings=description["settings"],
         fingerprints=prints and Fingerprints.from_state(prints, group("fingerprints")),
+        empty_scores=group("empty").get("scores"),
     )

@@ -6,20 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+from fsreg.evaluation.flags import flag_column
 from fsreg.evaluation.held_out import HeldOutRows
 from fsreg.evaluation.stream import Scored
+from fsreg.inference.model import SavedModel
 from fsreg.reports.files import as_cell, whole_file
 from fsreg.tasks.base import Task
 
 
 def write_predictions(
-    path: Path, task: Task, id_column: str, batches: Iterable[Scored], times: Sequence[float] = ()
+    path: Path, model: SavedModel, id_column: str, batches: Iterable[Scored], times: Sequence[float] = ()
 ) -> None:
+    task = model.task
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
-        for i, (batch, scores) in enumerate(batches):
+        for i, scored in enumerate(batches):
+            batch, _, scores = scored
             values = task.columns(scores) | task.time_columns(scores, batch.y, times)
-            columns = _columns(task, values, id_column, batch.ids)
+            columns = _columns(task, values | flag_column(model, scored), id_column, batch.ids)
             if i == 0:
                 writer.writerow(map(as_cell, columns))
             writer.writerows(zip(*columns.values(), strict=True))

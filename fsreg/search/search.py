@@ -108,7 +108,8 @@ def _with_signature(outcome: Outcome, space: Workspace, monitor: Monitor) -> Out
     }
     return dataclasses.replace(
         outcome,
-        model=dataclasses.replace(model, settings=outcome.model.settings | choices),
+        # Many documents have none of so few words, and the model has learned what that means.
+        model=dataclasses.replace(model, settings=outcome.model.settings | choices, empty_scores=None),
         seconds=outcome.seconds | {"signature": time.monotonic() - started},
         signature=best,
         small_models=tuple(tried),
@@ -157,6 +158,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         config=spec.model,
         weights=fitted.weights,
         task=task,
+        empty_scores=task.constant_scores(space.y, space.weights) if space.featuriser.is_text else None,
         reference=Reference.fit(space.X),
         fingerprints=Fingerprints.of(space.X, space.featuriser.names, space.data.ids),
         settings=dataclasses.replace(

@@ -224,6 +224,11 @@ class Task:
     def scores(self, outputs: np.ndarray) -> np.ndarray:
         return outputs * self.scale + self.offset
 
+    def constant_scores(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(outputs,): the scores of a row of which nothing is known, such as the training rows' mean."""
+        best = self.loss_class()(encoded, weights, self.n_outputs).best_constant().astype(np.float64)
+        return best if self.needs_calibration else self.scores(best)
+
     def with_threshold(self, threshold: float | None) -> Self:
         """A copy that decides by the key `threshold`. None changes nothing."""
         if threshold is not None:

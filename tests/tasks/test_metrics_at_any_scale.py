@@ -12,7 +12,7 @@ from sklearn import metrics as peer
 
 from fsreg.cli.main import main
 from fsreg.data.dataset import Dataset
-from fsreg.evaluation.stream import Tally
+from fsreg.evaluation.stream import Scored, Tally
 from fsreg.tasks.base import task_named
 
 PEERS = {
@@ -71,7 +71,11 @@ def classification_figures(task, scores, y, weights=None):
 def tallied(task, scores, y):
     """The figures of `predict`, which sees the rows in batches."""
     tally = Tally(task)
-    batches = [(Dataset(scores[i : i + 7], y[i : i + 7]), scores[i : i + 7]) for i in range(0, len(y), 7)]
+    batches = [
+        Scored(Dataset(scores[at], y[at]), scores[at], scores[at])
+        for i in range(0, len(y), 7)
+        for at in [slice(i, i + 7)]
+    ]
     assert len(list(tally.counting(batches))) == len(batches)
     return tally.figures()
 

@@ -31,6 +31,8 @@ TIE_BREAK = 1e-6
 # The logit at a margin of 1, for a teacher that gives margins and no probabilities.
 MARGIN_LOGIT = 3.0
 LISTED_CLASSES = 6
+# The share of a class without weight, so that its logit is finite.
+LEAST_SHARE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,10 @@ class Classification(Task):
 
     def held_out_error(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> float:
         return float(np.average(self.indices(self.scores(outputs)) != encoded, weights=weights))
+
+    def constant_scores(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        logits = np.log((np.bincount(encoded, weights, len(self.labels)) / weights.sum()).clip(LEAST_SHARE))
+        return np.diff(logits) if self.n_outputs == 1 else logits - logits.mean()
 
     def with_threshold(self, threshold: float | None) -> Self:
         if threshold is None or self.n_outputs > 1:

@@ -12,7 +12,7 @@ from scipy import special
 from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError, warn
 from fsreg.tasks.base import Section, Task, task_named
-from fsreg.tasks.classification.task import CLOSED_FORM_ROWS, TIE_BREAK
+from fsreg.tasks.classification.task import CLOSED_FORM_ROWS, LEAST_SHARE, TIE_BREAK
 from fsreg.tasks.gaps import SeveralTargets, known_mean
 from fsreg.tasks.multilabel import measures
 from fsreg.tasks.multilabel.calibration import calibrate
@@ -121,6 +121,9 @@ class Multilabel(SeveralTargets):
         return float(np.nan_to_num(_mean(measures.average_precisions(outputs, encoded, weights))))
 
     # Predicting
+
+    def constant_scores(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return special.logit(np.nan_to_num(known_mean(encoded, weights)).clip(LEAST_SHARE, 1 - LEAST_SHARE))
 
     def with_threshold(self, threshold: float | None) -> Self:
         return self if threshold is None else dataclasses.replace(self, threshold=threshold)

@@ -167,6 +167,9 @@ class Survival(Task):
 
     # Predicting
 
+    def constant_scores(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.zeros(1)
+
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         raise FsregError("A survival model has no class probabilities. Use predict, or predict_survival.")
 
