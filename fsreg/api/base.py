@@ -123,7 +123,8 @@ class _Estimator(BaseEstimator):
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
-            The training rows, or documents. NaN is filled in, and a frame's text columns become categories.
+            The training rows, or documents. NaN is filled in, and a frame's text columns become categories,
+            except those that `options={"data.text": COLUMN}` names as documents.
         y : array-like of shape (n_rows,)
             The labels or values. The shape (n_rows, n_targets) means several targets for a regressor, and several
             labels a row, as 0 and 1, for a classifier. A row with only None or NaN is left out, though the words of
@@ -266,7 +267,7 @@ class _Estimator(BaseEstimator):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        if self.model_.featuriser.is_text:
+        if self.model_.featuriser.vocabulary:
             return X
         # Plain arrays skip scikit-learn's checks, which cost many times a prediction.
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,)

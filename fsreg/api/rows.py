@@ -14,7 +14,7 @@ from sklearn.utils import check_array, check_consistent_length
 from fsreg.data.batches import with_batches
 from fsreg.data.configs import PreprocessConfig, TableConfig, TextConfig, listed
 from fsreg.data.dataset import Dataset, concatenated, default_names
-from fsreg.data.patterns import select, with_layout
+from fsreg.data.patterns import require_apart, select, with_layout, with_text
 from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.reading.cells import clean, column_as_text, require_column
 from fsreg.data.reading.roles import guess_column
@@ -25,7 +25,7 @@ from fsreg.data.unlabelled import with_unlabelled
 from fsreg.errors import FsregError, suggest
 
 _FOR_COLUMNS = ("data.covariates", "data.blocks")
-_FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch", "evaluation.by")
+_FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch", "data.text", "evaluation.by")
 _UNLABELLED = "data.unlabelled"
 _ARGUMENTS = {"data.group": "groups", "data.weight": "sample_weight", "data.target": "y"}
 
@@ -61,7 +61,8 @@ def dataset(
     data = dataclasses.replace(data, names=tuple(clean(str(name)) for name in names))
     if options.keys() & _FOR_FRAMES:
         data = _with_roles(data, options)
-    covariates = select(listed(options.get("data.covariates")), data.names, "data.covariates", "X")
+    covariates = select(listed(options.get("data.covariates")), data.names, "data.covariates", "X", data.text)
+    require_apart(data.text, {"data.covariates": covariates})
     return _with_unlabelled(with_layout(data, covariates, listed(options.get("data.blocks")), "X"), options)
 
 
@@ -174,7 +175,7 @@ def _documents(given: Any) -> np.ndarray:
 
 
 def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
-    """Drop the ignored columns of a frame, convert the categorical ones, and set the batches and cohorts aside."""
+    """Drop the ignored columns of a frame, convert the categorical ones, and find those with another role."""
     frame: Any = data.X
     frame, names = frame.set_axis(data.names, axis=1), data.names
     batch, cohort = (
@@ -183,15 +184,21 @@ def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     )
     if cohort:
         data = dataclasses.replace(data, cohorts=_column(frame[cohort], f"X[{cohort!r}]", None).astype(str))
-    ignored = {batch, cohort, *select(listed(options.get("data.ignore")), names, "data.ignore", "X")}
+    text = select(listed(options.get("data.text")), names, "data.text", "X")
+    ignored = {batch, cohort, *select(listed(options.get("data.ignore")), names, "data.ignore", "X", text)}
     is_kept = [name not in ignored for name in names]
     X = frame.loc[:, is_kept]
     if not X.shape[1]:
         raise FsregError("data.ignore leaves no column of X as a feature. Name fewer.")
-    categorical = select(listed(options.get("data.categorical")), list(X), "data.categorical", "X")
+    categorical = select(listed(options.get("data.categorical")), list(X), "data.categorical", "X", text)
+    others = {"data.categorical": categorical, "data.batch": [batch], "evaluation.by": [cohort]}
+    require_apart(text, others | {"data.ignore": ignored})
+    for key in ("data.blocks", "data.batch") if text else ():
+        if options.get(key):
+            raise FsregError(f"{key} cannot be used with data.text. Leave one out.")
     data = dataclasses.replace(data, X=X.astype(dict.fromkeys(categorical, "category")), names=tuple(X))
     if not batch:
-        return data
+        return with_text(data, text)
     data = dataclasses.replace(data, settled={"batch": batch})
     return with_batches(data, batch, column_as_text(frame[batch]), lambda i, name: f"Row {i} of X[{name!r}]")
 

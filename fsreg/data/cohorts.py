@@ -60,6 +60,7 @@ def _shared(train: Dataset, present: set[str]) -> Dataset:
         train,
         X=X[[*names, *filter(None, [train.batch])]] if hasattr(X, "iloc") else X[:, at],
         names=names,
+        text=tuple(name for name in train.text if name in present),
         covariates=tuple(name for name in train.covariates if name in present),
     )
 

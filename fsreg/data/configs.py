@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # The size limit of any dense matrix that is made from a file or from options: 8 GB in float32.
 MAX_DENSE_CELLS = 2_000_000_000
 MAX_FEATURES = 10_000_000
+MAX_NGRAM = 10
 
 
 def listed(value: Any) -> list[str]:
@@ -221,6 +222,7 @@ class TableConfig(TabularConfig):
         "blocks",
         "block_paths",
         "batch",
+        "text",
     )
     paths: ClassVar[tuple[str, ...]] = (*TabularConfig.paths, "block_paths")
     training_only: ClassVar[tuple[str, ...]] = (*TabularConfig.training_only, "block_paths")
@@ -244,9 +246,14 @@ class TableConfig(TabularConfig):
     repeats: str | None = None
     #: More cells that mean "no value", such as `[Not Available]` or -999.
     missing: Any = None
+    #: A column of documents, or several to be joined. Their words are features beside the other columns.
+    text: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for option in ("blocks", "block_paths", "batch", "features_in_rows") if listed(self.text) else ():
+            if getattr(self, option):
+                raise FsregError(f"data.{option} cannot be used with data.text. Leave one out.")
         self.require("repeats", self.repeats in (None, "sum", "mean"), "sum or mean")
 
 
@@ -347,6 +354,11 @@ class PreprocessConfig(Options):
     #: Steps for single blocks, as in `preprocess.blocks.rnaseq.log=true`. The keys above hold for all blocks.
     blocks: dict[str, Any] = dataclasses.field(default_factory=dict)
 
+    #: Each two neighbouring words are a feature too. `auto` does that for Chinese and Japanese.
+    word_pairs: bool | str = AUTO
+    #: Runs of characters within words are features too: one length, or the least and the most. True is [3, 5].
+    char_ngrams: Any = None
+
     def __post_init__(self) -> None:
         if sum(getattr(self, option) is True for option in ("log", "rank", "clr")) > 1:
             raise FsregError("Set only one of preprocess.log, preprocess.rank and preprocess.clr to true.")
@@ -356,7 +368,7 @@ class PreprocessConfig(Options):
                     f"Write preprocess.blocks.{name}.KEY=VALUE, with KEY one of {', '.join(self.steps())}."
                 )
             self.of_block(name)
-        for option in ("log", "tfidf"):
+        for option in ("log", "tfidf", "word_pairs"):
             self.require(option, getattr(self, option) in (AUTO, True, False), "true, false or auto")
         self.require_one_of("scatter", AUTO, "none", "snv", "msc")
         self.require("derivative", self.derivative in (AUTO, 0, 1, 2), "0, 1, 2 or auto")
@@ -372,6 +384,30 @@ class PreprocessConfig(Options):
         except re.error as error:
             self.require("token_pattern", False, f"a regular expression ({error})")
         self.require("token_pattern", groups <= 1, "a pattern with at most one capturing group")
+        ends = self._ngram_ends
+        are_lengths = len(ends) <= 2 and all(type(n) is int and 1 <= n <= MAX_NGRAM for n in ends)
+        self.require(
+            "char_ngrams",
+            are_lengths and ends == sorted(ends),
+            f"a length from 1 to {MAX_NGRAM}, or the least and the most, as in 'preprocess.char_ngrams=[3,5]'",
+        )
+
+    @property
+    def _ngram_ends(self) -> list[Any]:
+        given = self.char_ngrams
+        if given is None or isinstance(given, bool):
+            return [3, 5] if given else []
+        return list(given) if isinstance(given, list | tuple) else [given]
+
+    @property
+    def ngram_lengths(self) -> tuple[int, ...]:
+        """The lengths that `char_ngrams` stands for.
+
+        >>> PreprocessConfig(char_ngrams=[2, 4]).ngram_lengths, PreprocessConfig(char_ngrams=4).ngram_lengths
+        ((2, 3, 4), (4,))
+        """
+        ends = self._ngram_ends
+        return tuple(range(ends[0], ends[-1] + 1)) if ends else ()
 
     def steps(self) -> dict[str, Any]:
         """The options that choose the steps, which each block may set for itself."""

@@ -1,11 +1,14 @@
 """The rows of a data set as they were read, before anything is fitted to them."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
+
+from fsreg.data.reading.cells import column_as_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +75,8 @@ class Dataset:
     cohorts: np.ndarray | None = None
     #: Each row's position among the rows as they were read, once those without a label have been left out.
     file_rows: np.ndarray | None = None
+    #: The columns of the data frame X that hold each row's document. They are in `names`.
+    text: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -82,7 +87,27 @@ class Dataset:
 
     @property
     def is_text(self) -> bool:
+        """Whether a row is a document and nothing else."""
         return self.X.ndim == 1
+
+    @property
+    def has_documents(self) -> bool:
+        """Whether the rows are documents, or have one beside other columns."""
+        return self.is_text or bool(self.text)
+
+    @property
+    def documents(self) -> Any:
+        """An object array with each row's document, or None if the rows have none."""
+        if self.text:
+            return joined_texts(self.X, self.text)
+        return self.X if self.is_text else None
+
+    @property
+    def unlabelled_documents(self) -> tuple[str, ...]:
+        """The document of each unlabelled row. Empty if the rows have none."""
+        if self.text and self.n_unlabelled:
+            return tuple(joined_texts(self.unlabelled, self.text))
+        return tuple(self.unlabelled) if self.is_text else ()
 
     @property
     def target_keys(self) -> dict[str, Any]:
@@ -101,6 +126,12 @@ class Dataset:
         taken: Any = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}
         X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
         return dataclasses.replace(self, X=X, **taken)
+
+
+def joined_texts(frame: Any, columns: Sequence[str]) -> np.ndarray:
+    """Join these columns of a data frame into one document a row."""
+    cells = [column_as_text(frame[name]) for name in columns] or [np.full(len(frame), "")]
+    return np.fromiter(map("\n".join, zip(*cells, strict=True)), dtype=object)
 
 
 def default_names(n_features: int) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fsreg.data.configs import listed
@@ -114,6 +114,20 @@ def with_layout(data: Dataset, covariates: Sequence[str], blocks: Sequence[str],
     return dataclasses.replace(
         data, covariates=tuple(covariates), blocks=tuple(blocks), settled=data.settled | settled
     )
+
+
+def with_text(data: Dataset, columns: Sequence[str]) -> Dataset:
+    """Record which columns of a table hold documents, in the data and in the options that a model saves."""
+    if not columns:
+        return data
+    return dataclasses.replace(data, text=tuple(columns), settled=data.settled | {"text": list(columns)})
+
+
+def require_apart(text: Sequence[str], others: Mapping[str, Iterable[str | None]]) -> None:
+    """Refuse a column of documents that another key names too. `others` has the columns of each such key."""
+    for key, columns in others.items():
+        if both := [name for name in columns if name in text]:
+            raise FsregError(f"data.text and {key} both name {examples(both)}. Change one.")
 
 
 def stems(patterns: Sequence[str], columns: Sequence[str]) -> dict[str, str]:

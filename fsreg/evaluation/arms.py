@@ -121,6 +121,6 @@ def workspace_without_prior(
     model, reg = None if settings.model_needs_prior else settings.model, None if needs_prior else settings.reg
     plain = dataclasses.replace(settings, side=NoneConfig(), model=model, reg=reg)
     knowledge = Knowledge.of(plain, data)
-    if informed is None or data.is_text:
+    if informed is None or data.has_documents:
         return Workspace(data, plain, knowledge)
     return informed.with_knowledge(plain, knowledge)

@@ -37,14 +37,18 @@ def attribution(model: SavedModel, features: Matrix) -> Attribution:
 
 
 def _linear(model: SavedModel, features: Matrix) -> Attribution:
-    weight = model.weights["input.weight"].astype(np.float64) * model.task.scale
+    weight = scaled = model.weights["input.weight"].astype(np.float64) * model.task.scale
     intercept = model.weights["input.bias"] * model.task.scale + model.task.offset
     steps = list(model.preprocessing.steps)
     if steps and isinstance(scale := steps[-1], Scale):
         weight = weight / scale.scale[:, None]
         intercept = intercept - scale.centre @ weight
         steps.pop()
-    effect = weight * _spread(Preprocessing(tuple(steps)), features)[:, None]
+    if isinstance(features, np.ndarray):
+        effect = weight * _spread(Preprocessing(tuple(steps)), features)[:, None]
+    else:
+        # With the scaling, which centres any columns beside words.
+        effect = scaled * _spread(model.preprocessing, features)[:, None]
     steps = [step for step in steps if not isinstance(step, Impute)]
     if len(steps) == 1 and isinstance(steps[0], Derivative):
         # Only now: ranks taken from these coefficients would favour the spectrum's ends, where nothing cancels.

@@ -88,8 +88,9 @@ def given_vectors(space: Workspace) -> list[np.ndarray]:
     """Each source's embeddings, zero for the features that it does not know. No graph is built for this."""
     sources = zip(space.knowledge.sources, space.knowledge.mixes()[0], strict=True)
     infos = [source.describe(space.featuriser.names, space.X) for source, weight in sources if weight]
+    is_served = space.featuriser.is_word | (not space.data.has_documents)
     return [
-        info.vectors * info.known[:, None]
+        info.vectors * (info.known & is_served)[:, None]
         for info in infos
         if info.vectors is not None and info.metric == "cosine" and info.known.any()
     ]
@@ -108,7 +109,7 @@ def _is_dense(space: Workspace) -> bool:
 
 
 def _is_table(space: Workspace) -> bool:
-    return not space.data.is_text
+    return not space.data.has_documents
 
 
 def _is_spectra_or_wide(space: Workspace) -> bool:

@@ -26,10 +26,11 @@ FOLLOW_UP = re.compile(
 
 def warn_of_leaks(space: Workspace) -> None:
     """Look at the training rows of a table, by their values and by their columns' names."""
-    if not isinstance(space.X, np.ndarray):
+    if (table := space.table) is None:
         return
-    columns = space.featuriser.columns
-    if leaks := [columns[i] for i in np.unique(space.featuriser.owners()[_nearly_perfect(space)])]:
+    featuriser, X = table
+    columns = featuriser.columns
+    if leaks := [columns[i] for i in np.unique(featuriser.owners()[_nearly_perfect(X, space)])]:
         warn(f"One feature alone all but gives the target away: {examples(leaks)}. {_advice(leaks, space)}")
     events = [name for name in space.task.names if EVENT.search(name.lower())]
     times = [name for name in columns if FOLLOW_UP.search(name.lower()) and name not in leaks]
@@ -50,10 +51,10 @@ def _advice(columns: list[str], space: Workspace) -> str:
     return f"If it is not known when a prediction is needed, {fix}."
 
 
-def _nearly_perfect(space: Workspace) -> list[int]:
+def _nearly_perfect(X: np.ndarray, space: Workspace) -> list[int]:
     import pandas as pd
 
-    X, targets = space.X, pd.DataFrame(space.y.reshape(len(space.y), -1)).rank().fillna(0).to_numpy()
+    targets = pd.DataFrame(space.y.reshape(len(space.y), -1)).rank().fillna(0).to_numpy()
     # Classes have no order, so their indicators stand for them together.
     outcomes = (
         [np.eye(len(space.task.classes))[space.y]]

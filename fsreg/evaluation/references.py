@@ -59,7 +59,7 @@ def against_references(own: HeldOutRows, references: dict[str, list[Tested]], me
 
 def _with_only(data: Dataset, X: np.ndarray) -> Dataset:
     layout: dict[str, Any] = {"covariates": (), "blocks": (), "batch": None, "side": None, "unlabelled": ()}
-    return dataclasses.replace(data, X=X, names=default_names(X.shape[1]), has_gaps=True, **layout)
+    return dataclasses.replace(data, X=X, names=default_names(X.shape[1]), has_gaps=True, text=(), **layout)
 
 
 def _plain(settings: Settings) -> Settings:

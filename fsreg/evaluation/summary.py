@@ -61,9 +61,9 @@ def _study(run: Run) -> dict[str, Any]:
     space, model, config = run.space, run.outcome.model, run.settings.data
     assert space.data.y is not None
     gaps = np.zeros((1, 1), dtype=bool)
-    if isinstance(space.X, np.ndarray):
+    if (table := space.table) is not None:
         # An empty cell of a categorical column leaves a gap in each of its features, and counts once.
-        gaps = np.isnan(space.X)[:, np.unique(space.featuriser.owners(), return_index=True)[1]]
+        gaps = np.isnan(table[1])[:, np.unique(table[0].owners(), return_index=True)[1]]
     best, final = run.outcome.best, run.outcome.final
     predictions = sum(len(fold.held) for fold in space.folds[: best.folds]) if best.folds else 0
     covariates = model.featuriser.mask(space.data.covariates)

@@ -12,7 +12,7 @@ from fsreg.data.configs import DataConfig
 from fsreg.data.dataset import Matrix
 from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
-from fsreg.data.preprocessing.featurisers import Featuriser
+from fsreg.data.preprocessing.featurisers import Featuriser, MixedFeaturiser
 from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.tasks.base import Task
 
@@ -91,7 +91,8 @@ class SavedModel:
 
     def folded(self) -> "SavedModel":
         """The same model with its feature scaling inside the input layer, where that loses no precision."""
-        if "input.weight" not in self.weights:
+        # Beside words, the centring stays apart, so that an explanation can tell a column from its mean.
+        if "input.weight" not in self.weights or isinstance(self.featuriser, MixedFeaturiser):
             return self
         rest, weight, bias = self.preprocessing.fold_into(
             self.weights["input.weight"], self.weights["input.bias"]

@@ -130,7 +130,8 @@ def _digest(description: dict[str, Any], tensors: bytes) -> str:
 def _encode(model: SavedModel) -> dict[str, bytes]:
     description: dict[str, Any] = {
         "format_version": max(
-            model.preprocessing.format_version, model.task.format_version, _format_of(model)
+            *(part.format_version for part in (model.featuriser, model.preprocessing, model.task)),
+            _format_of(model),
         ),
         "model": model.config.to_dict(),
         "target": model.task.to_dict(),

@@ -47,11 +47,11 @@ def _as_features(model: SavedModel, data: Dataset) -> tuple[Matrix, np.ndarray]:
     featuriser, d = model.featuriser, len(model.featuriser.names)
     nothing = np.empty((len(data), 0)), np.zeros(d, dtype=bool)
     if data.is_text or not isinstance(featuriser, ColumnFeaturiser):
-        return (
-            (featuriser.transform(data.X), np.ones(d, bool))
-            if data.is_text == featuriser.is_text
-            else nothing
-        )
+        is_alike = data.is_text == featuriser.is_text and set(featuriser.columns) <= set(data.names)
+        try:
+            return (featuriser.transform(data.X), np.ones(d, bool)) if is_alike else nothing
+        except FsregError:
+            return nothing
     rows = data.X
     names = [
         clean(str(name)) for name in getattr(rows, "columns", data.names or default_names(rows.shape[1]))

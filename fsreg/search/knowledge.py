@@ -63,7 +63,7 @@ class Knowledge:
         for source in sources:
             source.use_cache = source.use_cache and cache
             source.attach(data)
-        return cls(configs, sources, settings.similarity, cache, data.is_text)
+        return cls(configs, sources, settings.similarity, cache, data.has_documents)
 
     @property
     def depends_on_rows(self) -> bool:
@@ -95,7 +95,13 @@ class Knowledge:
         return sorted(mixes, key=lambda mix: mix.count(0))
 
     def priors(
-        self, names: tuple[str, ...], X: Matrix, residuals: np.ndarray, free: np.ndarray, own: np.ndarray
+        self,
+        names: tuple[str, ...],
+        X: Matrix,
+        residuals: np.ndarray,
+        free: np.ndarray,
+        own: np.ndarray,
+        is_word: np.ndarray | None = None,
     ) -> list[Prior]:
         """One for each source, from these training rows alone. `own` is false for the words that widen a text."""
         # A plugin may look at the rows without saying so.
@@ -108,6 +114,9 @@ class Knowledge:
             if isinstance(coverage := getattr(source, "coverage", None), Coverage):
                 coverage.own_words = own
         infos = [_without(source.describe(names, X), free) for source in self.sources]
+        if self.are_words and is_word is not None:
+            # A column or an n-gram is not the word that it is spelt like.
+            infos = [info if info.vectors is None else _without(info, ~is_word) for info in infos]
         self._described[names] = int(own.sum()), [int(info.known[own].sum()) for info in infos]
         priors: list[Prior] = []
         similarities = similarities_for(self.similarity, infos)
@@ -168,7 +177,7 @@ class Knowledge:
 
 
 def _without(info: SideInfo, free: np.ndarray) -> SideInfo:
-    """Remove what the source knows about the covariates."""
+    """Remove what the source knows about these features, such as the covariates."""
     if not free.any():
         return info
 

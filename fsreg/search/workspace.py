@@ -8,7 +8,7 @@ import numpy as np
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset, Matrix
-from fsreg.data.preprocessing.featurisers import fit_featuriser
+from fsreg.data.preprocessing.featurisers import Featuriser, MixedFeaturiser, fit_featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.preprocessing.variants import variants, warn_of_lost_logarithm
 from fsreg.priors.blocks import Blocks
@@ -30,7 +30,7 @@ class Workspace:
     def __init__(self, data: Dataset, settings: Settings, knowledge: Knowledge) -> None:
         assert data.y is not None
         self.data, self.settings, self.knowledge = data, settings, knowledge
-        widens = data.is_text and (
+        widens = data.has_documents and (
             settings.reg is None
             or settings.model_needs_prior
             or any(part.uses_prior for part in settings.reg.parts())
@@ -61,6 +61,14 @@ class Workspace:
     @property
     def folds(self) -> list[Fold]:
         return self.splits.folds
+
+    @property
+    def table(self) -> tuple[Featuriser, np.ndarray] | None:
+        """The dense features, without any words, and their featuriser. None if there are none."""
+        if isinstance(self.featuriser, MixedFeaturiser) and self.featuriser.table.columns:
+            X: Any = self.X[:, len(self.featuriser.text.names) :]
+            return self.featuriser.table, X.toarray()
+        return (self.featuriser, self.X) if isinstance(self.X, np.ndarray) else None
 
     @functools.cached_property
     def preprocessings(self) -> list[PreprocessConfig]:
@@ -129,8 +137,11 @@ class Workspace:
         rows = self.problem(
             self.preprocessings[0] if fold is self.everything else self.settings.preprocess, None, fold
         )
-        own = self.X.sum(axis=0) > 0 if self.data.is_text else np.ones_like(self.free)
-        return self.knowledge.priors(self.featuriser.names, rows.train.X, rows.residuals, self.free, own)
+        names, is_word = self.featuriser.names, self.featuriser.is_word
+        own = np.ones_like(self.free)
+        if vocabulary := self.featuriser.vocabulary:
+            own = (self.X.sum(axis=0) > 0) & (np.arange(len(names)) < len(vocabulary.words))
+        return self.knowledge.priors(names, rows.train.X, rows.residuals, self.free, own, is_word)
 
     def prior(self, mix: Mix | None, fold: Fold) -> Prior:
         fold = fold if self.knowledge.depends_on_rows else self.everything

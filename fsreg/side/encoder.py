@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from fsreg.data.preprocessing.featurisers.vocabulary import is_ngram
 from fsreg.side.configs import EncoderConfig
 from fsreg.side.embeddings import Embeddings
 from fsreg.side.feature_table import TableSource
@@ -26,7 +27,10 @@ class EncoderSource(TableSource[EncoderConfig]):
             labels = sorted({alias for aliases in self.matcher.aliases(names) for alias in aliases})
             texts = np.array([label.replace("_", " ").strip() for label in labels], dtype=object)
             links = self.matcher.links(names, labels, exact_first=True)
-        needed = [row for row in np.unique(links.indices) if texts[row]]
+        is_text = self.coverage.own_words is not None
+        needed = [
+            row for row in np.unique(links.indices) if texts[row] and not (is_text and is_ngram(labels[row]))
+        ]
         links = links[:, needed]
         self.coverage.report(names, matched(links), labels)
         if not self.config.path and sum(map(str.isdigit, texts)) > len(texts) / 2:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from fsreg.data.preprocessing.steps import (
     TfIdf,
     proportions,
 )
-from fsreg.data.preprocessing.variants import PLAIN
+from fsreg.data.preprocessing.variants import COLUMNS, PLAIN, WORDS, TextBlocks
 from fsreg.errors import FsregError
 
 #: Positions of columns, each with the options that apply to them.
@@ -74,6 +75,25 @@ def fit_blocks(
         parts.append((at, steps))
     if len(at := np.flatnonzero(free)):
         parts.append((at, fit_steps(X[:, at], dataclasses.replace(PLAIN, scale="standard"), at[:0], impute)))
+    return merged(parts, X.shape[1])
+
+
+def fit_text_blocks(
+    X: Any, config: PreprocessConfig, blocks: TextBlocks, free: np.ndarray
+) -> tuple[Step, ...]:
+    """The steps for words with other columns. Those columns are filled in and centred, as in a dense table."""
+    parts: list[tuple[np.ndarray, Sequence[Step]]] = []
+    if (at := blocks.get(WORDS)) is not None:
+        parts.append((at, fit_steps(X[:, at], config.of_block(WORDS), np.arange(len(at)), False)))
+    if (at := blocks.get(COLUMNS)) is not None:
+        steps = list(fit_steps(X[:, at].toarray(), config.of_block(COLUMNS), np.arange(len(at)), True))
+        if isinstance(last := steps[-1], Scale):
+            # Together the columns are then as long as a row of TF-IDF, so that many do not drown the words.
+            steps[-1] = Scale(last.centre, last.scale * np.sqrt(len(at)))
+        parts.append((at, steps))
+    if len(at := np.flatnonzero(free)):
+        standard = dataclasses.replace(PLAIN, scale="standard")
+        parts.append((at, fit_steps(X[:, at].toarray(), standard, at[:0], True)))
     return merged(parts, X.shape[1])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.data.preprocessing.steps import Impute, Log, Scale, Step
+from fsreg.data.preprocessing.steps import Impute, Log, Scale, Step, TfIdf
 
 
 def merged(parts: Sequence[tuple[np.ndarray, Sequence[Step]]], width: int) -> tuple[Step, ...]:
@@ -25,6 +25,9 @@ def merged(parts: Sequence[tuple[np.ndarray, Sequence[Step]]], width: int) -> tu
                 fill[columns], imputes, moved = step.values, True, after
             elif isinstance(step, Scale):
                 centre[columns], scale[columns] = step.centre, step.scale
+            elif isinstance(step, TfIdf):
+                # Only the first block can have it.
+                moved.append(step)
             else:
                 own: Any = step
                 moved.append(dataclasses.replace(own, columns=columns[own.columns]))

@@ -12,9 +12,9 @@ from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Matrix
 from fsreg.data.preprocessing.alignment import UNNAMED, Align
 from fsreg.data.preprocessing.featurisers.columns import sum_of_squares
-from fsreg.data.preprocessing.fitting import fit_blocks, fit_steps, with_alignment
+from fsreg.data.preprocessing.fitting import fit_blocks, fit_steps, fit_text_blocks, with_alignment
 from fsreg.data.preprocessing.moments import row_blocks
-from fsreg.data.preprocessing.running import batch_moments, dense_chunks, sparse_values
+from fsreg.data.preprocessing.running import batch_moments, dense_chunks, sparse_values, with_centred_cells
 from fsreg.data.preprocessing.steps import (
     Clr,
     Derivative,
@@ -27,7 +27,7 @@ from fsreg.data.preprocessing.steps import (
     Step,
     TfIdf,
 )
-from fsreg.data.preprocessing.variants import variants
+from fsreg.data.preprocessing.variants import TextBlocks, variants
 from fsreg.errors import warn
 
 # After `fold_into`, float32 subtracts numbers up to this many times their difference, and loses 4 of its 24 bits.
@@ -63,6 +63,8 @@ class Preprocessing:
         if not config.is_settled or (blocks and not config.blocks):
             config = variants(config, X, False, free, blocks)[0]
         impute = isinstance(X, np.ndarray) and bool(impute or np.isnan(sum_of_squares(X)))
+        if isinstance(blocks, TextBlocks):
+            return cls(fit_text_blocks(X, config, blocks, free))
         if blocks:
             steps = fit_blocks(X, config, blocks, free, impute)
             configs = [(at, config.of_block(name)) for name, at in blocks.items()]
@@ -121,6 +123,7 @@ class Preprocessing:
         if not isinstance(X, np.ndarray):
             if not self.steps:
                 return X.astype(np.float32, copy=False)
+            X = with_centred_cells(self.steps, X)
             values = sparse_values(self.steps, X).astype(np.float32)
             return sparse.csr_array((values, X.indices.copy(), X.indptr.copy()), X.shape)
         if not self.steps or (self.is_identity and not np.isnan(sum_of_squares(X))):

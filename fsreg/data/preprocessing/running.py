@@ -8,7 +8,7 @@ from scipy import sparse
 from fsreg.data.dataset import Matrix
 from fsreg.data.preprocessing.alignment import Align
 from fsreg.data.preprocessing.moments import Moments, row_blocks
-from fsreg.data.preprocessing.steps import Step
+from fsreg.data.preprocessing.steps import Scale, Step
 
 
 def dense_chunks(
@@ -23,6 +23,16 @@ def dense_chunks(
             else:
                 step.dense(chunk)
         yield chunk
+
+
+def with_centred_cells(steps: Sequence[Step], X: sparse.csr_array) -> sparse.csr_array:
+    """The same rows, which also store the zeros that centring will change. Only a table beside words has any."""
+    if not (isinstance(last := steps[-1], Scale) and last.centre.any()):
+        return X
+    cells, n, centred = X.tocoo(), X.shape[0], np.flatnonzero(last.centre).astype(X.indices.dtype)
+    rows = np.append(cells.row, np.arange(n, dtype=centred.dtype).repeat(len(centred)))
+    columns = np.append(cells.col, np.tile(centred, n))
+    return sparse.csr_array((np.pad(cells.data, (0, n * len(centred))), (rows, columns)), X.shape)
 
 
 def sparse_values(steps: Sequence[Step], X: sparse.csr_array) -> np.ndarray:

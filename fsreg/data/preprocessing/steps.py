@@ -70,6 +70,9 @@ class Impute(Step):
     def dense(self, X: np.ndarray) -> None:
         np.copyto(X, self.values, where=np.isnan(X))
 
+    def sparse(self, X: csr_array) -> None:
+        np.copyto(X.data, self.values[X.indices], where=np.isnan(X.data))
+
 
 @dataclass(frozen=True)
 class Log(Step):
@@ -91,18 +94,27 @@ class Log(Step):
 
 @dataclass(frozen=True)
 class TfIdf(Step):
-    """x = (x if x < 1 else 1 + log x) * idf[j]; then each row is divided by its length, unless that is 0."""
+    """x = (x if x < 1 else 1 + log x) * idf[j]; then each row is divided by its length, unless that is 0.
+
+    It works on the first len(idf) columns. Any others are a table's, beside the words.
+    """
 
     idf: np.ndarray
 
+    @property
+    def columns(self) -> np.ndarray:
+        return np.arange(len(self.idf))
+
     def dense(self, X: np.ndarray) -> None:
-        X[:] = _sublinear(X) * self.idf
-        X /= _nonzero(np.linalg.norm(X, axis=1, keepdims=True))
+        words = X[:, : len(self.idf)]
+        words[:] = _sublinear(words) * self.idf
+        words /= _nonzero(np.linalg.norm(words, axis=1, keepdims=True))
 
     def sparse(self, X: csr_array) -> None:
-        values, counts = _sublinear(X.data) * self.idf[X.indices], np.diff(X.indptr)
-        rows = np.repeat(np.arange(X.shape[0]), counts)
-        X.data[:] = values / _nonzero(np.sqrt(np.bincount(rows, values**2, X.shape[0])))[rows]
+        at = slice(None) if len(self.idf) == X.shape[1] else X.indices < len(self.idf)
+        values = _sublinear(X.data[at]) * self.idf[X.indices[at]]
+        rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))[at]
+        X.data[at] = values / _nonzero(np.sqrt(np.bincount(rows, values**2, X.shape[0])))[rows]
 
 
 @dataclass(frozen=True)
@@ -158,7 +170,7 @@ class Derivative(Step):
 
 @dataclass(frozen=True)
 class Scale(Step):
-    """x = (x - centre[j]) / scale[j]. For sparse rows the centre is 0."""
+    """x = (x - centre[j]) / scale[j]. Sparse rows must store every cell whose centre is not 0."""
 
     is_columnwise = True
     centre: np.ndarray
@@ -169,6 +181,8 @@ class Scale(Step):
         X /= self.scale
 
     def sparse(self, X: csr_array) -> None:
+        if self.centre.any():
+            X.data -= self.centre[X.indices]
         X.data /= self.scale[X.indices]
 
 

@@ -22,8 +22,13 @@ SHARED: Guess = {"scale": "shared"}
 LOG: Guess = {"log": True}
 # Fewer columns than this are separate measurements, not an image, a spectrum or an assay.
 WIDE = 32
+WORDS, COLUMNS = "words", "columns"
 #: No step at all.
 PLAIN = PreprocessConfig(log=False, tfidf=False, scatter="none", derivative=0, window=5, scale="none")
+
+
+class TextBlocks(dict[str, np.ndarray]):
+    """The positions of the blocks `WORDS` and `COLUMNS`, in a table that has documents. The words come first."""
 
 
 def variants(
@@ -37,11 +42,26 @@ def variants(
     for name in config.blocks.keys() - (blocks or {}).keys():
         known = suggest(name, list(blocks)) if blocks else "Name the blocks in data.blocks."
         raise FsregError(f"preprocess.blocks.{name} names no block. {known}")
+    if isinstance(blocks, TextBlocks):
+        return [_for_text_blocks(config, X, blocks)]
     if blocks:
         return _by_block(config, X, blocks)
     if free is not None and free.any() and not free.all():
         return _of_part(config, X[:, np.flatnonzero(~free)])
     return _distinct([_filled_in(config, guess, X) for guess in ([TFIDF] if is_text else _guesses(X))])
+
+
+def _for_text_blocks(config: PreprocessConfig, X: Matrix, blocks: TextBlocks) -> PreprocessConfig:
+    """TF-IDF for the words, and the standard scale for the other columns."""
+    own = {WORDS: _filled_in(config.of_block(WORDS), TFIDF, X)}
+    own[COLUMNS] = _filled_in(dataclasses.replace(config, tfidf=False).of_block(COLUMNS), STANDARD, X)
+    for option in ("tfidf", "rank", "clr", "scatter", "derivative"):
+        if getattr(own[COLUMNS], option) != getattr(PLAIN, option):
+            raise FsregError(
+                f"preprocess.{option} cannot be used on the columns beside data.text. Leave it out."
+            )
+    # The other options stay, since they say how the words are counted.
+    return dataclasses.replace(config, **PLAIN.steps(), blocks={name: own[name].steps() for name in blocks})
 
 
 def _by_block(

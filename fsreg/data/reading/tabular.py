@@ -12,10 +12,10 @@ import pandas as pd
 
 from fsreg.data.configs import TableConfig, listed
 from fsreg.data.dataset import Dataset, default_names
-from fsreg.data.patterns import configured_columns, with_layout
-from fsreg.data.preprocessing.featurisers import ColumnFeaturiser
+from fsreg.data.patterns import configured_columns, require_apart, with_layout, with_text
+from fsreg.data.preprocessing.featurisers import ColumnFeaturiser, MixedFeaturiser
 from fsreg.data.reading import matrices
-from fsreg.data.reading.categories import category, kind_of_column
+from fsreg.data.reading.categories import are_documents, category, kind_of_column
 from fsreg.data.reading.cells import (
     INDEX_NAMES,
     clean,
@@ -39,9 +39,6 @@ from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
 
-# A column whose cells have more words than this, on average, holds documents.
-MAX_WORDS_IN_NAME = 8
-
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -49,6 +46,8 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     if find_matrix(config.file):
         if config.block_paths:
             raise FsregError("data.block_paths joins tables, and cannot be used with a 10x folder.")
+        if config.text:
+            raise FsregError("data.text names a column of a table, and cannot be used with a 10x folder.")
         return matrices.read(config, _open_10x)
     table = _open(config)
     table.fixes = {key: listed(getattr(config, key)) for key in ("missing", "categorical", "ignore")}
@@ -60,11 +59,15 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
         )
     joinable = roles.label_file_columns
     known = [*table.header, *joinable]
-    ignored = configured_columns(config, "ignore", [*known, *table.dropped_columns], table.dropped_columns)
+    text = configured_columns(config, "text", table.header, roles.columns)
+    spared = [*table.dropped_columns, *text]
+    ignored = configured_columns(config, "ignore", [*known, *table.dropped_columns], spared)
     forced, covariates = (
-        configured_columns(config, key, known, [*roles.columns, *ignored])
+        configured_columns(config, key, known, [*roles.columns, *ignored, *text])
         for key in ("categorical", "covariates")
     )
+    named = {"data.ignore": ignored, "data.categorical": forced, "data.covariates": covariates}
+    require_apart(text, named | {"data.target": roles.targets, "another key": roles.columns})
     reserved = {*roles.columns, *ignored, *INDEX_NAMES}
     # What a GEO or GCT file says about its samples may give the label away, so it is used only on request.
     reserved |= table.sample_annotations.keys() - {*covariates, *forced}
@@ -81,10 +84,11 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     )
     position = _positions(table)
     plain = _plainly_numeric(table)
-    numeric = [name for name in features if plain[position[name]] and name not in forced]
-    unclear = [name for name in features if not plain[position[name]] or name in forced]
+    values = [name for name in features if name not in text]
+    numeric = [name for name in values if plain[position[name]] and name not in forced]
+    unclear = [name for name in values if not plain[position[name]] or name in forced]
     unnamed = [i for i, name in enumerate(table.header) if i and not name]
-    literal = [*roles.columns, *unclear]
+    literal = [*roles.columns, *unclear, *text]
     block = table.read_all([position[n] for n in numeric], [*(position[n] for n in literal), *unnamed])
     block = _without_totals(block, table)
     for i, column in zip(unnamed, block.cells[:, len(literal) :].T, strict=True):
@@ -92,14 +96,16 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
             raise FsregError(f"Column {i + 1} of {table.path} has values but no name. Name it.")
     cells = dict(zip(literal, block.cells.T, strict=False))
     others = _infer_types(table, block.rows, {name: cells[name] for name in unclear}, forced, roles)
-    X: Any = _frame(block.numbers, numeric, others, features)
+    X: Any = _frame(block.numbers, numeric, others | {name: cells[name] for name in text}, features)
     if not X.shape[1]:
         raise FsregError(f"{table.path} has no column left as a feature. For documents, set data=text.")
     data = roles.annotate(X, cells, table.places(block.rows), table.decimal)
     joined = _from_label_file(roles, data, [name for name in covariates if name in joinable], forced)
     names, X, others = (*X.columns, *joined), data.X, others | joined
     data = dataclasses.replace(data, X=X.assign(**joined) if joined else X, names=names)
-    data = with_layout(data, covariates, [*file_patterns(config), *listed(config.blocks)], table.path)
+    data = with_layout(
+        with_text(data, text), covariates, [*file_patterns(config), *listed(config.blocks)], table.path
+    )
     levels = {
         name: column.categories for name, column in others.items() if isinstance(column, pd.Categorical)
     }
@@ -113,7 +119,9 @@ def read(config: TableConfig, seed: int = 0) -> Dataset:
     return data
 
 
-def batches(config: TableConfig, featuriser: ColumnFeaturiser, rows: int) -> Iterator[Dataset]:
+def batches(
+    config: TableConfig, featuriser: ColumnFeaturiser | MixedFeaturiser, rows: int
+) -> Iterator[Dataset]:
     if find_matrix(config.file):
         return matrices.batches(config, _open_10x, featuriser.columns, rows)
     return _read_columns(config, featuriser.columns, list(featuriser.categories), rows)
@@ -133,7 +141,9 @@ def _open_file(config: TableConfig, columns: Sequence[str] = ()) -> Table:
     if not config.features_in_rows:
         # A name that is a number could match a row of data, so it does not help to find the header.
         table = open_as_configured(
-            config, [name for name in columns[:50] if number(name) is None], missing=missing
+            config,
+            [name for name in columns[:50] or listed(config.text) if number(name) is None],
+            missing=missing,
         )
         if not table.has_features_in_rows:
             if config.names and not columns:
@@ -200,10 +210,10 @@ def _infer_types(
             if {folded(level) for level in categories.categories} == {"train", "test"}:
                 split = shlex.quote(f"data.split={name}")
                 warn(f"The column {name!r} of {table.path} is a feature. Did you mean {split}?")
-        elif np.mean([len(cell.split()) for cell in column[:100]]) > MAX_WORDS_IN_NAME:
+        elif are_documents(column):
             warn(
                 f"The column {name!r} of {table.path} is left out, since it holds documents. "
-                "To learn from them, set data=text. Otherwise add it to data.ignore."
+                f"To learn from them too, add {shlex.quote(f'data.text={name}')}. Otherwise add it to data.ignore."
             )
         elif roles.id is None and len(set(column)) == len(column):
             roles.id = name
@@ -292,12 +302,15 @@ def _read_columns(
     if roles.id in found:
         roles.id = None
     roles.targets = [] if any(name in found for name in roles.targets) else roles.targets
-    numeric = [name for name in found if name not in categorical]
-    text_columns = [name for name in found if name in categorical]
+    documents = listed(config.text)
+    numeric = [name for name in found if name not in categorical and name not in documents]
+    text_columns = [name for name in found if name in categorical or name in documents]
     literal = [*(position[name] for name in roles.columns), *(found[name] for name in text_columns)]
     for block in table.blocks([found[name] for name in numeric], literal, rows):
         cells = dict(zip([*roles.columns, *text_columns], block.cells.T, strict=True))
-        others = {name: _categorical(cells[name]) for name in text_columns}
+        others = {
+            name: cells[name] if name in documents else _categorical(cells[name]) for name in text_columns
+        }
         features = _frame(block.numbers, numeric, others, columns)
         data = roles.annotate(features, cells, table.places(block.rows), table.decimal)
         X: Any = data.X

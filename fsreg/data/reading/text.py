@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,13 +12,15 @@ import numpy as np
 
 from fsreg.data.configs import TextConfig, listed
 from fsreg.data.dataset import Dataset
-from fsreg.data.patterns import matching
-from fsreg.data.reading.cells import INDEX_NAMES, examples, folded, require_column, require_distinct
+from fsreg.data.patterns import matching, require_apart
+from fsreg.data.reading.cells import INDEX_NAMES, examples, folded, require_column, require_distinct, setting
 from fsreg.data.reading.files import existing, kind_of, open_text
 from fsreg.data.reading.records import Block, Table
 from fsreg.data.reading.roles import Roles, guess_column, open_as_configured, with_other_files
 from fsreg.data.targets.labels import read_labels, with_positive
 from fsreg.errors import FsregError
+
+logger = logging.getLogger(__name__)
 
 TEXT_NAMES = ("text", "document", "sentence", "review", "body", "content")
 _BATCH = 4096
@@ -74,8 +77,13 @@ def _open(config: TextConfig, training: bool) -> tuple[Table, Roles, list[str]]:
                 f"Which column of {table.path} has the documents? Set data.text to one of {examples(table.header)}."
             )
         text = [guess]
-    if both := [name for name in text if name in roles.targets]:
-        raise FsregError(f"data.text and data.target both name {examples(both)}. Change one.")
+    require_apart(text, {"data.target": roles.targets})
+    if training and (unused := [name for name in rest if name not in text]):
+        logger.info(
+            "The columns %s are not used. To learn from them too, set data=table %s.",
+            examples(unused),
+            setting("data.text", text),
+        )
     used = {*text, *roles.columns} - {""}
     require_distinct([name for name in table.header if name in used], "column named", table.path)
     return table, roles, text

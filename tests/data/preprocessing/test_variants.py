@@ -39,7 +39,10 @@ def test_the_first_guess_suits_the_data_and_every_guess_works(kind):
     assert found[0].describe() == first
     assert len(found) <= 4
     for variant in found:
-        assert [option for option, value in variant.to_dict().items() if value == AUTO] == ["prefix"]
+        assert [option for option, value in variant.to_dict().items() if value == AUTO] == [
+            "prefix",
+            "word_pairs",
+        ]
         assert np.isfinite(Preprocessing.fit(X, variant).transform(X).sum())
 
 

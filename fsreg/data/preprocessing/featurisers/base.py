@@ -1,7 +1,7 @@
 """What every featuriser offers."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -11,8 +11,12 @@ from fsreg.data.preprocessing.alignment import UNNAMED, batch_code
 from fsreg.data.reading.categories import category
 from fsreg.data.reading.cells import clean, find_column
 
+if TYPE_CHECKING:
+    from fsreg.data.preprocessing.featurisers.words import TextFeaturiser
+
 
 class Featuriser:
+    #: Whether a row is a document and nothing else.
     is_text: ClassVar[bool] = False
     #: The input columns. Empty for texts.
     columns: tuple[str, ...]
@@ -26,6 +30,21 @@ class Featuriser:
     @property
     def names(self) -> tuple[str, ...]:
         raise NotImplementedError
+
+    @property
+    def vocabulary(self) -> "TextFeaturiser | None":
+        """What counts the words, if the rows are documents or have some. Its features come first."""
+        return None
+
+    @property
+    def is_word(self) -> np.ndarray:
+        """Mark the features that a word vector can describe: no character n-gram, and no column of a table."""
+        return np.zeros(len(self.names), dtype=bool)
+
+    @property
+    def format_version(self) -> int:
+        """The oldest format of saved model that holds this featuriser."""
+        return 1
 
     def transform(self, rows: Any, allow_missing: bool = False) -> Matrix:
         """Return one column for each of `names`. With `allow_missing`, absent columns count as empty cells."""

@@ -101,8 +101,8 @@ class ColumnFeaturiser(Featuriser):
         return self._from_frame(pd.DataFrame(array, columns=list(self.columns)), allow_missing=False)
 
     def _from_frame(self, frame: Any, allow_missing: bool) -> np.ndarray:
-        given = _column_names(frame)
-        position = self._positions(given, allow_missing)
+        given = column_names(frame)
+        position = self.locate(given, allow_missing)
         is_number = [dtype.kind in "biuf" for dtype in frame.dtypes]
         if not self.categories and all(at is not None and is_number[at] for at in position):
             return _numeric(frame if position == list(range(len(given))) else frame.iloc[:, position])
@@ -121,7 +121,8 @@ class ColumnFeaturiser(Featuriser):
         X[:, list(plain)] = _numeric(frame.iloc[:, list(plain.values())])
         return X
 
-    def _positions(self, given: tuple[str, ...], allow_missing: bool) -> list[int | None]:
+    def locate(self, given: tuple[str, ...], allow_missing: bool) -> list[int | None]:
+        """Find each column among the given names. One that may be absent, and is, gets None."""
         if given == self.columns:
             return list(range(len(given)))
         wanted, index = set(self.columns), match_names(self.columns, given)
@@ -207,7 +208,7 @@ def _canonical(matrix: Any) -> sparse.csr_array:
     return X
 
 
-def _column_names(frame: Any) -> tuple[str, ...]:
+def column_names(frame: Any) -> tuple[str, ...]:
     return tuple(clean(str(name)) for name in frame.columns.tolist())
 
 
@@ -242,7 +243,7 @@ def _one_hot(series: Any, levels: tuple[str, ...], column: str) -> np.ndarray:
 def fit_columns(data: Dataset) -> ColumnFeaturiser:
     X: Any = data.X
     if data.batch:
-        X = X.iloc[:, [i for i, name in enumerate(_column_names(X)) if name != data.batch]]
+        X = X.iloc[:, [i for i, name in enumerate(column_names(X)) if name != data.batch]]
     featuriser = _fit_values(X, data)
     if not (data.blocks or data.batch):
         return featuriser
@@ -253,7 +254,7 @@ def fit_columns(data: Dataset) -> ColumnFeaturiser:
 
 def _fit_values(X: Any, data: Dataset) -> ColumnFeaturiser:
     is_frame = hasattr(X, "iloc")
-    columns = _column_names(X) if is_frame else data.names or default_names(X.shape[1])
+    columns = column_names(X) if is_frame else data.names or default_names(X.shape[1])
     require_distinct(columns, "column named", "The data")
     if sparse.issparse(X):
         return ColumnFeaturiser(columns, is_sparse=True)
@@ -286,7 +287,7 @@ def _levels(series: Any, column: str) -> tuple[str, ...] | None:
     if kind == "names" or series.dtype.kind in "mMc":
         raise FsregError(
             f"The column {column!r} holds neither real numbers nor a few categories. Drop it, convert it, "
-            f"or set its dtype to category. If it holds documents, fit on the series X[{column!r}]."
+            f"or set its dtype to category. If it holds documents, add options={{'data.text': {column!r}}}."
         )
     levels = {category(value) for value in series.dropna().unique().tolist()}
     return tuple(sorted(level for level in levels if level is not None)) if kind == "categories" else None

@@ -1,14 +1,11 @@
 """Features from documents: the counts of a vocabulary's words."""
 
-import bisect
 import dataclasses
 import functools
 import itertools
 import logging
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -16,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
-from fsreg.data.dataset import Dataset, Matrix
+from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing.featurisers.base import Featuriser
-from fsreg.data.preprocessing.featurisers.scripts import token_pattern_for
+from fsreg.data.preprocessing.featurisers.scripts import are_in_characters, token_pattern_for
+from fsreg.data.preprocessing.featurisers.vocabulary import Vocabulary, character_ngrams, is_ngram, pairs
 from fsreg.data.reading.cells import as_text, column_as_text
 from fsreg.data.reading.files import open_text
 from fsreg.errors import FsregError
@@ -26,85 +24,72 @@ from fsreg.errors import FsregError
 logger = logging.getLogger(__name__)
 
 DEFAULT_PREFIX = 5
+# Of the training documents' word pairs, and of their character n-grams, this many of the commonest are kept.
+MAX_GRAMS = 50_000
 
 
 @dataclass(frozen=True)
-class TextFeaturiser(Featuriser):
-    """Counts of the vocabulary's words."""
+class TextFeaturiser(Vocabulary, Featuriser):
+    """Counts of the vocabulary's words, and of any word pairs and character n-grams."""
 
     is_text: ClassVar[bool] = True
 
-    words: tuple[str, ...]
-    token_pattern: str
-    lower_case: bool
-    #: If above 0, an unknown word counts as a known word that shares at least this many first characters.
-    prefix: int = 0
     columns: tuple[str, ...] = ()
     imputes: bool = False
 
-    @property
+    @functools.cached_property
     def names(self) -> tuple[str, ...]:
-        return self.words
+        return self.words + self.grams
+
+    @property
+    def vocabulary(self) -> "TextFeaturiser":
+        return self
 
     @functools.cached_property
-    def _index(self) -> dict[str, int]:
-        return {word: i for i, word in enumerate(self.words)}
+    def is_word(self) -> np.ndarray:
+        is_pair = [not (self.ngram_lengths and is_ngram(gram)) for gram in self.grams]
+        return np.array([True] * len(self.words) + is_pair, dtype=bool)
 
-    @functools.cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(self.words)
+    @property
+    def format_version(self) -> int:
+        return 2 if self.grams else 1
 
-    def index_of(self, token: str) -> int | None:
-        """Return the token's column, or None.
+    def count(self, texts: Any, with_pairs: bool = False) -> tuple[Counter[str], Counter[str]]:
+        """Count the words and, if asked, the pairs of words."""
+        words, both = Counter[str](), Counter[str]()
+        for tokens in map(self.tokens, _documents(texts)):
+            words.update(tokens)
+            both.update(pairs(tokens) if with_pairs else ())
+        return words, both
 
-        An unknown token gets the column of one of its two neighbours in sorted order: the one with the longer
-        common prefix, then the shorter one, then the first.
-
-        >>> words = TextFeaturiser(("playing", "player", "plain"), "", True, prefix=5)
-        >>> [words.index_of(token) for token in ("plain", "players", "plays")]
-        [2, 1, None]
-        """
-        if (index := self._index.get(token)) is not None or not 0 < self.prefix <= len(token):
-            return index
-        place = bisect.bisect(self._sorted, token)
-        near = self._sorted[max(place - 1, 0) : place + 1]
-        shared = {word: [*map(str.__eq__, word, token), False].index(False) for word in near}
-        nearest = max(shared, key=lambda word: (shared[word], -len(word)))
-        return self._index[nearest] if shared[nearest] >= self.prefix else None
-
-    def normalised(self, text: str) -> str:
-        return unicodedata.normalize("NFC", text.lower() if self.lower_case else text)
-
-    def tokens(self, text: str) -> list[str]:
-        return re.findall(self.token_pattern, self.normalised(text))
-
-    def count(self, texts: Any) -> Counter[str]:
-        return Counter(itertools.chain.from_iterable(map(self.tokens, _documents(texts))))
-
-    def transform(self, rows: Any, allow_missing: bool = False) -> Matrix:
-        documents, find = _documents(rows), functools.cache(self.index_of) if self.prefix else self._index.get
-        parts = []
+    def transform(self, rows: Any, allow_missing: bool = False) -> sparse.csr_array:
+        documents = _documents(rows)
+        each, parts = self.indices(documents), []
         # In parts, since a list of every token's index takes many times the memory of the counts.
-        for start in range(0, max(len(documents), 1), 2048):
-            found = [
-                [i for i in map(find, self.tokens(d)) if i is not None]
-                for d in documents[start : start + 2048]
-            ]
+        for _ in range(0, max(len(documents), 1), 2048):
+            found = list(itertools.islice(each, 2048))
             ends = np.cumsum([0, *map(len, found)], dtype=np.int32)
             indices = np.fromiter(itertools.chain.from_iterable(found), np.int32, ends[-1])
             part = sparse.csr_array(
-                (np.ones(len(indices), np.float32), indices, ends), (len(found), len(self.words))
+                (np.ones(len(indices), np.float32), indices, ends), (len(found), len(self.names))
             )
             part.sum_duplicates()
             parts.append(part)
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
     def restricted(self, kept: np.ndarray) -> "TextFeaturiser":
+        names, n_words = tuple(self.names[i] for i in kept), int(np.sum(kept < len(self.words)))
         # With so few words left, the prefix rule would count words that training told apart from them.
-        return dataclasses.replace(self, words=tuple(self.words[i] for i in kept), prefix=0)
+        return dataclasses.replace(self, words=names[:n_words], grams=names[n_words:], prefix=0)
 
     def to_dict(self) -> dict[str, Any]:
         options = {"token_pattern": self.token_pattern, "lower_case": self.lower_case, "prefix": self.prefix}
+        if self.grams:
+            options |= {
+                "grams": list(self.grams),
+                "word_pairs": self.word_pairs,
+                "ngram_lengths": list(self.ngram_lengths),
+            }
         return {"kind": "text", "words": list(self.words), **options}
 
 
@@ -129,15 +114,17 @@ def _documents(rows: Any) -> list[str]:
 
 
 def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str]) -> TextFeaturiser:
-    pattern = config.token_pattern
+    documents, pattern = _documents(data.documents), config.token_pattern
+    has_pairs = config.word_pairs is True
     if pattern == PreprocessConfig.token_pattern:
-        pattern = token_pattern_for(_documents(data.X)) or pattern
+        pattern = token_pattern_for(documents, config.lower_case) or pattern
+        has_pairs |= isinstance(config.word_pairs, str) and are_in_characters(documents)
     tokeniser = TextFeaturiser((), pattern, config.lower_case)
     excluded = {""}
     if config.stop_words:
         with open_text(config.stop_words) as stream:
             excluded.update(tokeniser.normalised(stream.read()).split())
-    counts = tokeniser.count(data.X)
+    counts, pair_counts = tokeniser.count(documents, has_pairs)
     seen = sorted(
         word for word, count in counts.items() if count >= config.min_count and word not in excluded
     )
@@ -146,15 +133,46 @@ def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str
             "The training documents have no words left. Check data.text and preprocess.min_count."
         )
     excluded.update(seen)
-    room = max(config.max_words - len(seen), 0)
-    unlabelled = (word for word, n in tokeniser.count(data.unlabelled).most_common() if n >= config.min_count)
-    # A word that the tokeniser would split or change could never be counted.
-    extra = (word for word in extra_words if word not in counts and tokeniser.tokens(word) == [word])
-    offered = dict.fromkeys(word for word in itertools.chain(unlabelled, extra) if word not in excluded)
-    more = list(offered)[:room]
+    grams = []
+    for found in (pair_counts, _ngram_counts(counts, config.ngram_lengths)):
+        grams += sorted(
+            [gram for gram in _commonest(found, config.min_count) if gram not in excluded][:MAX_GRAMS]
+        )
+        excluded.update(grams)
+
+    other_words, other_pairs = tokeniser.count(data.unlabelled_documents, has_pairs)
+    # Most pairs occur once, and would crowd the words out.
+    other_words.update({pair: count for pair, count in other_pairs.items() if count > 1})
+    extra = (word for word in extra_words if word not in counts and _is_countable(word, tokeniser, has_pairs))
+    offered = dict.fromkeys(itertools.chain(_commonest(other_words, config.min_count), extra))
+    more = [word for word in offered if word not in excluded][: max(config.max_words - len(seen), 0)]
+    more_pairs = dict.fromkeys(word for word in more if has_pairs and tokeniser.tokens(word) != [word])
+    more = [word for word in more if word not in more_pairs]
     logger.info("The vocabulary has %s training words and %s others.", f"{len(seen):,}", f"{len(more):,}")
+    if grams := [*more_pairs, *grams]:
+        logger.info("It also has %s word pairs or character n-grams.", f"{len(grams):,}")
     prefix = config.prefix
     if isinstance(prefix, str):
         # A word that was dropped on purpose must not be counted as a similar word.
         prefix = DEFAULT_PREFIX if more and config.min_count == 1 and not config.stop_words else 0
-    return TextFeaturiser((*seen, *more), pattern, config.lower_case, prefix)
+    return TextFeaturiser(
+        (*seen, *more), pattern, config.lower_case, prefix, tuple(grams), has_pairs, config.ngram_lengths
+    )
+
+
+def _commonest(counts: Counter[str], least: int) -> list[str]:
+    return [name for name, count in counts.most_common() if count >= least]
+
+
+def _ngram_counts(words: Counter[str], lengths: Iterable[int]) -> Counter[str]:
+    counts = Counter[str]()
+    for word, count in words.items():
+        for gram in character_ngrams(word, lengths):
+            counts[gram] += count
+    return counts
+
+
+def _is_countable(word: str, tokeniser: Vocabulary, has_pairs: bool) -> bool:
+    """A word that the tokeniser would split or change could never be counted, unless it is a pair."""
+    tokens = tokeniser.tokens(word)
+    return tokens == [word] or (has_pairs and pairs(tokens) == [word])
