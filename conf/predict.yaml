@@ -13,6 +13,8 @@ restandardise: false
 threshold: null
 # For survival, the times at which to give each row's chance of being free of the event.
 times: []
+# Add a set of labels, or an interval, that holds the truth in this share of the rows, such as 0.9.
+coverage: null
 # For labelled rows, write report.html beside scores.json.
 report: true
 overwrite: false

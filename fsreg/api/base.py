@@ -255,8 +255,8 @@ class _Estimator(BaseEstimator):
         with self._call(X, y, *self._fitted_with) as call:
             data = labelled(call.data, old.name)
         assert data.y is not None
-        new, local.recalibration_ = recalibrated(old, self._scores(data.X), data.y)
-        local.model_ = self.model_.recalibrated(new)
+        new, local.recalibration_, conformal = recalibrated(old, self._scores(data.X), data.y)
+        local.model_ = self.model_.recalibrated(new, conformal)
         if hasattr(self, "coef_"):
             stretch = new.scale[0] / old.scale[0]
             shift = (new.offset - stretch * old.offset).reshape(np.shape(vars(self)["intercept_"]))

@@ -169,6 +169,30 @@ class FSRegClassifier(ClassifierMixin, _Estimator):
             return task.decode(scores).astype(self._indicator_type)
         return self.classes_.take(class_indices(scores - task.cut))
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Predict a conformal set of classes for each row, from the held-out predictions that `fit` made.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+        coverage : float, default=0.9
+            The share of new rows whose set should hold the label or, with several labels a row, all of them.
+
+        Returns
+        -------
+        bool ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`. A set may be empty.
+
+        Examples
+        --------
+        >>> X, y = np.arange(40.0)[:, None], ["low"] * 20 + ["high"] * 20
+        >>> FSRegClassifier("linear").fit(X, y).predict_set([[0.0], [39.0]]).tolist()
+        [[False, True], [True, False]]
+        """
+        table = self._rows(X)
+        return self.model_.predict_set(table, coverage)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -218,6 +242,30 @@ class FSRegRegressor(RegressorMixin, _Estimator):
         """
         scores = self._scores(X)
         return self.model_.task.decode(scores)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Predict a conformal interval for each row, from the held-out predictions that `fit` made.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            Rows of the kind that `fit` had. A frame's columns are matched by name.
+        coverage : float, default=0.9
+            The share of new rows whose interval should hold the value, for each target.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2) or (n_rows, n_targets, 2)
+            The lower and the upper end.
+
+        Examples
+        --------
+        >>> X, y = np.arange(40.0)[:, None], np.arange(40) + np.resize([-1, 1], 40)
+        >>> FSRegRegressor("linear").fit(X, y).predict_interval([[20.0]]).round().tolist()
+        [[19.0, 21.0]]
+        """
+        table = self._rows(X)
+        return self.model_.predict_interval(table, coverage)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

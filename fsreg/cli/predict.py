@@ -11,6 +11,7 @@ from fsreg.evaluation.appraisal import appraisal
 from fsreg.evaluation.flags import warning_of_blanks
 from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.stream import Tally, predictions
+from fsreg.evaluation.trust import coverage_reached
 from fsreg.inference.model import SavedModel
 from fsreg.registry import AUTO
 from fsreg.reports import terminal
@@ -25,6 +26,7 @@ PREDICTIONS, SCORES, REPORT = "predictions.csv", "scores.json", "report.html"
 class PredictOptions(ScoringOptions):
     restandardise: bool = False
     times: Any = None
+    coverage: float | None = None
     report: bool = True
 
     def __post_init__(self) -> None:
@@ -38,22 +40,22 @@ class PredictOptions(ScoringOptions):
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     options, model, data = model_and_file(PredictOptions, config, "predict needs the file to predict from")
-    tally = Tally(model.task)
+    tally, limits = Tally(model.task), None if options.coverage is None else model.limits(options.coverage)
     with claimed(out, (SCORES, PREDICTIONS), options.overwrite):
         batches = tally.counting(predictions(model, data, options.allow_missing, options.restandardise))
         id_column = getattr(data, "id", None) or "id"
         write_predictions(
-            out / PREDICTIONS, model, id_column, warning_of_blanks(model, batches), options.times
+            out / PREDICTIONS, model, id_column, warning_of_blanks(model, batches), options.times, limits
         )
         (out / SCORES).unlink(missing_ok=True)
         if tally.labelled:
-            figures = _measure(model, tally, file_name(data, "path"), out, options.report)
+            figures = _measure(model, tally, file_name(data, "path"), out, options)
     terminal.console.print(f"{tally.rows:,} predictions are in {out / PREDICTIONS}")
     return {"rows": tally.rows} | (figures if tally.labelled else {})
 
 
 def _measure(
-    model: SavedModel, tally: Tally, file: str | None, out: Path, with_report: bool
+    model: SavedModel, tally: Tally, file: str | None, out: Path, options: PredictOptions
 ) -> dict[str, float]:
     """Write and show the measures of the labelled rows."""
     task, held_out = model.task, tally.held_out()
@@ -67,6 +69,8 @@ def _measure(
         {"by_target": by_target} if by_target else {}
     )
     scores |= appraisal(held_out, task, metric)
+    if options.coverage is not None:
+        scores["coverage"] = coverage_reached(model, options.coverage, *held_out.pooled())
     write_json(out / SCORES, scores)
     y = held_out.pooled()[1]
     result = scores | {
@@ -86,8 +90,13 @@ def _measure(
             f"Observed{f' in a sample of {len(y):,}' * (len(y) < tally.labelled)}: {summary}."
         )
     terminal.console.print("\n".join(prediction_findings(result)))
+    if reached := scores.get("coverage"):
+        what = "sets" if "mean_size" in reached else "intervals"
+        terminal.console.print(
+            f"Asked to cover {100 * reached['asked']:g}%, the {what} cover {reached['reached']:.1%} of these rows."
+        )
     # A folder that holds a training run keeps that run's report.
-    if with_report and not (out / "result.json").exists():
+    if options.report and not (out / "result.json").exists():
         from fsreg.reports.html import prediction_page
 
         about = {

@@ -27,8 +27,8 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
             pass
         if not tally.labelled:
             raise FsregError(f"{getattr(data, 'path', '')} has no labels. Name their column in data.target.")
-        task, figures = recalibrated(model.task, *tally.held_out().pooled())
-        storage.save(model.recalibrated(task), out, overwrite=True)
+        task, figures, conformal = recalibrated(model.task, *tally.held_out().pooled())
+        storage.save(model.recalibrated(task, conformal), out, overwrite=True)
         about = {"format_version": 1, "verb": "recalibrate", "task": task.name}
         write_json(out / RESULT, about | figures | {"versions": versions()})
     names = [name for name in figures["before"] if name in figures["after"]]

@@ -15,12 +15,12 @@ from fsreg.inference import storage
 from fsreg.reports import terminal
 from fsreg.reports.files import write_json, write_text
 from fsreg.reports.findings import findings
-from fsreg.reports.predictions import write_held_out
+from fsreg.reports.predictions import write_held_out, write_suspects
 from fsreg.reports.sweep import figures_of
 from fsreg.settings import Settings
 
-HELD_OUT = "held_out.csv"
-PRODUCTS = ("config.yaml", storage.FOLDER, HELD_OUT, "report.html", "result.json")
+HELD_OUT, SUSPECTS = "held_out.csv", "suspect_labels.csv"
+PRODUCTS = ("config.yaml", storage.FOLDER, HELD_OUT, SUSPECTS, "report.html", "result.json")
 
 
 def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -42,6 +42,9 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         (out / HELD_OUT).unlink(missing_ok=True)
         if finished.held_out.parts:
             write_held_out(out / HELD_OUT, finished.held_out, getattr(model.data, "id", None) or "id")
+        (out / SUSPECTS).unlink(missing_ok=True)
+        if suspects := result["suspect_labels"]:
+            write_suspects(out / SUSPECTS, suspects["rows"])
         details = diagnostics.of_run(finished) | model_plots(model, finished.space.data)
         write_text(out / "report.html", training_page(result | details))
         write_json(out / "result.json", result)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsreg.evaluation.held_out import HeldOutRows
+from fsreg.evaluation.trust import error_by_share_kept
 from fsreg.tasks.base import Task
 
 
@@ -23,7 +24,8 @@ def appraisal(held_out: HeldOutRows, task: Task, selection_metric: str) -> dict[
     if held_out.parts_are_cohorts:
         figures["cohorts"] = _by_cohort(held_out, required)
     figures |= task.diagnostics(*held_out.pooled(poolable=True))
-    return figures | task.appraisal(*held_out.pooled(once=True, poolable=True))
+    once = held_out.pooled(once=True, poolable=True)
+    return figures | error_by_share_kept(task, *once) | task.appraisal(*once)
 
 
 def _one_answer_error(held_out: HeldOutRows, task: Task) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from fsreg.data.targets import splits
 from fsreg.errors import FsregError
 from fsreg.evaluation.summary import over_parts
+from fsreg.inference.conformal import Conformal
 from fsreg.tasks.base import Task
 
 FEWEST_ROWS, FOLDS = 8, 10
@@ -16,8 +17,10 @@ UNPOOLED_FOLDS = 3
 OF_ORDER = ("auc", "average_precision")
 
 
-def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, dict[str, Any]]:
-    """The new task, and the measures before and after. Those after are cross-validated over these rows."""
+def recalibrated(
+    task: Task, scores: np.ndarray, y: np.ndarray
+) -> tuple[Task, dict[str, Any], Conformal | None]:
+    """The new task, the measures before and after, and the misfits after. Those after are cross-validated."""
     known = task.is_known(y)
     scores, y = scores[known], y[known]
     if len(y) < FEWEST_ROWS:
@@ -30,14 +33,15 @@ def recalibrated(task: Task, scores: np.ndarray, y: np.ndarray) -> tuple[Task, d
             "These rows hold one class only. Give a sample of the new setting with both outcomes."
         )
     if not task.pools_folds:
-        return task.recalibrated(scores, y, np.ones(len(y))), _fold_by_fold(task, scores, y, strata)
+        return task.recalibrated(scores, y, np.ones(len(y))), _fold_by_fold(task, scores, y, strata), None
     outputs, after = (scores - task.offset) / task.scale, scores.copy()
     for train, held in splits.folds(strata, None, FOLDS):
         after[held] = task.recalibrated(scores[train], y[train], np.ones(len(train))).scores(outputs[held])
     new = task.recalibrated(scores, y, np.ones(len(y)))
     # Each fold has its own shift, which disturbs the order of the pooled rows. The new model keeps that order.
     ordered = {name: its for name, its in new.metrics(new.scores(outputs), y).items() if name in OF_ORDER}
-    return new, {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y) | ordered}
+    figures = {"rows": len(y), "before": task.metrics(scores, y), "after": task.metrics(after, y) | ordered}
+    return new, figures, Conformal.of([(task, after, y)], len(y))
 
 
 def _fold_by_fold(task: Task, scores: np.ndarray, y: np.ndarray, strata: np.ndarray) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from fsreg.errors import FsregError, warn, without_notes
 from fsreg.evaluation.held_out import HeldOutRows, Tested
 from fsreg.evaluation.leaks import warn_of_leaks
 from fsreg.evaluation.references import reference_predictions
+from fsreg.inference.conformal import Conformal
 from fsreg.registry import AUTO, registered
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
@@ -151,8 +152,17 @@ def train(
         held_out_rows(data, estimate, parts, tested),
         reference_predictions(data, space, parts),
     )
+    if again:
+        outcome = _with_outer_misfits(outcome, held_out)
     seconds = outcome.seconds | {"total": time.monotonic() - started}
     return Run(settings, data, space, outcome, estimate, held_out, references, seconds)
+
+
+def _with_outer_misfits(outcome: Outcome, held_out: HeldOutRows) -> Outcome:
+    """The inner folds made the choice, so they flatter it. The outer ones give the sets and intervals instead."""
+    parts = [(part.task, part.scores, held_out.y(part)) for part in held_out.parts]
+    conformal = Conformal.of(parts, len(np.unique(np.concatenate([part.rows for part in held_out.parts]))))
+    return dataclasses.replace(outcome, model=dataclasses.replace(outcome.model, conformal=conformal))
 
 
 def _searched(

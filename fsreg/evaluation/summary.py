@@ -13,6 +13,7 @@ from fsreg.evaluation.provenance import file_name, versions
 from fsreg.evaluation.references import against_references
 from fsreg.evaluation.run import Run
 from fsreg.evaluation.stability import signature_figures
+from fsreg.evaluation.suspects import suspect_labels
 from fsreg.search.stacking import learned_by
 
 FORMAT_VERSION = 1
@@ -44,6 +45,7 @@ def summary(run: Run) -> dict[str, Any]:
         "study": _study(run),
         "covariate_ratios": covariate_ratios(space, outcome.model),
         "signature": signature_figures(space, outcome),
+        "suspect_labels": suspect_labels(run),
         "selection_metric": outcome.metric,
         "chosen": outcome.chosen(),
         "side": space.knowledge.coverage(space.featuriser.names),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,8 @@ from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import Featuriser, MixedFeaturiser
 from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.errors import FsregError
+from fsreg.inference.conformal import Conformal
 from fsreg.tasks.base import Task
 
 Predictor = Callable[[Matrix], np.ndarray]
@@ -49,6 +52,8 @@ class SavedModel:
     fingerprints: Fingerprints | None = None
     #: (outputs,): the scores of a document with no known word. With None, it is scored like any other row.
     empty_scores: np.ndarray | None = None
+    #: How far off the held-out predictions were, for sets and intervals.
+    conformal: Conformal | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -100,14 +105,25 @@ class SavedModel:
         weights = self.weights | {"input.weight": weight, "input.bias": bias}
         return dataclasses.replace(self, preprocessing=rest, weights=weights)
 
-    def recalibrated(self, task: Task) -> "SavedModel":
-        """The same model under a task with another scale and offset."""
+    def recalibrated(self, task: Task, conformal: Conformal | None) -> "SavedModel":
+        """The same model under a task with another scale and offset, and with the misfits under that task."""
+        empty = self.empty_scores
+        if empty is not None:
+            empty = task.scores((empty - self.task.offset) / self.task.scale)
+        return dataclasses.replace(self, task=task, empty_scores=empty, conformal=conformal)
 
-        def moved(scores: np.ndarray) -> np.ndarray:
-            return task.scores((scores - self.task.offset) / self.task.scale)
-
-        empty_scores = None if self.empty_scores is None else moved(self.empty_scores)
-        return dataclasses.replace(self, task=task, empty_scores=empty_scores)
+    def limits(self, coverage: float) -> np.ndarray:
+        """What `Task.covering` needs to hold the truth in this share of new rows."""
+        if not (isinstance(coverage, numbers.Real) and 0 < coverage < 1):
+            raise FsregError(f"coverage={coverage} must be a share between 0 and 1, such as 0.9.")
+        if type(self.task).covering is Task.covering:
+            raise FsregError(f"A {self.task.name} model gives no sets or intervals. Leave out coverage.")
+        if self.conformal is None:
+            raise FsregError(
+                "coverage needs held-out predictions, and this model keeps none: it is from an earlier fsreg, or its "
+                "training held no rows out. Train it again with early_stopping=true, or recalibrate it on new rows."
+            )
+        return self.conformal.limits(float(coverage))
 
     def is_blank(self, features: Matrix) -> np.ndarray:
         """True for the documents with no known word, and the rows whose every cell is empty."""
@@ -145,6 +161,20 @@ class SavedModel:
     def predict_proba(self, X: Any) -> np.ndarray:
         """One column for each of the sorted labels."""
         return self.task.probabilities(self.scores(X))
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """As `FSRegClassifier.predict_set`: booleans of shape (n_rows, n_classes)."""
+        limits = self.limits(coverage)
+        if (sets := self.task.covering(self.scores(X), limits)).dtype != bool:
+            raise FsregError(f"A {self.task.name} model has no sets. Use predict_interval.")
+        return sets
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """As `FSRegRegressor.predict_interval`: the ends, of shape (n_rows, 2) or (n_rows, n_targets, 2)."""
+        limits = self.limits(coverage)
+        if (ends := self.task.covering(self.scores(X), limits)).dtype == bool:
+            raise FsregError(f"A {self.task.name} model has no intervals. Use predict_set.")
+        return ends[:, 0] if self.task.n_outputs == 1 else ends
 
     def predict_survival(self, X: Any, times: Sequence[float], strata: Any = None) -> np.ndarray:
         """Predict each row's chance of being free of the event at some times, with a survival model.

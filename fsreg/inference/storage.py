@@ -18,6 +18,7 @@ from fsreg.data.preprocessing.drift import Reference
 from fsreg.data.preprocessing.featurisers import featuriser_from_dict
 from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.errors import FsregError, FsregWarning
+from fsreg.inference.conformal import Conformal
 from fsreg.inference.model import SavedModel
 from fsreg.tasks.base import Task
 
@@ -146,6 +147,8 @@ def _encode(model: SavedModel) -> dict[str, bytes]:
         description["reference"], groups["reference"] = model.reference.to_state()
     if model.fingerprints:
         description["fingerprints"], groups["fingerprints"] = model.fingerprints.to_state()
+    if model.conformal:
+        description["conformal"], groups["conformal"] = model.conformal.to_state()
     if model.empty_scores is not None:
         groups["empty"] = {"scores": model.empty_scores}
     description["features"] = model.featuriser.to_dict()
@@ -196,7 +199,7 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         return {key.partition("/")[2]: array for key, array in tensors.items() if key.startswith(f"{name}/")}
 
     model, data, reference = description["model"], description["data"], description["reference"]
-    prints = description.get("fingerprints")
+    prints, conformal = description.get("fingerprints"), description.get("conformal")
     if model["name"] not in registry.registered("model"):
         raise FsregError(registry.missing("model", model["name"], model.get("plugin", registry.CORE)))
     if data and data["name"] not in registry.registered("data"):
@@ -214,4 +217,5 @@ def _decode(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Save
         settings=description["settings"],
         fingerprints=prints and Fingerprints.from_state(prints, group("fingerprints")),
         empty_scores=group("empty").get("scores"),
+        conformal=conformal and Conformal.from_state(conformal, group("conformal")),
     )

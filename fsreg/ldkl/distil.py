@@ -28,7 +28,7 @@ from fsreg.registry import AUTO, Options
 from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut
 from fsreg.search.monitor import Monitor
-from fsreg.search.search import Outcome, search
+from fsreg.search.search import Outcome, conformal_of, search
 from fsreg.search.trials import Trial
 from fsreg.search.tuning import score
 from fsreg.search.workspace import Workspace
@@ -112,6 +112,7 @@ def distil(
             direct.model,
             preprocessing=steps,
             weights=weights,
+            conformal=conformal_of(space, trial),
             task=(trial.task or space.task).finished(lambda: Walker(student)(rows.X), rows.y, rows.weights),
         )
         outcome = dataclasses.replace(

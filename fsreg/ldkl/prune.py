@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.preprocessing.steps import Scale
 from fsreg.data.preprocessing.variants import PLAIN
 from fsreg.errors import FsregError
+from fsreg.inference.conformal import Conformal
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.inference.model import SavedModel
@@ -77,7 +79,7 @@ def prune(
         order = np.random.default_rng(settings.seed).permutation(len(rows))
         halves = rows.take(order[::2]), rows.take(order[1::2])
         tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance)
-        return Pruned(dataclasses.replace(model, weights=tree.to_weights()), steps)
+        return Pruned(_with_tree(model, tree, _misfits(model, tree, held_out)), steps)
     model = _unfolded(model, train, settings.preprocess)
     problem = _problem(model, train, settings)
     train_set = _rows_for(tree_of(model), problem)
@@ -85,15 +87,29 @@ def prune(
     if held_out is not None:
         held = _rows_for(tree_of(model), _problem(model, held_out, settings))
         tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance)
+        conformal = _misfits(model, tree, held_out)
     else:
-        twin, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
+        twin, y, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
         part, held = (dataclasses.replace(rows, task=model.task) for rows in parts)
         if (size := len(tree_of(model))) < len(twin):
             twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
-        _, steps = pruning.prune(twin, part, held, recipe, tolerance)
+        twin, steps = pruning.prune(twin, part, held, recipe, tolerance)
+        conformal = Conformal.of([(model.task, model.task.scores(Walker(twin)(held.X)), y)], len(y))
         tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance)
     task = model.task.finished(lambda: Walker(tree)(problem.train.X), problem.train.y, problem.train.weights)
-    return Pruned(dataclasses.replace(model, weights=tree.to_weights(), task=task).folded(), steps)
+    return Pruned(_with_tree(dataclasses.replace(model, task=task), tree, conformal).folded(), steps)
+
+
+def _with_tree(model: SavedModel, tree: Tree, conformal: Conformal | None) -> SavedModel:
+    """A tree that lost no node keeps its sets and intervals, which may rest on more rows."""
+    kept = model.conformal if len(tree) == len(tree_of(model)) else None
+    return dataclasses.replace(model, weights=tree.to_weights(), conformal=kept or conformal)
+
+
+def _misfits(model: SavedModel, tree: Tree, held_out: Dataset) -> Conformal | None:
+    assert held_out.y is not None
+    scores = model.task.scores(Walker(tree)(_inputs(model, held_out)))
+    return Conformal.of([(model.task, scores, held_out.y)], len(held_out))
 
 
 def _rows_for(tree: Tree, problem: Problem) -> TrainSet:
@@ -138,8 +154,8 @@ def _unfolded(model: SavedModel, data: Dataset, config: PreprocessConfig) -> Sav
     )
 
 
-def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree, TrainSet, TrainSet]:
-    """A tree that is trained like the model on a part of its rows, that part, and the rest."""
+def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree, Any, TrainSet, TrainSet]:
+    """A tree that is trained like the model on a part of its rows; the targets of the rest; and both parts."""
     space = Workspace(data, dataclasses.replace(settings, search=Search(folds=1)), knowledge)
     candidate = candidates(space)[0]
     problem = space.problem(candidate.preprocess, candidate.mix, space.folds[0])
@@ -148,6 +164,7 @@ def _twin(data: Dataset, settings: Settings, knowledge: Knowledge) -> tuple[Tree
     tree = Tree.from_weights(weights, settings.model.sigma)
     return (
         tree,
+        data.take(space.folds[0].held).y,
         _rows_for(tree, problem),
         _rows_for(tree, dataclasses.replace(problem, train=problem.validation)),
     )

@@ -17,6 +17,7 @@ from fsreg.reports import learned, plots, terminal, wording
 from fsreg.reports.findings import findings, prediction_findings
 from fsreg.reports.methods import methods
 from fsreg.reports.sections import cohort_sections, run_sections
+from fsreg.reports.trust import kept_sections, suspect_sections
 from fsreg.tasks.base import Section, task_named
 from fsreg.tasks.configs import title_of
 
@@ -31,7 +32,11 @@ def training_page(result: dict[str, Any]) -> str:
         "train",
         result,
         [("", colour, result)],
-        run_sections(result, task_named(result["task"])),
+        [
+            *kept_sections(result),
+            *run_sections(result, task_named(result["task"])),
+            *suspect_sections(result),
+        ],
         sentences=findings(result),
         methods=methods(result),
     )
@@ -39,7 +44,7 @@ def training_page(result: dict[str, Any]) -> str:
 
 def prediction_page(result: dict[str, Any]) -> str:
     """For labelled rows that a saved model has predicted."""
-    return _page("predict", result, [], sentences=prediction_findings(result))
+    return _page("predict", result, [], kept_sections(result), sentences=prediction_findings(result))
 
 
 def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +16,45 @@ from fsreg.tasks.base import Task
 
 
 def write_predictions(
-    path: Path, model: SavedModel, id_column: str, batches: Iterable[Scored], times: Sequence[float] = ()
+    path: Path,
+    model: SavedModel,
+    id_column: str,
+    batches: Iterable[Scored],
+    times: Sequence[float] = (),
+    limits: np.ndarray | None = None,
 ) -> None:
+    """`limits` are `SavedModel.limits`, for the key `coverage`."""
     task = model.task
     with whole_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         for i, scored in enumerate(batches):
             batch, _, scores = scored
             values = task.columns(scores) | task.time_columns(scores, batch.y, times)
+            values |= {} if limits is None else _covering_columns(task, task.covering(scores, limits))
             columns = _columns(task, values | flag_column(model, scored), id_column, batch.ids)
             if i == 0:
                 writer.writerow(map(as_cell, columns))
             writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _covering_columns(task: Task, covering: np.ndarray) -> dict[str, np.ndarray]:
+    if covering.dtype == bool:
+        labels = np.array(list(map(str, task.classes or task.output_names)), dtype=object)
+        return {"set": np.array(["|".join(labels[row]) for row in covering], dtype=object)}
+    suffixes = [f"_{name}" for name in task.names or range(task.n_outputs)] if task.n_outputs > 1 else [""]
+    return {
+        f"{end}{suffix}": covering[:, j, side]
+        for j, suffix in enumerate(suffixes)
+        for side, end in enumerate(("lower", "upper"))
+    }
+
+
+def write_suspects(path: Path, suspects: list[dict[str, Any]]) -> None:
+    """`suspect_labels.csv`, which has only a header if no label is in doubt."""
+    with whole_file(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(as_cell, suspects[0] if suspects else ["row"]))
+        writer.writerows(map(as_cell, suspect.values()) for suspect in suspects)
 
 
 def _cells(values: np.ndarray, number_format: str) -> list[object]:

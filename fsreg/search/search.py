@@ -9,6 +9,7 @@ from typing import Any, cast
 from fsreg.data.fingerprints import Fingerprints
 from fsreg.data.preprocessing.drift import Reference
 from fsreg.errors import FsregError, warn
+from fsreg.inference.conformal import Conformal
 from fsreg.inference.model import SavedModel, predictor_of
 from fsreg.regularisers.configs import EvidenceConfig
 from fsreg.search import halving
@@ -75,6 +76,7 @@ def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse
             raise runner.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
     if best.strength == 0 and any(trial.strength for trial in trials) and not best.spec.reg.needs:
         _warn_of_no_penalty(best, space)
+    trials = [trial if trial is best else dataclasses.replace(trial, held_out=None) for trial in trials]
     chosen_at = time.monotonic()
     model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
@@ -159,6 +161,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         weights=fitted.weights,
         task=task,
         empty_scores=task.constant_scores(space.y, space.weights) if space.featuriser.is_text else None,
+        conformal=conformal_of(space, trial),
         reference=Reference.fit(space.X),
         fingerprints=Fingerprints.of(space.X, space.featuriser.names, space.data.ids),
         settings=dataclasses.replace(
@@ -166,6 +169,17 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         ).to_dict(),
     )
     return model.folded(), fitted
+
+
+def conformal_of(space: Workspace, trial: Trial) -> Conformal | None:
+    """From the trial's predictions for the inner folds."""
+    if trial.held_out is None or trial.task is None:
+        return None
+    assert space.data.y is not None
+    rows, outputs = trial.held_out
+    return Conformal.of(
+        [(trial.task, trial.task.scores(outputs), space.data.y[rows])], len(set(rows.tolist()))
+    )
 
 
 def _weighted(side: Any, mix: tuple[float, ...] | None) -> Any:

@@ -1,7 +1,7 @@
 """The record of one candidate at one strength."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from fsreg.search.kept_fits import HeldOut
 from fsreg.search.tuning import Score
 from fsreg.tasks.base import Task
 from fsreg.training.problem import Spec
+
+# A trial keeps at most about so many of its held-out outputs.
+KEPT_OUTPUTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Trial:
     history: tuple[dict[str, float], ...] = ()
     #: False if the solver stopped at its cap on iterations in any fold.
     converged: bool = True
+    #: The positions of held-out rows, and the outputs that each got while it was held out. Rows may repeat.
+    held_out: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(
@@ -50,6 +55,7 @@ class Trial:
             task=score.task,
             history=tuple(fits[0].history),
             converged=all(fit.converged for fit in fits),
+            held_out=_sample(folds, fits),
         )
 
     @property
@@ -77,6 +83,15 @@ class Trial:
             "rows": self.rows,
             "converged": self.converged,
         }
+
+
+def _sample(folds: list[Fold], fits: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:
+    rows, outputs = (
+        np.concatenate([fold.held for fold in folds]),
+        np.concatenate([fit.outputs for fit in fits]),
+    )
+    step = math.ceil(outputs.size / max(KEPT_OUTPUTS, 1000 * outputs.shape[1]))
+    return rows[::step].copy(), outputs[::step].copy()
 
 
 def describe(config: Component) -> str:

@@ -258,6 +258,21 @@ class Task:
             f"prediction_{name}": column for name, column in zip(names, self.decode(scores).T, strict=True)
         }
 
+    def misfits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+        """(rows, columns): how far each prediction is off, for the key `coverage`. None if the task lacks that key."""
+        return None
+
+    def covering(self, scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """The targets whose `misfits` would be within each column's limit.
+
+        Sets are booleans of shape (rows, labels), and intervals are their ends, of shape (rows, outputs, 2).
+        """
+        raise NotImplementedError
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray | None:
+        """The probability that each prediction is right, if the model gives one."""
+        return None
+
     def time_columns(
         self, scores: np.ndarray, y: np.ndarray | None, times: Sequence[float]
     ) -> dict[str, np.ndarray]:

@@ -51,6 +51,12 @@ class Regression(SeveralTargets):
     def held_out_error(self, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray) -> float:
         return self.selection_loss("rmse", outputs * self.scale, encoded * self.scale, weights)
 
+    def misfits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.abs(scores - as_numbers(y, self.name))
+
+    def covering(self, scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        return np.stack([scores - limits, scores + limits], axis=2)
+
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         errors = scores - as_numbers(y, self.name)
         return np.nanmean(np.square(errors if self.n_outputs == 1 else errors / self.scale), axis=1)

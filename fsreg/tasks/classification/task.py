@@ -169,6 +169,17 @@ class Classification(Task):
         by_class = zip(self.classes, probabilities(scores).T, strict=True)
         return {"prediction": self.decode(scores).astype(object)} | {f"p_{label}": p for label, p in by_class}
 
+    def misfits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """One less the label's probability, which gives the smallest sets on average (Sadinle and others, 2019)."""
+        codes = self.encode(y)
+        return 1 - np.where(codes >= 0, probabilities(scores)[np.arange(len(codes)), codes], 0)[:, None]
+
+    def covering(self, scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        return 1 - probabilities(scores) <= limits
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(scores)[np.arange(len(scores)), self.indices(scores)]
+
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         return measures.brier_losses(scores, self.encode(y))
 

@@ -144,6 +144,13 @@ class Multilabel(SeveralTargets):
         by_label = zip(names, self.probabilities(scores).T, strict=True)
         return {"prediction": joined} | {f"p_{name}": p for name, p in by_label}
 
+    def misfits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """One less the probability of the row's least likely label, so that a set holds all of its labels."""
+        return np.where(self.encode(y) == 1, 1 - self.probabilities(scores), 0).max(axis=1, keepdims=True)
+
+    def covering(self, scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        return 1 - self.probabilities(scores) <= limits
+
     # Measuring
 
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
