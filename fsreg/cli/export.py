@@ -12,6 +12,7 @@ from fsreg.errors import FsregError
 from fsreg.inference.export.c import to_c
 from fsreg.inference.export.parts import what_to_supply
 from fsreg.inference.storage import load
+from fsreg.registry import AUTO
 from fsreg.reports import terminal
 
 
@@ -19,17 +20,38 @@ from fsreg.reports import terminal
 class ExportOptions(RunOptions):
     format: str = "c"
     prefix: str = "fsreg"
+    bits: int | None = None
+    decimals: Any = AUTO
+    arduino: bool = False
 
     def __post_init__(self) -> None:
         self.require_one_of("format", "c", "onnx")
         self.require(
             "prefix", self.format == "c" or self.prefix == ExportOptions.prefix, "left out for format=onnx"
         )
+        self.require("bits", self.bits in (None, 8, 16), "8 or 16, or left out for floats")
+        self.require("bits", not self.bits or self.format == "c", f"left out for format={self.format}")
+        self.require("arduino", bool(self.bits) or not self.arduino, "given with bits=8 or bits=16")
+        if self.decimals != AUTO:
+            places = self.decimals if isinstance(self.decimals, list) else [self.decimals]
+            are_whole = all(type(count) is int and abs(count) <= 40 for count in places)
+            self.require("decimals", are_whole, "auto, a whole number from -40 to 40, or a list of those")
+            self.require("decimals", bool(self.bits), "given with bits=8 or bits=16")
 
 
 def run(config: dict[str, Any], out: Path) -> None:
+    given = config.pop("data", None) or {}
     options = ExportOptions.from_dict(config)
     model = load(options.run)
+    if options.bits:
+        from fsreg.cli.export_integer import export
+
+        export(model, options, given, out)
+        return
+    if given:
+        raise FsregError(
+            "Only an integer export reads rows. Add bits=8 or bits=16, or leave out the data keys."
+        )
     if options.format == "c":
         files = {name: text.encode() for name, text in to_c(model, options.prefix).items()}
     elif importlib.util.find_spec("onnx"):

@@ -35,9 +35,9 @@ TASKS = {
 }
 
 
-def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), patterns=(), **preprocess):
+def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), patterns=(), rng=RNG, **preprocess):
     def normal(*shape):
-        return (RNG.normal(size=shape) / shape[0] ** 0.5).astype(np.float32)
+        return (rng.normal(size=shape) / shape[0] ** 0.5).astype(np.float32)
 
     options = PreprocessConfig(**PLAIN | preprocess)
     featuriser, target = (

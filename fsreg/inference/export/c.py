@@ -57,10 +57,26 @@ def table(values: np.ndarray, name: str) -> str:
     return f"static const {kind} {name}[{len(cells)}] = {{\n    " + ",\n    ".join(lines) + "\n};"
 
 
-def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
-    """The text of `model.c` and `model.h`. Every name that they make public begins with `prefix`."""
+def require_c_name(prefix: str) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise FsregError(f"prefix={prefix} must be a C name: a letter, then letters, digits or underscores.")
+
+
+def templates_of(package: str) -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(package, "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"literal": literal, "table": table}
+    return templates
+
+
+def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
+    """The text of `model.c` and `model.h`. Every name that they make public begins with `prefix`."""
+    require_c_name(prefix)
     predictor, task = exportable(model), model.task
     values: dict[str, Any] = {
         "prefix": prefix,
@@ -79,12 +95,5 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
             for w, b in [(predictor.weight, predictor.bias), *later]
         ]
         values |= {"layers": layers, "activation": later and ACTIVATIONS[model.config.activation]}
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"literal": literal, "table": table}
+    templates = templates_of(__package__)
     return {name: templates.get_template(f"{name}.jinja").render(values) for name in ("model.c", "model.h")}

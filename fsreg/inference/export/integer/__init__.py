@@ -1,0 +1,1 @@
+"""Saved models in whole numbers, as C for processors without floating point."""

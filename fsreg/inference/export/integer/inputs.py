@@ -1,0 +1,114 @@
+"""From a feature's value to the whole number that the device reads, and on to the model's int16 input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fsreg.errors import FsregError
+from fsreg.inference.export.integer.arithmetic import INPUT_MAX, narrowed
+from fsreg.inference.export.integer.planes import in_units, room
+
+# Readings saturate here, so that subtracting an offset cannot overflow.
+READING_MAX = 2**30 - 1
+# Inputs reach this many times as far as the rows do, but an outlier counts only as this many usual large values.
+HEADROOM, OUTLIER = 2, 16
+# An input gives up at most this many of its bits, so that its 8-bit weights become as large as the others.
+SPARE_BITS = 4
+# Over this many features share one scale, which needs no table, if that makes errors at most this much larger.
+MANY_FEATURES, SHARING = 64, 2.0
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """reading = round(value * 10 ** decimals), and input = (reading - offset) / 2 ** shift, saturated."""
+
+    decimals: np.ndarray
+    offsets: np.ndarray
+    shifts: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, X: np.ndarray, planes: np.ndarray, bits: int, decimals: np.ndarray | None, names: Sequence[str]
+    ) -> Self:
+        """Choose the scales from rows without gaps, and from the planes that will read them."""
+        low, high = X.min(axis=0), X.max(axis=0)
+        is_far = (np.maximum(high, -low) > 2 * (high - low)) & (high > low)
+        origin = np.median(X, axis=0) if is_far.any() else np.zeros(X.shape[1])
+        reach = _reach(X - origin)
+        places = _decimals(X, origin, reach) if decimals is None else decimals
+        for j in np.flatnonzero((np.abs(origin) + reach) * 10.0**places > READING_MAX)[:1]:
+            raise FsregError(
+                f"With {places[j]} decimals, the column {names[j]!r} does not fit in 32 bits. "
+                "Give fewer, or set decimals=auto."
+            )
+        own = cls._covering(origin, reach, places)
+        if bits == 8:
+            own = cls(places, own.offsets, own.shifts + _spare_bits(own.applied(planes)))
+        most = places.max()
+        can_share = not is_far.any() and (decimals is None or (places == most).all())
+        if len(reach) <= MANY_FEATURES or not can_share or reach.max() * 10.0**most > READING_MAX:
+            return own
+        shared = cls._covering(origin, np.full_like(reach, reach.max()), np.full_like(places, most))
+        return shared if shared._noise(X, planes, bits) <= SHARING * own._noise(X, planes, bits) else own
+
+    @classmethod
+    def _covering(cls, origin: np.ndarray, reach: np.ndarray, decimals: np.ndarray) -> Self:
+        shifts = np.maximum(np.ceil(np.log2(reach * 10.0**decimals / INPUT_MAX)), -14)
+        return cls(decimals, np.round(origin * 10.0**decimals).astype(np.int64), shifts.astype(np.int64))
+
+    @property
+    def unit(self) -> np.ndarray:
+        return 2.0**self.shifts / 10.0**self.decimals
+
+    def applied(self, planes: np.ndarray) -> np.ndarray:
+        """Rewrite planes in the features' values as planes in the inputs."""
+        return in_units(planes, self.unit, self.offsets / 10.0**self.decimals)
+
+    def readings(self, X: np.ndarray) -> np.ndarray:
+        return np.clip(np.round(X * 10.0**self.decimals), -READING_MAX, READING_MAX).astype(np.int64)
+
+    def __call__(self, readings: np.ndarray) -> np.ndarray:
+        return narrowed(np.clip(readings, -READING_MAX, READING_MAX) - self.offsets, self.shifts)
+
+    @property
+    def limits(self) -> np.ndarray:
+        """(features, 2): the least and the greatest reading that does not saturate."""
+        reach = np.floor(INPUT_MAX * 2.0**self.shifts).astype(np.int64)
+        return np.clip(
+            np.column_stack([self.offsets - reach, self.offsets + reach]), -READING_MAX, READING_MAX
+        )
+
+    def _noise(self, X: np.ndarray, planes: np.ndarray, bits: int) -> float:
+        """The error that rounding weights and inputs gives a typical plane, over the size of its terms."""
+        planes, variances = self.applied(planes), X.var(axis=0) / self.unit**2
+        squares = planes[:, :-1] ** 2
+        errors = variances.sum() / room(planes, bits) ** 2 + squares @ (self.shifts > 0)
+        return float(np.sqrt(np.median(errors / np.maximum(squares @ variances, 1e-30))))
+
+
+def _reach(centred: np.ndarray) -> np.ndarray:
+    """How far from its origin each input must go before it saturates."""
+    sizes = np.sort(np.abs(centred), axis=0)
+    usual = sizes[len(sizes) - 1 - np.count_nonzero(sizes, axis=0) // 100, np.arange(sizes.shape[1])]
+    reach = HEADROOM * np.minimum(sizes[-1], OUTLIER * usual)
+    # Nothing is known of a column that never leaves its origin, so it is taken to be like the others.
+    return np.where(reach > 0, reach, np.median(reach[reach > 0]) if reach.any() else 1)
+
+
+def _decimals(X: np.ndarray, origin: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """The fewest decimals that hold each column as finely as an input can, and no more than 32 bits allow."""
+    enough = np.maximum(np.ceil(np.log10(INPUT_MAX / reach)), 0)
+    decimals = enough
+    for fewer in (np.maximum(enough - step, 0) for step in range(1, 7)):
+        errors = np.abs(X * 10**fewer - np.round(X * 10**fewer)).max(axis=0) / 10**fewer
+        decimals = np.where(errors <= reach / INPUT_MAX / 2, fewer, decimals)
+    return np.minimum(decimals, np.floor(np.log10(READING_MAX / (np.abs(origin) + reach)))).astype(np.int64)
+
+
+def _spare_bits(planes: np.ndarray) -> np.ndarray:
+    """How many bits coarser each input should be, for its weights to be about as large as the largest."""
+    squares = planes[:, :-1] ** 2
+    shares = (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)).mean(axis=0) + 1e-300
+    return np.minimum(np.round(np.log2(shares.max() / shares) / 2), SPARE_BITS).astype(np.int64)
