@@ -20,6 +20,7 @@ from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import config_for
 from fsreg.errors import FsregError, suggest
 from fsreg.evaluation.recalibration import recalibrated
+from fsreg.evaluation.suggestions import suggestions
 from fsreg.inference import storage
 from fsreg.registry import AUTO
 from fsreg.search.monitor import Monitor
@@ -264,6 +265,33 @@ class _Estimator(BaseEstimator):
                 coef_=stretch * self.coef_, intercept_=stretch * vars(self)["intercept_"] + shift
             )
         return local
+
+    def suggest(self, X: Any, count: int = 50, labelled: Any = None) -> np.ndarray:
+        """Choose the rows to label next: ones that the model is unsure of, and that differ from each other.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features), or list of str
+            The rows to choose from. Training rows, empty rows and copies are passed over.
+        count : int, default=50
+            How many to choose.
+        labelled : rows as in `X`, optional
+            All the rows that are labelled. Without it, the model recognises up to 2,000 of its training rows.
+
+        Returns
+        -------
+        ndarray of shape (count,)
+            Positions in `X`, the least sure first. There are fewer, with a warning, if too few rows are left.
+
+        Examples
+        --------
+        >>> from fsreg import FSRegClassifier
+        >>> model = FSRegClassifier("linear").fit([[x] for x in (1, 2, 3, 7, 8, 9)], list("aaabbb"))
+        >>> model.suggest([[0.0], [3.0], [5.0], [10.0]], count=1).tolist()
+        [2]
+        """
+        table = self._rows(X)
+        return suggestions(self.model_, table, count, None if labelled is None else self._rows(labelled))
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -21,6 +21,9 @@ class RunOptions(Options):
     run: str = ""
     overwrite: bool = False
 
+    def model(self) -> SavedModel:
+        return load(self.run)
+
 
 @dataclass
 class ScoringOptions(RunOptions):
@@ -33,17 +36,17 @@ class ScoringOptions(RunOptions):
         self.require("threshold", self.threshold is None or 0 < self.threshold < 1, "between 0 and 1")
 
     def model(self) -> SavedModel:
-        model = load(self.run)
+        model = super().model()
         return dataclasses.replace(model, task=model.task.with_threshold(self.threshold))
 
 
-Scoring = TypeVar("Scoring", bound=ScoringOptions)
+Keys = TypeVar("Keys", bound=RunOptions)
 
 
 def model_and_file(
-    kind: type[Scoring], config: dict[str, Any], need: str
-) -> tuple[Scoring, SavedModel, DataConfig]:
-    """A scoring verb's options, its model, and how to read its file. `need` says what the file is for."""
+    kind: type[Keys], config: dict[str, Any], need: str
+) -> tuple[Keys, SavedModel, DataConfig]:
+    """A verb's options, its model, and how to read its file. `need` says what the file is for."""
     given = config.pop("data", None)
     options = kind.from_dict(config)
     if not (given or {}).get("path"):

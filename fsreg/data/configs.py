@@ -86,17 +86,25 @@ class DigitsConfig(DataConfig):
 class FileConfig(DataConfig):
     """Data that come from a file, and that a saved model can read again in batches."""
 
-    literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled", "no_label")
-    paths: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled")
+    literal: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled", "suggestions", "no_label")
+    paths: ClassVar[tuple[str, ...]] = ("path", "test_path", "unlabelled", "suggestions")
     #: The path of a function `(config, featuriser, rows)` that yields batches of a file for prediction.
     streamer: ClassVar[str]
     #: Options that describe only the training files. They are reset to their defaults for prediction.
-    training_only: ClassVar[tuple[str, ...]] = ("test_path", "unlabelled", "shared_features", "restandardise")
+    training_only: ClassVar[tuple[str, ...]] = (
+        "test_path",
+        "unlabelled",
+        "suggestions",
+        "shared_features",
+        "restandardise",
+    )
 
     path: str | None = None
     test_path: str | None = None
-    #: A file of more rows, without labels, to learn from.
-    unlabelled: str | None = None
+    #: A file of more rows, without labels, to learn from; or several.
+    unlabelled: Any = None
+    #: The files of `fsreg suggest` in which some unlabelled rows have been given their labels.
+    suggestions: Any = None
     #: Whether labels are `text`, kept as written; a `number`; a `list` with at most one class in it; or several `tags`.
     label_type: str = AUTO
     #: Labels that mean "not labelled", besides an empty cell.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 # A matrix, a data frame (which may have categorical columns) or a one-dimensional object array of texts.
 Rows: TypeAlias = "Matrix | pd.DataFrame"
-_PER_ROW = ("y", "ids", "groups", "cohorts", "file_rows", "weights", "is_test")
+_PER_ROW = ("y", "ids", "groups", "cohorts", "file_rows", "weights", "is_test", "labelled_in")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,8 @@ class Dataset:
     file_rows: np.ndarray | None = None
     #: The columns of the data frame X that hold each row's document. They are in `names`.
     text: tuple[str, ...] = ()
+    #: For each row, the place in `data.suggestions` that gave its label, or "".
+    labelled_in: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

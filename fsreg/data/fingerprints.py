@@ -37,7 +37,7 @@ class Fingerprints:
             rows = np.linspace(0, X.shape[0] - 1, MAX_ROWS).astype(np.intp)
             X, ids = X[rows], None if ids is None else ids[rows]
         groups = _groups(X, names) if isinstance(X, np.ndarray) else np.empty((0, 0), np.int64)
-        values = np.array([_row_hashes(part) for part in [X[:, group] for group in groups] or [X]])
+        values = np.array([row_hashes(part) for part in [X[:, group] for group in groups] or [X]])
         return cls(_id_hashes([] if ids is None or _only_count(ids) else ids), groups, values)
 
     def same_ids(self, ids: np.ndarray | None) -> int:
@@ -45,13 +45,18 @@ class Fingerprints:
         return 0 if ids is None else int(np.isin(_id_hashes(ids), self.ids).sum())
 
     def same_values(self, X: Matrix, present: np.ndarray) -> int | None:
-        """Count the rows of `X` that were training rows, or return None if too few features are shared to tell.
+        """Count the `matches`."""
+        found = self.matches(X, present)
+        return None if found is None else int(found.sum())
+
+    def matches(self, X: Matrix, present: np.ndarray) -> np.ndarray | None:
+        """Mark the rows of `X` that were training rows, or return None if too few features are shared to tell.
 
         `X` has the model's features, and `present` marks those that hold real values.
         """
         pairs = zip(list(self.groups) or [np.arange(len(present))], self.values, strict=True)
-        votes = [np.isin(_row_hashes(X[:, group]), known) for group, known in pairs if present[group].all()]
-        return int((np.mean(votes, axis=0) > 0.5).sum()) if votes else None
+        votes = [np.isin(row_hashes(X[:, group]), known) for group, known in pairs if present[group].all()]
+        return np.mean(votes, axis=0) > 0.5 if votes else None
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {"kind": "blake2b"}, dict(vars(self))
@@ -69,7 +74,7 @@ def _id_hashes(ids: Iterable[Any]) -> np.ndarray:
     return _hashes(str(name).encode(errors="replace") for name in ids)
 
 
-def _row_hashes(X: Matrix) -> np.ndarray:
+def row_hashes(X: Matrix) -> np.ndarray:
     """Hash each row in float32, in which a value is the same from a file and from memory."""
     if isinstance(X, np.ndarray):
         # NaN and zero each have more than one bit pattern.

@@ -22,6 +22,17 @@ def with_unlabelled(data: Dataset, more: Dataset, name: str = "data.unlabelled")
         return dataclasses.replace(data, unlabelled=(*data.unlabelled, *more.X))
     if not len(more):
         return data
+    rows: Any = laid_out(more, data, name).X
+    if data.n_unlabelled:
+        rows = concatenated([Dataset(data.unlabelled), Dataset(rows)]).X
+    has_gaps = isinstance(rows, np.ndarray) and rows.dtype.kind == "f" and bool(np.isnan(rows).any())
+    return dataclasses.replace(data, unlabelled=rows, has_gaps=data.has_gaps or has_gaps)
+
+
+def laid_out(more: Dataset, data: Dataset, name: str) -> Dataset:
+    """The rows of `more` with the columns of `data`. `name` is for messages."""
+    if data.is_text:
+        return more
     present = set(more.names or data.names)
     if absent := [column for column in data.names if column not in present]:
         lack = (
@@ -31,12 +42,9 @@ def with_unlabelled(data: Dataset, more: Dataset, name: str = "data.unlabelled")
             raise FsregError(f"{lack}. Give rows with the same columns, or leave out data.unlabelled.")
         warn(f"{lack}, so those cells count as empty.")
     rows: Any = with_columns(more, data).X
-    if hasattr(data.X, "iloc"):
-        rows = _as_frame(rows, data)
-    if data.n_unlabelled:
-        rows = concatenated([Dataset(data.unlabelled), Dataset(rows)]).X
-    has_gaps = isinstance(rows, np.ndarray) and rows.dtype.kind == "f" and bool(np.isnan(rows).any())
-    return dataclasses.replace(data, unlabelled=rows, has_gaps=data.has_gaps or has_gaps)
+    return dataclasses.replace(
+        more, X=_as_frame(rows, data) if hasattr(data.X, "iloc") else rows, names=data.names
+    )
 
 
 def _as_frame(rows: Any, data: Dataset) -> Any:

@@ -56,10 +56,13 @@ def _described(run: Run, rows: np.ndarray, scores: np.ndarray) -> list[dict[str,
     columns = {
         "row": rows if data.file_rows is None else data.file_rows,
         "id": data.ids,
+        "labelled_in": data.labelled_in,
         **task.observed_columns(data.y),
         **predicted,
         "probability": task.confidence(scores),
-        "text": np.array([" ".join(text.split())[:EXCERPT] for text in data.X]) if data.is_text else None,
+        "text": np.array([" ".join(text.split())[:EXCERPT] for text in data.documents])
+        if data.has_documents
+        else None,
     }
     # JSON has no NaN, which marks a target that a row lacks.
     cells = {

@@ -86,4 +86,9 @@ def _columns(
         columns = {
             f"{id_column} (input)" if id_column in columns else id_column: ids.astype(object)
         } | columns
+    return as_cells(task, columns)
+
+
+def as_cells(task: Task, columns: dict[str, np.ndarray]) -> dict[str, list[object]]:
+    """Numbers in the task's format, and text that no spreadsheet runs."""
     return {name: _cells(values, task.number_format) for name, values in columns.items()}

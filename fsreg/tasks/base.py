@@ -273,6 +273,10 @@ class Task:
         """The probability that each prediction is right, if the model gives one."""
         return None
 
+    def margins(self, scores: np.ndarray) -> np.ndarray | None:
+        """How far each row's scores are from another decision, if a prediction is a decision. `suggest` goes by it."""
+        return None
+
     def time_columns(
         self, scores: np.ndarray, y: np.ndarray | None, times: Sequence[float]
     ) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The columns that are not features: target, id, group, weight and split."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -24,12 +25,13 @@ from fsreg.data.reading.cells import (
     require_distinct,
 )
 from fsreg.data.reading.records import Dialect, Table
+from fsreg.data.reading.suggestions import with_suggestions
 from fsreg.data.reading.tables import open_table
 from fsreg.data.reading.transposed import SampleAnnotations
 from fsreg.data.targets.columns import Column, Targets, read_survival, read_targets, without_test_tags
 from fsreg.data.targets.labels import respelled, with_positive
 from fsreg.data.targets.values import has_no_label
-from fsreg.data.unlabelled import with_unlabelled
+from fsreg.data.unlabelled import laid_out, with_unlabelled
 from fsreg.errors import FsregError, warn
 
 logger = logging.getLogger(__name__)
@@ -78,6 +80,14 @@ class Roles:
         self.targets = list(self.survival.values()) if config.time else self._targets()
         parts = ("group", "cohort", "weight", "split") if training else ()
         self.parts = {part: self._column(name, part) for part in parts if (name := getattr(config, part))}
+        if config.suggestions and not training:
+            # Some of these unlabelled rows become training rows, and must be held out with their group.
+            named = {
+                part: self._find(getattr(config, part))
+                for part in ("group", "cohort")
+                if getattr(config, part)
+            }
+            self.parts = {part: name for part, name in named.items() if name is not None}
         self.id = self._id()
         # A file for prediction may lack the batch, and is then one new batch.
         batch = getattr(config, "batch", None)
@@ -184,7 +194,8 @@ class Roles:
             field, reader = readers[part]
             values, invalid, wanted = reader(np.array([clean(cell) for cell in column], dtype=object), mark)
             # A row without a label is never used, so its other cells may be invalid.
-            for i in np.flatnonzero(invalid & ~has_no_label(y) if y is not None else invalid)[:1]:
+            invalid = invalid & self.training & (y is None or ~has_no_label(y))
+            for i in np.flatnonzero(invalid)[:1]:
                 raise FsregError(f"{at(i, name)}: {column[i]!r} is not {wanted}, which {_key(part)} needs.")
             data = dataclasses.replace(data, **{field: values})
         if self.training and "tags" in settled and not self.config.tags and data.is_test is not None:
@@ -276,28 +287,25 @@ class LabelFile:
                 warn(f"{len(names):,} ids of {here} are not in {there}: {examples(names)}.")
 
 
-def _with_unlabelled_file(
-    data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]
-) -> Dataset:
-    """Add the rows of `data.unlabelled`, if it is set."""
-    if not config.unlabelled:
-        return data
+def _pool(data: Dataset, config: FileConfig, path: str, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
+    """The rows of one file of `data.unlabelled`, laid out as those of `data`."""
     later: Any = config.for_prediction(data)
     # The file's labels are not used, so none of them may be a fault.
     unused = {
         key: None for key in ("weight", "split", "positive", "time", "event", "strata") if hasattr(later, key)
     }
-    parts = list(read(dataclasses.replace(later, path=config.unlabelled, label_type="text", **unused)))
-    if not parts:
-        raise FsregError(f"{config.unlabelled} has no rows of data. Leave out data.unlabelled.")
-    return with_unlabelled(
-        data, concatenated([Dataset(part.X, names=part.names) for part in parts]), config.unlabelled
-    )
+    own = dataclasses.replace(later, path=path, label_type="text", suggestions=config.suggestions, **unused)
+    if not (parts := list(read(own))):
+        raise FsregError(f"{path} has no rows of data. Leave it out of data.unlabelled.")
+    return laid_out(concatenated([dataclasses.replace(part, y=None) for part in parts]), data, path)
 
 
 def with_other_files(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:
-    """Add the rows of `data.test_path` and of `data.unlabelled`. `read` reads a file as for prediction."""
-    return _with_unlabelled_file(_with_test_file(data, config, read), config, read)
+    """Add `data.test_path`, `data.unlabelled` and `data.suggestions`. `read` reads a file as for prediction."""
+    data = _with_test_file(data, config, read)
+    pools = [_pool(data, config, path, read) for path in listed(config.unlabelled)]
+    data, pools = with_suggestions(data, pools, config)
+    return functools.reduce(with_unlabelled, pools, data)
 
 
 def _with_test_file(data: Dataset, config: FileConfig, read: Callable[[Any], Iterable[Dataset]]) -> Dataset:

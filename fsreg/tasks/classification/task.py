@@ -19,7 +19,7 @@ from fsreg.tasks.classification.clinical import clinical_figures
 from fsreg.tasks.classification.confusion import confusion, confusion_section
 from fsreg.tasks.classification.delong import auc_influence
 from fsreg.tasks.classification.losses import signs
-from fsreg.tasks.classification.scores import class_indices, logits_of_votes, probabilities
+from fsreg.tasks.classification.scores import class_indices, class_logits, logits_of_votes, probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -179,6 +179,9 @@ class Classification(Task):
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores)[np.arange(len(scores)), self.indices(scores)]
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        return np.diff(np.sort(class_logits(scores - self.cut), axis=1)[:, -2:])[:, 0]
 
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         return measures.brier_losses(scores, self.encode(y))

@@ -151,6 +151,9 @@ class Multilabel(SeveralTargets):
     def covering(self, scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
         return 1 - self.probabilities(scores) <= limits
 
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        return np.abs(scores - self.cut).min(axis=1)
+
     # Measuring
 
     def row_losses(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:

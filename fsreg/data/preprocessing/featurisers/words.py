@@ -57,13 +57,13 @@ class TextFeaturiser(Vocabulary, Featuriser):
     def count(self, texts: Any, with_pairs: bool = False) -> tuple[Counter[str], Counter[str]]:
         """Count the words and, if asked, the pairs of words."""
         words, both = Counter[str](), Counter[str]()
-        for tokens in map(self.tokens, _documents(texts)):
+        for tokens in map(self.tokens, documents_in(texts)):
             words.update(tokens)
             both.update(pairs(tokens) if with_pairs else ())
         return words, both
 
     def transform(self, rows: Any, allow_missing: bool = False) -> sparse.csr_array:
-        documents = _documents(rows)
+        documents = documents_in(rows)
         each, parts = self.indices(documents), []
         # In parts, since a list of every token's index takes many times the memory of the counts.
         for _ in range(0, max(len(documents), 1), 2048):
@@ -93,7 +93,7 @@ class TextFeaturiser(Vocabulary, Featuriser):
         return {"kind": "text", "words": list(self.words), **options}
 
 
-def _documents(rows: Any) -> list[str]:
+def documents_in(rows: Any) -> list[str]:
     if isinstance(rows, str | bytes) or sparse.issparse(rows):
         raise FsregError('A text model takes a list of documents, such as ["one text", "another"].')
     if getattr(rows, "ndim", 1) == 2 and rows.shape[1] == 1:
@@ -114,7 +114,7 @@ def _documents(rows: Any) -> list[str]:
 
 
 def fit_words(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str]) -> TextFeaturiser:
-    documents, pattern = _documents(data.documents), config.token_pattern
+    documents, pattern = documents_in(data.documents), config.token_pattern
     has_pairs = config.word_pairs is True
     if pattern == PreprocessConfig.token_pattern:
         pattern = token_pattern_for(documents, config.lower_case) or pattern
