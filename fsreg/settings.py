@@ -100,6 +100,31 @@ class Signature(Options):
 
 
 @dataclass
+class Unlabelled(Options):
+    """How rows without labels are learned from."""
+
+    key = "unlabelled"
+
+    #: At most so many of their leading directions join the prior.
+    directions: int = 200
+    #: How much a pseudo-labelled row counts in the student. 0 makes no pseudo-labels.
+    weight: int | float | str = AUTO
+    #: The student's share of the saved model. The rest is the model of the labelled rows.
+    share: int | float | str = AUTO
+    #: With more unlabelled rows, a random sample of this size is used.
+    max_rows: int = 50_000
+
+    def __post_init__(self) -> None:
+        self.require("directions", self.directions >= 0, "a whole number from 0 up")
+        self.require("max_rows", self.max_rows >= 0, "a whole number from 0 up")
+        self.require(
+            "weight", self.weight == 0 or _auto_or_positive(self.weight), "auto or a number from 0 up"
+        )
+        is_share = self.share == AUTO if isinstance(self.share, str) else 0 <= self.share <= 1
+        self.require("share", is_share, "auto or between 0 and 1")
+
+
+@dataclass
 class Evaluation(Options):
     key = "evaluation"
     literal = ("by",)
@@ -154,6 +179,7 @@ _SECTIONS: tuple[type[Options], ...] = (
     Validation,
     Search,
     Signature,
+    Unlabelled,
     Evaluation,
     PreprocessConfig,
 )
@@ -184,6 +210,7 @@ class Settings(Training):
     search: Search = field(default_factory=Search)
     signature: Signature = field(default_factory=Signature)
     evaluation: Evaluation = field(default_factory=Evaluation)
+    unlabelled: Unlabelled = field(default_factory=Unlabelled)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -19,6 +19,7 @@ from fsreg.evaluation.run import with_task
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.settings import Settings
+from fsreg.side.configs import EncoderConfig
 from fsreg.tasks.labelled import labelled
 
 
@@ -37,8 +38,9 @@ class Call:
     in_memory: dict[int, Any]
 
     def knowledge(self, settings: Settings, data: Dataset) -> Knowledge:
-        """The sources of side-information, with the cache switched off."""
-        return Knowledge.of(settings, data, cache=False, given=sources_of(self.in_memory, data))
+        """The sources of side-information. Only an encoder is so slow that it uses the cache."""
+        cache = any(isinstance(config, EncoderConfig) for config in settings.side.parts())
+        return Knowledge.of(settings, data, cache, given=sources_of(self.in_memory, data))
 
     def inputs(self) -> tuple[Dataset, Settings, Knowledge]:
         """The labelled rows, the settings with `task=auto` resolved, and the side-information."""

@@ -57,6 +57,9 @@ class TemporaryFiles:
             return str(storage.save(_saved_model(value), self._new(key, "")))
         if key.endswith(".path") and source == "sets" and hasattr(value, "items"):
             return self._write_lines(key, ".gmt", _gmt_lines(value))
+        if key.endswith(".path") and source == "keywords" and isinstance(value, Mapping):
+            texts = {label: its if isinstance(its, str) else ", ".join(its) for label, its in value.items()}
+            return self._write_lines(key, ".tsv", [("label", "text"), *texts.items()])
         if isinstance(value, Mapping) and key.endswith((".path", ".mapping")):
             return self._write_lines(key, ".tsv", [("name", "value"), *value.items()])
         lists_pairs = key.endswith(".mapping") or source == "graph"

@@ -31,7 +31,6 @@ from fsreg.search.pairings import may_use_prior
 from fsreg.search.workers import spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
-from fsreg.side.encoder import EncoderSource
 from fsreg.side.given import NoSource
 from fsreg.tasks.base import task_named
 from fsreg.tasks.labelled import labelled
@@ -148,15 +147,11 @@ def _lack(baseline: Baseline, space: Workspace) -> str | None:
             name for name in registered("task") if task_named(name).estimator_type == baseline.estimator_type
         )
         return f"task={' or '.join(tasks)}"
-    if baseline.needs == "documents" and not (space.data.is_text and _encoders(space.knowledge)):
+    if baseline.needs == "documents" and not (space.data.is_text and space.knowledge.encoders()):
         return "documents and side=encoder"
     if baseline.needs == "vectors" and not given_vectors(space):
         return "a vector for each feature"
     return baseline.lack(space) if baseline.lack else None
-
-
-def _encoders(knowledge: Knowledge) -> list[EncoderSource]:
-    return [source for source in knowledge.sources if isinstance(source, EncoderSource)]
 
 
 def _embedded(data: Dataset, knowledge: Knowledge) -> np.ndarray:
@@ -164,4 +159,4 @@ def _embedded(data: Dataset, knowledge: Knowledge) -> np.ndarray:
     logger.info(
         "The encoder also reads whole documents, which is slow. compare.skip=encoder leaves that out."
     )
-    return _encoders(knowledge)[0].embeddings.of([text if isinstance(text, str) else "" for text in data.X])
+    return knowledge.encoders()[0].documents([text if isinstance(text, str) else "" for text in data.X])

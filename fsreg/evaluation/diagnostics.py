@@ -1,18 +1,17 @@
 """What a report shows beside the figures, as plain values."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from fsreg.evaluation.run import Run
 from fsreg.search.folds import Fold
-from fsreg.search.kept_fits import HeldOut
 from fsreg.search.search import Outcome
-from fsreg.search.stacking import Stacker
+from fsreg.search.stacking import held_out_outputs
 from fsreg.search.trials import Trial
 from fsreg.search.tuning import score
 from fsreg.search.workspace import Workspace
-from fsreg.training.fit import cheapest_solver
 from fsreg.training.problem import Diverged
 
 EXAMPLES, NEIGHBOURS = 8, 6
@@ -21,7 +20,7 @@ EXAMPLES, NEIGHBOURS = 8, 6
 def choice(trial: Trial) -> str:
     """A trial's candidate in a few words."""
     parts = trial.to_dict()
-    if trial.candidate.is_stacked:
+    if trial.teaching or trial.candidate.is_stacked:
         return f"{parts['model']}; {parts['penalty']}; {parts['preprocess']}"
     reg = f"{parts['reg']} at {trial.strength:g}" if trial.spec.reg.is_active else parts["reg"]
     return f"{parts['model']}; {reg}; {parts['preprocess']}"
@@ -29,6 +28,9 @@ def choice(trial: Trial) -> str:
 
 def model_in_words(trial: Trial) -> str:
     """Such as "a linear model with a ridge penalty"."""
+    if teaching := trial.teaching:
+        own, rest = "a linear student model", model_in_words(dataclasses.replace(trial, teaching=None))
+        return own if teaching.share == 1 else f"the average of {own} ({teaching.share:.0%}) and {rest}"
     spec = trial.spec
     members = spec.reg.usual_name.partition(",")[0]
     if trial.candidate.is_stacked and members != "ridge":
@@ -59,7 +61,12 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
     Only for the exact solvers, under a fixed prior, where it costs less than one more candidate.
     """
     best = outcome.best
-    if not best.folds or outcome.fitted.history or (best.uses_prior and space.knowledge.depends_on_rows):
+    if (
+        not best.folds
+        or best.teaching
+        or outcome.fitted.history
+        or (best.uses_prior and space.knowledge.depends_on_rows)
+    ):
         return []
     least, folds = max(10, 2 * space.task.n_outputs), space.folds[: best.folds]
     sizes = [rows for rows in (best.rows // 8, best.rows // 4, best.rows // 2) if rows >= least]
@@ -75,7 +82,7 @@ def learning_curve(space: Workspace, outcome: Outcome) -> list[dict[str, float]]
 def _curve_point(space: Workspace, trial: Trial, folds: list[Fold]) -> dict[str, float]:
     """With the standard error of the loss over the folds, so that a fall that rests on a few rows shows as such."""
     try:
-        outputs = _held_out(space, trial, folds)
+        outputs = held_out_outputs(space, trial, folds)
     except Diverged:
         return {}
     if (pooled := score(space, folds, outputs)).task is None:
@@ -91,22 +98,11 @@ def _curve_point(space: Workspace, trial: Trial, folds: list[Fold]) -> dict[str,
     return {"rows": len(folds[0].train), "error": pooled.error, "loss": pooled.loss, "standard_error": spread}
 
 
-def _held_out(space: Workspace, trial: Trial, folds: list[Fold]) -> list[np.ndarray]:
-    if trial.candidate.is_stacked:
-        return Stacker(space, folds).outputs(trial.candidate, trial.spec.reg)
-    problems = [space.problem(trial.candidate.preprocess, trial.candidate.mix, fold) for fold in folds]
-    solver = cheapest_solver(trial.spec, problems[0]).build()
-    return [
-        HeldOut.of(trial.spec, problem, next(solver.path(trial.spec, [trial.strength], problem))).outputs
-        for problem in problems
-    ]
-
-
 def neighbours(space: Workspace, outcome: Outcome) -> list[dict[str, Any]]:
     """The features that correlate most with the target, each with its nearest neighbours in the graph."""
     if not space.knowledge.coverage(space.featuriser.names):
         return []
-    graph = space.prior(outcome.best.candidate.mix or space.knowledge.mixes()[0], space.everything).graph
+    graph = space.prior(outcome.best.mix or space.knowledge.mixes()[0], space.everything).graph
     if graph is None:
         return []
     problem, names = (

@@ -42,20 +42,28 @@ class FittedCovariance:
     @classmethod
     def fit(cls, X: Matrix, loss: Loss, prior: Prior, by_leave_one_out: bool) -> "FittedCovariance":
         """The model with side-information and the one without are averaged, each by how well it explains the rows."""
-        X, likelihood = in_working_precision(X), Likelihood(loss, _unpenalised_columns(X, prior.free))
+        X, likelihood = in_working_precision(X), Likelihood(loss, unpenalised_columns(X, prior.free))
         pairs = [
             (term, Kernel(term.covariance, X)) for term in terms_of(prior, not isinstance(X, np.ndarray))
         ]
         pairs = [pair for i, pair in enumerate(pairs) if not i or pair[1].size]
-        terms, kernels = [term for term, _ in pairs], [kernel for _, kernel in pairs]
-        is_plain, matrices = np.array([term.source is None for term in terms]), stacked(kernels)
         learn = weighing.by_leave_one_out if by_leave_one_out else weighing.by_evidence
-        counts = weighing.pseudo_counts(is_plain)
-        best = plain = learn(matrices[is_plain], counts[is_plain], likelihood)
+
+        def plainly(some: list[tuple[Term, Kernel]]) -> weighing.Weighing:
+            own = [kernel for term, kernel in some if term.source is None]
+            return learn(stacked(own), weighing.pseudo_counts(np.ones(len(own), bool)), likelihood)
+
+        best = plain = plainly(pairs)
+        # The unlabelled rows are left out unless they gain more than chance would.
+        others = [pair for pair in pairs if not pair[0].is_from_unlabelled]
+        if len(others) < len(pairs) and (alone := plainly(others)).score + CHANCE_GAIN > plain.score:
+            pairs, best, plain = others, alone, alone
+        terms, kernels = [term for term, _ in pairs], [kernel for _, kernel in pairs]
+        is_plain = np.array([term.source is None for term in terms])
         weights = np.zeros(len(terms))
         weights[is_plain] = plain.weights
         if not is_plain.all():
-            best = learn(matrices, counts, likelihood)
+            best = learn(stacked(kernels), weighing.pseudo_counts(is_plain), likelihood)
             trust = special.expit(2 * (best.score - plain.score - CHANCE_GAIN))
             weights = trust * best.weights + (1 - trust) * weights
         criterion = "leave-one-out" if by_leave_one_out else "evidence"
@@ -151,7 +159,7 @@ class FittedCovariance:
         return variances
 
 
-def _unpenalised_columns(X: Matrix, free: np.ndarray) -> np.ndarray:
+def unpenalised_columns(X: Matrix, free: np.ndarray) -> np.ndarray:
     """A column of ones, and the standardised covariates."""
     covariates = X[:, np.flatnonzero(free)].astype(np.float64)
     covariates = covariates if isinstance(covariates, np.ndarray) else covariates.toarray()

@@ -9,6 +9,7 @@ from fsreg.evidence.covariance import FittedCovariance
 from fsreg.evidence.terms import places, relevance_columns
 from fsreg.priors.covariances import Directions
 from fsreg.priors.relevance import Column
+from fsreg.priors.unlabelled import TITLE
 
 #: The name of the part that needs no side-information.
 NO_SOURCE = "none"
@@ -23,7 +24,8 @@ def learned(covariance: FittedCovariance, stack: dict[str, float]) -> dict[str, 
     shares, variances = covariance.shares * (1 - sets.sum()), covariance.variances * (1 - sets.sum())
     by_source = dict.fromkeys([NO_SOURCE, *covariance.prior.by_source()], 0.0)
     for term, share in zip(covariance.terms, shares.tolist(), strict=True):
-        by_source[term.source or NO_SOURCE] += share
+        name = TITLE if term.is_from_unlabelled else term.source or NO_SOURCE
+        by_source[name] = by_source.get(name, 0.0) + share
     named: Counter[str] = Counter()
     if sets.any() and (terms := covariance.set_terms):
         variances = variances + covariance.set_variances(np.concatenate([[0.0], sets]))

@@ -12,6 +12,7 @@ from fsreg.priors.covariances import Diagonal, Directions
 from fsreg.priors.diffusion import Diffusion
 from fsreg.priors.prior import Prior
 from fsreg.priors.relevance import Column
+from fsreg.priors.unlabelled import UNLABELLED, LeadingDirections
 
 # A score gives variance to these shares of the features at each of its ends, and most to the outermost.
 SCORE_TAILS = (0.5, 0.08)
@@ -55,6 +56,10 @@ class Term:
     #: The column of a relevance table, or the block, that it comes from.
     column: str | None = None
 
+    @property
+    def is_from_unlabelled(self) -> bool:
+        return self.source is None and isinstance(self.covariance, Directions)
+
 
 @dataclass(frozen=True)
 class SetTerms:
@@ -67,12 +72,14 @@ class SetTerms:
 
 
 def terms_of(prior: Prior, is_sparse: bool) -> list[Term]:
-    """The terms without side-information come first: one for each block, or a single one."""
+    """The terms without side-information come first: one for each block or a single one, then the unlabelled rows'."""
     blocks: Any = prior.other.get("blocks")
     masks = {None: ~prior.free}
     if blocks is not None:
         masks = {name: ~prior.free & (blocks.index == i) for i, name in enumerate(blocks.names)}
     terms = [Term(Diagonal(mask.astype(np.float32)), None, name) for name, mask in masks.items()]
+    if isinstance(leading := prior.other.get(UNLABELLED), LeadingDirections):
+        terms += [Term(covariance) for covariance in leading.terms()]
     for source, own in prior.by_source().items():
         terms += [
             Term(part, source, column)

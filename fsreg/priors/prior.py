@@ -8,9 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.priors.forms import Form, Graph, Rarity, Sets, Vectors
+from fsreg.priors.unlabelled import UNLABELLED
 from fsreg.store import digest
 
 T = TypeVar("T")
+#: The forms that come with the data, and so are no side-information.
+FROM_THE_DATA = frozenset({"blocks", UNLABELLED})
 # The forms that are also attributes of a prior.
 _ATTRIBUTES: dict[str, type[Form]] = {"graph": Graph, "vectors": Vectors, "sets": Sets, "rarity": Rarity}
 
@@ -71,8 +74,8 @@ class Prior:
         return frozenset(self.forms)
 
     def by_source(self) -> Mapping[str, "Prior"]:
-        """`sources`, or else all the side-information as one source. Blocks belong to the data."""
-        return self.sources or ({"side": self} if self.knows - {"blocks"} else {})
+        """`sources`, or else all the side-information as one source."""
+        return self.sources or ({"side": self} if self.knows - FROM_THE_DATA else {})
 
     def derive(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for all the candidates and folds that share this prior."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from fsreg.errors import FsregError
+from fsreg.priors.prior import FROM_THE_DATA
 from fsreg.registry import AUTO, Combinable, register
 
 #: The built-in forms of a prior that a regulariser or a model can need.
@@ -322,14 +323,14 @@ class EvidenceConfig(GaussianConfig):
         return COVARIANCES if self.side else None
 
     def require_knowledge(self, knows: frozenset[str]) -> None:
-        if self.side is True and not knows - {"blocks"}:
+        if self.side is True and not knows - FROM_THE_DATA:
             raise FsregError("reg.side=true needs side-information. Name a source, or set reg.side=auto.")
 
     @classmethod
     def joins(cls, situation: Situation) -> bool:
         """Beyond few rows, only for the knowledge that no other built-in regulariser can use."""
         others = situation.knows - FORMS - {"rarity", COVARIANCES}
-        is_needed = "blocks" in others or (bool(others) and COVARIANCES in situation.knows)
+        is_needed = bool(others & FROM_THE_DATA) or (bool(others) and COVARIANCES in situation.knows)
         has_time = situation.is_linear or situation.is_small or situation.model_is_named
         return situation.has_few_rows or (is_needed and has_time)
 

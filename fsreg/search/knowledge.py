@@ -22,6 +22,8 @@ from fsreg.search.word_priors import is_shareable, shared_prior
 from fsreg.settings import Settings
 from fsreg.side.configs import SideConfig
 from fsreg.side.coverage import Coverage
+from fsreg.side.embeddings import Embeddings
+from fsreg.side.encoder import EncoderSource
 from fsreg.side.info import SideInfo, Source
 
 logger = logging.getLogger(__name__)
@@ -138,6 +140,11 @@ class Knowledge:
             self._tables.clear()
             self._tables[names] = priors
         return priors
+
+    def encoders(self, mix: Mix | None = None) -> list[Embeddings]:
+        """Those of the sources, or of the sources that have a weight in `mix`."""
+        used = zip(self.sources, mix or itertools.repeat(1.0), strict=False)
+        return [source.embeddings for source, weight in used if weight and isinstance(source, EncoderSource)]
 
     def without(self, source: int) -> "Knowledge":
         """The same sources, of which one has a weight of zero."""

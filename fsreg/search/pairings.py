@@ -10,6 +10,7 @@ from scipy import sparse
 from fsreg.errors import FsregError
 from fsreg.evidence.terms import gives_terms
 from fsreg.models.configs import ModelConfig
+from fsreg.priors.unlabelled import UNLABELLED
 from fsreg.registry import AUTO
 from fsreg.regularisers.configs import COVARIANCES, FORMS, EvidenceConfig, RegConfig, Situation
 from fsreg.search.knowledge import Mix
@@ -71,7 +72,7 @@ def _regularisers(model: ModelConfig, space: Workspace, prior_use: PriorUse) -> 
         is_small=model.is_smooth and suits_full_batch(n, d) and settings.leaves_solver_open,
         model_is_named=settings.model is not None,
         has_few_rows=few_rows_loss(model, space) is not None,
-        knows=space.prior(None, space.everything).knows,
+        knows=space.prior(None, space.everything).knows | _from_unlabelled(space),
     )
     if prior_use != "forced":
         yield from ((None, reg) for reg in _without_prior(model, space, situation))
@@ -103,7 +104,7 @@ def _with_prior(space: Workspace, situation: Situation) -> Iterator[Pairing]:
     named = space.settings.reg
     for i, mix in enumerate(space.knowledge.mixes()):
         prior = space.prior(mix, space.folds[0])
-        knows = prior.knows | ({COVARIANCES} if gives_terms(prior) else set())
+        knows = prior.knows | _from_unlabelled(space) | ({COVARIANCES} if gives_terms(prior) else set())
         for reg in _variants(named, dataclasses.replace(situation, knows=knows)):
             if i and isinstance(reg, EvidenceConfig):
                 # It learns the sources' weights, so it needs only the mix that has them all.
@@ -114,6 +115,10 @@ def _with_prior(space: Workspace, situation: Situation) -> Iterator[Pairing]:
             elif named is not None and 0 not in mix:
                 for part in reg.parts():
                     part.require_knowledge(prior.knows)
+
+
+def _from_unlabelled(space: Workspace) -> set[str]:
+    return {UNLABELLED} if space.unlabelled and space.settings.unlabelled.directions else set()
 
 
 def uses_prior(reg: RegConfig) -> bool:

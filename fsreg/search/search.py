@@ -20,6 +20,7 @@ from fsreg.search.pairings import PriorUse
 from fsreg.search.runner import TrialRunner
 from fsreg.search.signature import Selector, SmallModel, needs_selection, small_models
 from fsreg.search.stacking import members_of
+from fsreg.search.teaching import Teacher, taught
 from fsreg.search.trials import Trial
 from fsreg.search.workspace import Workspace
 from fsreg.training.fit import report_cap
@@ -57,28 +58,32 @@ class Outcome:
             "loss": spec.training.loss,
             "preprocess": candidate.preprocess.to_dict(),
             "uses_prior": self.best.uses_prior,
-            "side_weights": candidate.mix and list(candidate.mix),
+            "side_weights": self.best.mix and list(self.best.mix),
             "solver": self.fitted.solver,
             "converged": self.fitted.converged,
-        }
+        } | ({"student": self.best.teaching.to_dict()} if self.best.teaching else {})
 
 
 def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse = "optional") -> Outcome:
     monitor, started, budget = monitor or Monitor(), time.monotonic(), space.settings.search.budget
     runner = TrialRunner(space, started + (budget or math.inf))
     metric = space.task.selection_metric(space.settings.metric)
-    found = candidates(space, prior_use)
+    found, halfway = candidates(space, prior_use), CHOOSING / (3 if space.unlabelled else 1)
     if _leaves_nothing_open(found, space):
         best, trials = Trial(found[0], found[0].strengths[0], math.nan), list[Trial]()
     else:
-        best, trials = halving.run(runner, found, monitor.part(0, CHOOSING))
+        best, trials = halving.run(runner, found, monitor.part(0, halfway))
         if not math.isfinite(best.loss):
             raise runner.divergence or FsregError("No candidate gave finite outputs. Check the data's scale.")
     if best.strength == 0 and any(trial.strength for trial in trials) and not best.spec.reg.needs:
         _warn_of_no_penalty(best, space)
+    teacher = None if runner.is_late else Teacher.of(space, best, prior_use, monitor.part(halfway, halfway))
+    if teacher:
+        best, more = teacher.run(monitor.part(halfway, CHOOSING))
+        trials += more
     trials = [trial if trial is best else dataclasses.replace(trial, held_out=None) for trial in trials]
     chosen_at = time.monotonic()
-    model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1))
+    model, fitted = refit(space, best, monitor.part(CHOOSING if trials else 0, 1), teacher)
     seconds = {"search": chosen_at - started, "fit": time.monotonic() - chosen_at}
     outcome = Outcome(model, best, trials, fitted, metric, seconds)
     return _with_signature(outcome, space, monitor.part(1, 1)) if needs_selection(space) else outcome
@@ -129,7 +134,9 @@ def _leaves_nothing_open(found: list[Candidate], space: Workspace) -> bool:
     return len(found) == len(found[0].strengths) == 1 and not spec.training.early_stopping and is_calibrated
 
 
-def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel, Fitted]:
+def refit(
+    space: Workspace, trial: Trial, monitor: Monitor, teacher: Teacher | None = None
+) -> tuple[SavedModel, Fitted]:
     """The trial's candidate on all the workspace's rows, for as long as was best on the held-out ones."""
     candidate, settings = trial.candidate, space.settings
     if settings.search.refit or math.isnan(trial.loss):
@@ -148,6 +155,15 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         "loss": spec.training.loss,
         "preprocess": candidate.preprocess,
     }
+    if teacher and (teaching := trial.teaching):
+        fitted = dataclasses.replace(
+            fitted, weights=taught(teacher.student, teaching, fold.train, fitted.weights)
+        )
+        made["unlabelled"] = dataclasses.replace(
+            settings.unlabelled, share=teaching.share, weight=teaching.weight
+        )
+    elif teacher:
+        made["unlabelled"] = dataclasses.replace(settings.unlabelled, share=0)
     rows = problem.train
     task = (trial.task or space.task).finished(
         lambda: predictor_of(spec.model, fitted.weights, rows.X.shape[1], problem.n_outputs)(rows.X),
@@ -164,9 +180,7 @@ def refit(space: Workspace, trial: Trial, monitor: Monitor) -> tuple[SavedModel,
         conformal=conformal_of(space, trial),
         reference=Reference.fit(space.X),
         fingerprints=Fingerprints.of(space.X, space.featuriser.names, space.data.ids),
-        settings=dataclasses.replace(
-            settings, side=_weighted(settings.side, candidate.mix), **made
-        ).to_dict(),
+        settings=dataclasses.replace(settings, side=_weighted(settings.side, trial.mix), **made).to_dict(),
     )
     return model.folded(), fitted
 

@@ -18,8 +18,9 @@ from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut
 from fsreg.search.monitor import Monitor
 from fsreg.search.trials import Trial
-from fsreg.search.tuning import Patience, score, scores_along
+from fsreg.search.tuning import Patience, gain, score, scores_along
 from fsreg.search.workspace import Workspace
+from fsreg.training.fit import cheapest_solver
 from fsreg.training.solvers.evidence import LASSO_STRENGTHS, Members
 
 # A member gets half of the average when it gains this many standard errors. Sets are knowledge, and sparse rows
@@ -180,23 +181,7 @@ class Stacker:
         )
 
     def _gain(self, tried: _Tried, over: _Tried) -> float:
-        """How much lower the held-out loss is, in standard errors of the folds' differences."""
-        if not math.isfinite(tried.trial.loss):
-            return -math.inf
-        gains = self._fold_losses(over) - self._fold_losses(tried)
-        # Repeats of the folds hold the same rows, so they add no certainty.
-        independent = min(len(gains), len(self.space.y) / len(self.folds[0].held))
-        error = gains.std(ddof=1) / independent**0.5 if len(gains) > 1 else 0.02 * abs(over.trial.loss)
-        return float(gains.mean() / error) if error > 0 else 0.0
-
-    def _fold_losses(self, tried: _Tried) -> np.ndarray:
-        space, task = self.space, tried.trial.task or self.space.task
-        metric = task.selection_metric(space.settings.metric)
-        return np.array([
-            task.selection_loss(metric, outputs, space.y[fold.held], space.weights[fold.held])
-            for fold, outputs in zip(self.folds, tried.outputs, strict=True)
-            if space.weights[fold.held].any()
-        ])  # fmt: skip
+        return gain(self.space, self.folds, *((each.trial.task, each.outputs) for each in (tried, over)))
 
     def _record(self, candidate: Candidate, reg: EvidenceConfig, outputs: Outputs) -> _Tried:
         strength = float(reg.strength)
@@ -206,6 +191,18 @@ class Stacker:
         result = score(self.space, self.folds, outputs)
         self.trials.append(Trial.of(made, strength, result, self.folds, list(map(HeldOut, outputs))))
         return _Tried(self.trials[-1], outputs)
+
+
+def held_out_outputs(space: Workspace, trial: Trial, folds: list[Fold]) -> Outputs:
+    """The outputs of the trial's candidate for each fold's held-out rows."""
+    if trial.candidate.is_stacked:
+        return Stacker(space, folds).outputs(trial.candidate, trial.spec.reg)
+    problems = [space.problem(trial.candidate.preprocess, trial.candidate.mix, fold) for fold in folds]
+    solver = cheapest_solver(trial.spec, problems[0]).build()
+    return [
+        HeldOut.of(trial.spec, problem, next(solver.path(trial.spec, [trial.strength], problem))).outputs
+        for problem in problems
+    ]
 
 
 def members_of(space: Workspace, candidate: Candidate, informed: Members | None = None) -> Members:

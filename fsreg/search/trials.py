@@ -10,12 +10,42 @@ from fsreg.registry import AUTO, Component
 from fsreg.search.candidates import Candidate
 from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut
+from fsreg.search.knowledge import Mix
 from fsreg.search.tuning import Score
 from fsreg.tasks.base import Task
 from fsreg.training.problem import Spec
 
 # A trial keeps at most about so many of its held-out outputs.
 KEPT_OUTPUTS = 100_000
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """How a student joins the model of the labelled rows."""
+
+    share: float
+    #: Of its pseudo-labelled rows.
+    weight: float
+    #: The weights of the sources that it uses.
+    mix: Mix | None
+    #: What the other model is multiplied by: 1 - share, on the student's scale.
+    rest: float
+    has_encoder: bool
+    has_keywords: bool
+
+    @property
+    def title(self) -> str:
+        lessons = ["keywords"] * self.has_keywords + ["the encoder"] * self.has_encoder
+        lessons += ["self-training"] * bool(self.weight and not self.has_encoder)
+        return f"student of {' and '.join(lessons)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "share": self.share,
+            "weight": self.weight,
+            "encoder": self.has_encoder,
+            "keywords": self.has_keywords,
+        }
 
 
 @dataclass(frozen=True)
@@ -37,6 +67,8 @@ class Trial:
     converged: bool = True
     #: The positions of held-out rows, and the outputs that each got while it was held out. Rows may repeat.
     held_out: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+    #: The student that joins the candidate, if one does.
+    teaching: Teaching | None = None
 
     @classmethod
     def of(
@@ -63,12 +95,16 @@ class Trial:
         return self.candidate.spec.at(self.strength)
 
     @property
+    def mix(self) -> Mix | None:
+        return self.teaching.mix if self.teaching else self.candidate.mix
+
+    @property
     def uses_prior(self) -> bool:
-        return self.candidate.mix is not None
+        return self.mix is not None
 
     def to_dict(self) -> dict[str, Any]:
         finite = math.isfinite(self.loss)
-        return {
+        values = {
             "model": describe(self.spec.model),
             "reg": describe(self.candidate.spec.reg.at(AUTO))
             if self.spec.reg.is_active
@@ -76,13 +112,17 @@ class Trial:
             "penalty": self.spec.reg.usual_name if self.spec.reg.is_active else None,
             "strength": self.strength,
             "preprocess": self.candidate.preprocess.describe(),
-            "side_weights": self.candidate.mix and list(self.candidate.mix),
+            "side_weights": self.mix and list(self.mix),
             "loss": self.loss if finite else None,
             "error": self.error if finite else None,
             "folds": self.folds,
             "rows": self.rows,
             "converged": self.converged,
         }
+        if not (teaching := self.teaching):
+            return values
+        penalty = teaching.title if teaching.share == 1 else f"{values['penalty']} + {teaching.title}"
+        return values | {"reg": f"student(share={teaching.share}, weight={teaching.weight})", "penalty": penalty}
 
 
 def _sample(folds: list[Fold], fits: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:

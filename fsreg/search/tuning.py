@@ -64,3 +64,31 @@ def scores_along(
         best = min(best, result.loss)
         if idle >= patience.settings:
             return
+
+
+#: A calibrated task, which is None where training diverged, and the outputs for each fold's held-out rows.
+Calibrated = tuple[Task | None, Sequence[np.ndarray]]
+
+
+def gain(space: Workspace, folds: Sequence[Fold], tried: Calibrated, over: Calibrated) -> float:
+    """How much lower the held-out loss is, in standard errors of the folds' differences."""
+    if tried[0] is None:
+        return -math.inf
+    before = _fold_losses(space, folds, *over)
+    gains = before - _fold_losses(space, folds, *tried)
+    # Repeats of the folds hold the same rows, so they add no certainty.
+    independent = min(len(gains), len(space.y) / len(folds[0].held))
+    error = gains.std(ddof=1) / independent**0.5 if len(gains) > 1 else 0.02 * abs(before.sum())
+    return float(gains.mean() / error) if error > 0 else 0.0
+
+
+def _fold_losses(
+    space: Workspace, folds: Sequence[Fold], task: Task | None, outputs: Sequence[np.ndarray]
+) -> np.ndarray:
+    task = task or space.task
+    metric = task.selection_metric(space.settings.metric)
+    return np.array([
+        task.selection_loss(metric, its, space.y[fold.held], space.weights[fold.held])
+        for fold, its in zip(folds, outputs, strict=True)
+        if space.weights[fold.held].any()
+    ])  # fmt: skip

@@ -5,6 +5,7 @@ import functools
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fsreg.data.configs import PreprocessConfig
 from fsreg.data.dataset import Dataset, Matrix
@@ -16,6 +17,7 @@ from fsreg.priors.prior import Prior
 from fsreg.search.fold_priors import FoldPriors
 from fsreg.search.folds import Fold, InnerSplits
 from fsreg.search.knowledge import Knowledge, Mix
+from fsreg.search.unlabelled import UnlabelledRows, sampled
 from fsreg.settings import Settings
 from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples, Problem
@@ -29,6 +31,7 @@ class Workspace:
 
     def __init__(self, data: Dataset, settings: Settings, knowledge: Knowledge) -> None:
         assert data.y is not None
+        data = sampled(data, settings)
         self.data, self.settings, self.knowledge = data, settings, knowledge
         widens = data.has_documents and (
             settings.reg is None
@@ -42,6 +45,7 @@ class Workspace:
             self.featuriser.block_positions(self.free),
             self.featuriser.batches(data.X),
         )
+        self.unlabelled = UnlabelledRows.of(data, self.featuriser, settings)
         self.task = (
             task_named(settings.task)
             .fit(data.y, data.target_names)
@@ -102,6 +106,7 @@ class Workspace:
         at, twin = np.flatnonzero(np.isin(self.featuriser.owners(), kept)), copy.copy(self)
         twin.featuriser, twin.X, twin.free = self.featuriser.restricted(kept), self.X[:, at], self.free[at]
         twin.blocks = twin.featuriser.block_positions(twin.free)
+        twin.unlabelled = None
         twin._priors, twin._prepared, twin.members = FoldPriors(Prior(twin.free)), {}, {}
         return twin
 
@@ -117,7 +122,10 @@ class Workspace:
                 self._prepared.clear()
             X = self.X if fold is self.everything else self.X[fold.train]
             batches = self._batches(fold.train)
-            steps = Preprocessing.fit(X, config, self.free, self.featuriser.imputes, self.blocks, batches)
+            # How rare a word is shows far better among the unlabelled documents.
+            has_more = self.data.has_documents and batches is None
+            seen = sparse.vstack([X, self.unlabelled.X], format="csr") if self.unlabelled and has_more else X
+            steps = Preprocessing.fit(seen, config, self.free, self.featuriser.imputes, self.blocks, batches)
             train, held = (
                 Examples(
                     steps.transform(part, self._batches(rows)),
@@ -134,9 +142,8 @@ class Workspace:
 
     def source_priors(self, fold: Fold) -> list[Prior]:
         """Ask each source, giving it the fold's training rows under the likeliest preprocessing."""
-        rows = self.problem(
-            self.preprocessings[0] if fold is self.everything else self.settings.preprocess, None, fold
-        )
+        config = self.preprocessings[0] if fold is self.everything else self.settings.preprocess
+        rows = Problem(self.prepared(config, fold)[1], None, self.task, self.prior(None, fold))
         names, is_word = self.featuriser.names, self.featuriser.is_word
         own = np.ones_like(self.free)
         if vocabulary := self.featuriser.vocabulary:
@@ -149,7 +156,24 @@ class Workspace:
 
     def problem(self, preprocess: PreprocessConfig, mix: Mix | None, fold: Fold) -> Problem:
         _, train, held = self.prepared(preprocess, fold)
-        return Problem(train, held if len(held) else None, self.task, self.prior(mix, fold))
+        prior = self.prior(mix, fold)
+        if self.unlabelled:
+            prior = self.unlabelled.added_to(
+                prior, repr(preprocess), self.prepared(preprocess, self.everything)[0]
+            )
+        return Problem(train, held if len(held) else None, self.task, prior)
+
+    def with_unlabelled(self, config: PreprocessConfig) -> Matrix:
+        """All the preprocessed training rows, followed by the unlabelled ones."""
+        steps, train, _ = self.prepared(config, self.everything)
+        if not self.unlabelled:
+            return train.X
+        both = [train.X, self.unlabelled.preprocessed(repr(config), steps)]
+        return sparse.vstack(both, format="csr") if sparse.issparse(train.X) else np.vstack(both)
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self._priors.shuffle_seed is not None
 
 
 def _with_mean_one(weights: np.ndarray) -> np.ndarray:

@@ -193,6 +193,11 @@ class StudyConfig(FileConfig):
     """An earlier run on other rows, whose model says which features matter."""
 
 
+@register("keywords", "fsreg.relevance.keywords:KeywordSource")
+class KeywordsConfig(FileConfig):
+    """Words or a description for each class, in the columns `label` and `text`. By default, the classes' names."""
+
+
 @register("axis", "fsreg.side.axis:AxisSource")
 class AxisConfig(TableConfig):
     """Wavelengths or times, from the features' names or from a table."""

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from fsreg.store import digest, file_digest, user_cache
 
 log = logging.getLogger(__name__)
 
-# Texts in one cache entry. An interrupted run loses at most this many.
-SHARD = 8192
+# Words, and documents, in one cache entry. An interrupted run loses at most this many.
+SHARD, DOCUMENT_SHARD = 8192, 256
 
 
 class Embeddings:
@@ -45,11 +46,27 @@ class Embeddings:
         return words
 
     def of(self, texts: list[str]) -> np.ndarray:
-        self._read_cached(set(texts) - self._vectors.keys())
-        if not self._vectors.keys() >= set(texts):
+        """A vector for each word or short description."""
+        return self._found({text: text for text in texts}, texts, False, lambda done: None)
+
+    def documents(
+        self, texts: Sequence[str], progress: Callable[[float], None] = lambda done: None
+    ) -> np.ndarray:
+        """A vector of unit length for each document. The cache keeps a hash of the text, and not the text."""
+        keys = [f"document {digest(text)}" for text in texts]
+        vectors = self._found(dict(zip(keys, texts, strict=True)), keys, True, progress)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+    def _found(
+        self, texts: dict[str, str], keys: list[str], are_documents: bool, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        self._read_cached(texts.keys() - self._vectors.keys())
+        if not self._vectors.keys() >= texts.keys():
             self._forget_if_changed()
-            self._embed(sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text)))
-        return np.stack([self._vectors[text] for text in texts])
+            self._embed(
+                {key: texts[key] for key in texts.keys() - self._vectors.keys()}, are_documents, progress
+            )
+        return np.stack([self._vectors[key] for key in keys])
 
     def _read_cached(self, missing: set[str]) -> None:
         if not self.cache:
@@ -75,11 +92,21 @@ class Embeddings:
             self._vectors.clear()
         self.cache.save(f"{self._prefix}-probe", {"vectors": probe})
 
-    def _embed(self, texts: list[str]) -> None:
-        log.info("Embedding %s new texts with %s.", f"{len(texts):,}", self.model)
-        for start in range(0, len(texts), SHARD):
-            shard = texts[start : start + SHARD]
-            vectors = self._encoder.embed(shard)
+    def _embed(self, texts: dict[str, str], are_documents: bool, progress: Callable[[float], None]) -> None:
+        log.info(
+            "Embedding %s new %s with %s.",
+            f"{len(texts):,}",
+            "documents" if are_documents else "texts",
+            self.model,
+        )
+        keys = sorted(texts, key=lambda key: (len(texts[key]), texts[key]))
+        embed, size = (
+            (self._encoder.embed_documents, DOCUMENT_SHARD) if are_documents else (self._encoder.embed, SHARD)
+        )
+        for start in range(0, len(keys), size):
+            progress(start / len(keys))
+            shard = keys[start : start + size]
+            vectors = embed([texts[key] for key in shard])
             self._vectors.update(zip(shard, vectors, strict=True))
             if self.cache:
                 self.cache.save(f"{self._prefix}-vectors-{digest(shard)}", {"vectors": vectors}, shard)

@@ -42,6 +42,14 @@ class Pretrained:
         vectors[np.argsort(lengths, kind="stable")] = np.concatenate(parts)
         return vectors
 
+    def embed_documents(self, texts: list[str]) -> np.ndarray:
+        """As `embed`, but in bfloat16 where the processor has it, which is nearly twice as fast on long texts."""
+        import torch
+
+        is_quicker = self.model.device.type == "cpu" and _has_bfloat16()
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_quicker):
+            return self.embed(texts)
+
     def words(self) -> list[str]:
         """Return the tokens that are whole words, in the vocabulary's order: roughly, the most common first."""
         tokenizer = self.model.tokenizer
@@ -57,6 +65,13 @@ class Pretrained:
             return tokenizer(texts, **options)["input_ids"] if texts else []
         # Static embeddings come with a bare `tokenizers.Tokenizer`.
         return [encoded.ids for encoded in tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+
+def _has_bfloat16() -> bool:
+    import torch
+
+    # Older versions of PyTorch cannot tell.
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 @contextlib.contextmanager

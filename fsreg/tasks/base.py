@@ -170,6 +170,10 @@ class Task:
         """The task of learning one output alone, and its encoded targets."""
         return task_named("regression"), encoded[:, [j]]
 
+    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        """`targets` for unlabelled rows, from a teacher's outputs for them and the labelled rows' targets."""
+        return outputs
+
     def stopping_loss(
         self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray
     ) -> float | None:

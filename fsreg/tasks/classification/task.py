@@ -19,6 +19,7 @@ from fsreg.tasks.classification.clinical import clinical_figures
 from fsreg.tasks.classification.confusion import confusion, confusion_section
 from fsreg.tasks.classification.delong import auc_influence
 from fsreg.tasks.classification.losses import signs
+from fsreg.tasks.classification.pseudo_labels import pseudo_labels
 from fsreg.tasks.classification.scores import class_indices, class_logits, logits_of_votes, probabilities
 
 if TYPE_CHECKING:
@@ -112,6 +113,9 @@ class Classification(Task):
     def residuals(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
         targets = self.targets(encoded)
         return 0.5 * weights[:, None] * (targets - np.average(targets, axis=0, weights=weights))
+
+    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        return 2 * pseudo_labels(outputs, np.bincount(encoded, minlength=len(self.labels)) / len(encoded)) - 1
 
     def stopping_loss(
         self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray

@@ -12,6 +12,7 @@ from scipy import special
 from fsreg.data.reading.cells import examples
 from fsreg.errors import FsregError, warn
 from fsreg.tasks.base import Section, Task, task_named
+from fsreg.tasks.classification.pseudo_labels import pseudo_labels
 from fsreg.tasks.classification.task import CLOSED_FORM_ROWS, LEAST_SHARE, TIE_BREAK
 from fsreg.tasks.gaps import SeveralTargets, known_mean
 from fsreg.tasks.multilabel import measures
@@ -87,6 +88,13 @@ class Multilabel(SeveralTargets):
 
     def targets(self, encoded: np.ndarray) -> np.ndarray:
         return 2 * encoded - 1
+
+    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        shares = encoded.mean(axis=0)
+        by_label = [
+            pseudo_labels(outputs[:, [j]], np.array([1 - share, share])) for j, share in enumerate(shares)
+        ]
+        return 2 * np.hstack(by_label) - 1
 
     def residuals(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return weights[:, None] * np.nan_to_num(encoded - known_mean(encoded, weights))

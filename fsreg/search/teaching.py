@@ -1,0 +1,153 @@
+"""After the search among models of the labelled rows: try a student, and choose its share of the saved model."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fsreg.errors import FsregError
+from fsreg.registry import AUTO
+from fsreg.regularisers.configs import EvidenceConfig
+from fsreg.search.folds import Fold
+from fsreg.search.kept_fits import HeldOut
+from fsreg.search.knowledge import Mix
+from fsreg.search.monitor import Monitor
+from fsreg.search.pairings import PriorUse
+from fsreg.search.signature import needs_selection
+from fsreg.search.stacking import STEP, held_out_outputs
+from fsreg.search.students import can_learn, student_of, teaching_encoder
+from fsreg.search.trials import Teaching, Trial
+from fsreg.search.tuning import gain, score
+from fsreg.search.workspace import Workspace
+from fsreg.student.student import Student
+
+logger = logging.getLogger(__name__)
+
+# What `unlabelled.weight=auto` tries. An encoder's pseudo-labels are better than the student's own, and earn more.
+WEIGHTS, WEIGHTS_WITH_ENCODER = (0.7,), (0.7, 3.0)
+# The student gets half of the average when it gains this many standard errors. Documents and keywords nearly always
+# gain by it, and tables seldom do.
+NEEDED, NEEDED_FOR_WORDS = 1.0, -1.0
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Runs the student's trials beside those of `base`, the best trial of the labelled rows."""
+
+    space: Workspace
+    base: Trial
+    mix: Mix | None
+    student: Student
+    has_encoder: bool
+
+    @classmethod
+    def of(cls, space: Workspace, base: Trial, prior_use: PriorUse, monitor: Monitor) -> "Teacher | None":
+        """None if there is nothing to teach, or the settings rule a student out."""
+        mix = None if prior_use == "barred" else _mix(space, base)
+        if space.settings.unlabelled.share == 0 or not can_learn(space, mix):
+            return None
+        if obstacle := _obstacle(space, base):
+            if space.settings.unlabelled.share != AUTO and base.spec.model is space.settings.model:
+                raise FsregError(f"unlabelled.share cannot be used with {obstacle}. Leave one of them out.")
+            logger.info("With %s there is no self-training, and no guess from keywords.", obstacle)
+            return None
+        student = student_of(space, base.candidate.preprocess, mix, monitor)
+        return cls(space, base, mix, student, teaching_encoder(space, mix) is not None)
+
+    @property
+    def folds(self) -> list[Fold]:
+        return self.space.folds[: self.base.folds]
+
+    def run(self, monitor: Monitor) -> tuple[Trial, list[Trial]]:
+        """The chosen trial, which may be `base`, and the new trials."""
+        options, before = self.space.settings.unlabelled, held_out_outputs(self.space, self.base, self.folds)
+        weights = self._weights()
+        by_weight = list(zip(*self._held_out(weights, monitor), strict=True))
+        trials = [
+            self._trial(1.0, weight, its, before) for weight, its in zip(weights, by_weight, strict=True)
+        ]
+        at = int(np.argmin([trial.loss for trial in trials]))
+        if isinstance(share := options.share, str):
+            is_likely = self.space.data.has_documents or self.student.guess
+            found = gain(self.space, self.folds, (trials[at].task, by_weight[at]), (self.base.task, before))
+            share = STEP * round(special.expit(found - (NEEDED_FOR_WORDS if is_likely else NEEDED)) / STEP)
+        if 0 < share < 1:
+            trials.append(self._trial(share, weights[at], by_weight[at], before))
+        if options.share == AUTO and self.space.settings.metric != AUTO:
+            return min([self.base, *trials], key=lambda trial: trial.loss), trials
+        return self.base if not share else trials[at if share == 1 else -1], trials
+
+    def _weights(self) -> Sequence[float]:
+        weight = self.space.settings.unlabelled.weight
+        if not self.space.unlabelled or not (self.has_encoder or self.space.task.needs_calibration):
+            return (0.0,)
+        return (
+            (WEIGHTS_WITH_ENCODER if self.has_encoder else WEIGHTS) if isinstance(weight, str) else (weight,)
+        )
+
+    def _held_out(self, weights: Sequence[float], monitor: Monitor) -> list[list[np.ndarray]]:
+        """For each fold and each weight, the student's outputs. It never sees the held-out rows' labels."""
+        found = []
+        for i, fold in enumerate(self.folds):
+            monitor.report("teaching the student", i / len(self.folds))
+            X = self.student.X[fold.held]
+            found.append(
+                [
+                    X @ fit["input.weight"] + fit["input.bias"]
+                    for fit in self.student.fits(fold.train, weights)
+                ]
+            )
+        return found
+
+    def _trial(
+        self, share: float, weight: float, outputs: Sequence[np.ndarray], before: Sequence[np.ndarray]
+    ) -> Trial:
+        # Before their calibration, the two models' outputs have unrelated scales.
+        spreads = [float(np.sqrt(np.concatenate(its).var(axis=0).mean())) for its in (outputs, before)]
+        scale = spreads[0] / (spreads[1] or np.inf) if self.space.task.needs_calibration else 1.0
+        teaching = Teaching(
+            share, weight, self.mix, (1 - share) * scale, self.has_encoder, bool(self.student.guess)
+        )
+        mixed = [share * new + teaching.rest * old for new, old in zip(outputs, before, strict=True)]
+        result, base = score(self.space, self.folds, mixed), self.base
+        trial = Trial.of(base.candidate, base.strength, result, self.folds, list(map(HeldOut, mixed)))
+        return dataclasses.replace(trial, teaching=teaching, stopped_at=base.stopped_at)
+
+
+def taught(
+    student: Student, teaching: Teaching, train: np.ndarray, weights: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The average of the student of the rows `train` and the linear model `weights`."""
+    (own,) = student.fits(train, [teaching.weight])
+    return {key: (teaching.share * own[key] + teaching.rest * weights[key]).astype(np.float32) for key in own}
+
+
+def _mix(space: Workspace, base: Trial) -> Mix | None:
+    """The student may use a source that the model of the labelled rows had no use for."""
+    reg = space.settings.reg
+    # All the folds share the student's prior, so it must not have seen their labels.
+    if space.knowledge.depends_on_rows:
+        return None
+    if base.candidate.mix or not (reg is None or (isinstance(reg, EvidenceConfig) and reg.side)):
+        return base.candidate.mix
+    mix = space.knowledge.mixes()[0]
+    return mix if space.prior(mix, space.everything).by_source() else None
+
+
+def _obstacle(space: Workspace, base: Trial) -> str | None:
+    """The setting that rules a student out, if any. It is a dense linear model, fitted by least squares."""
+    settings, reg = space.settings, space.settings.reg
+    is_own = reg is None or (isinstance(reg, EvidenceConfig) and reg.also is None)
+    is_asked_for = settings.unlabelled.share != AUTO
+    obstacles = {
+        f"model={base.spec.model.name}": base.spec.model.name != "linear",
+        "max_features": needs_selection(space),
+        "search.refit=false": not settings.search.refit,
+        "early_stopping=false": not base.folds,
+        f"reg={base.spec.reg.name}": not (is_own or is_asked_for),
+        "minibatch training": not (settings.leaves_solver_open or is_asked_for),
+    }
+    return next((name for name, holds in obstacles.items() if holds), None)

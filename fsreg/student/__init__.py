@@ -1,0 +1,1 @@
+"""The student: a linear model that learns from pseudo-labels, keywords and an encoder, besides the labels."""

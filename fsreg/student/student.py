@@ -1,0 +1,177 @@
+"""From some labelled rows to pseudo-labels for the unlabelled ones, and to a linear model of both."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsreg.data.dataset import Matrix
+from fsreg.evidence.covariance import unpenalised_columns
+from fsreg.evidence.kernels import gram, output_variance
+from fsreg.evidence.laplace import Likelihood
+from fsreg.evidence.weights import by_leave_one_out, pseudo_counts
+from fsreg.priors.covariances import Diagonal
+from fsreg.student.guess import Guess, slope, standardised
+from fsreg.student.ridge import Ridge
+from fsreg.tasks.base import Task
+from fsreg.tasks.loss import SquaredError
+from fsreg.training.problem import Examples, Problem
+from fsreg.training.solvers.unpenalised import Unpenalised
+
+ROUNDS = 6
+# In each round the first teacher still has this much say, beside 1 for the pseudo-labelled rows.
+ANCHOR = 0.3
+# The weight of a pseudo-labelled row during the rounds. See `Student._weights`.
+ROUND_WEIGHT = 0.7
+# The terms' variances are learned from at most so many labelled rows.
+MOST_ROWS = 500
+# The prior standard deviation of the intercept and the covariates' weights.
+WIDE = 10.0
+
+
+@dataclass(frozen=True)
+class _Variances:
+    """The learned prior of one model."""
+
+    #: Of each feature's own weight, and what those add to the variance of the outputs.
+    diagonal: np.ndarray
+    total: float
+    #: Of the weights on each block of `Student._blocks`.
+    blocks: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Student:
+    """Nothing here is learned from a label until `fits` is told which labelled rows it may use."""
+
+    problem: Problem
+    #: The problem's training rows, followed by the unlabelled ones.
+    X: Matrix
+    diagonals: Sequence[Diagonal]
+    #: Each has a row for each feature.
+    directions: Sequence[np.ndarray]
+    guess: Guess | None = None
+    #: An encoder's vector for each row of X, and its own guess for each. Only the teacher sees them.
+    documents: np.ndarray | None = None
+    documents_guess: np.ndarray | None = None
+
+    @property
+    def labelled(self) -> Examples:
+        return self.problem.train
+
+    @property
+    def task(self) -> Task:
+        return self.problem.task
+
+    @functools.cached_property
+    def _means(self) -> np.ndarray:
+        return np.asarray(self.X.mean(axis=0), np.float32)
+
+    @functools.cached_property
+    def _blocks(self) -> list[np.ndarray]:
+        """The centred rows along each set of directions, and then the documents' vectors."""
+        blocks = [self.X @ vectors - self._means @ vectors for vectors in self.directions]
+        return blocks if self.documents is None else [*blocks, self.documents - self.documents.mean(axis=0)]
+
+    @functools.cached_property
+    def _unpenalised(self) -> np.ndarray:
+        return unpenalised_columns(self.X, self.problem.prior.free)
+
+    @functools.cached_property
+    def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
+        """The student's guess for each row, and the teacher's."""
+        own = self.guess.outputs(self.X) if self.guess else np.zeros((self.X.shape[0], self.task.n_outputs))
+        return own, own if self.documents_guess is None else standardised(own + self.documents_guess)
+
+    def fits(self, train: np.ndarray, weights: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+        """A linear model for each weight of the pseudo-labelled rows, from the labels of the rows `train` alone."""
+        rows, n = self.labelled.take(train), len(self.labelled)
+        targets = np.zeros_like(self._guesses[0])
+        targets[train] = self.task.targets(rows.y)
+        slopes = [slope(guess[train], targets[train], rows.weights) for guess in self._guesses]
+        offset = slopes[0] * self._guesses[0]
+        own = teachers = self._variances(train, targets - offset, len(self.directions))
+        if any(weights):
+            teachers_offset = slopes[1] * self._guesses[1]
+            if self.documents is not None:
+                teachers = self._variances(train, targets - teachers_offset, len(self._blocks))
+            targets[n:] = self._pseudo_targets(train, targets, teachers_offset, teachers)
+        for weight in weights:
+            fit = self._solved(own, self._weights(train, weight, own), targets - offset)[1]
+            if self.guess:
+                fit["input.weight"] += slopes[0] * self.guess.weight
+                fit["input.bias"] += slopes[0] * self.guess.bias
+            yield fit
+
+    def _pseudo_targets(
+        self, train: np.ndarray, targets: np.ndarray, offset: np.ndarray, variances: _Variances
+    ) -> np.ndarray:
+        """Self-training. A row's next pseudo-label comes from the other rows, so that it cannot confirm itself."""
+        n, y, targets = len(self.labelled), self.labelled.y[train], targets.copy()
+        first = (offset + self._solved(variances, self._weights(train, 0, variances), targets - offset)[0])[
+            n:
+        ]
+        targets[n:] = self.task.pseudo_targets(first, y)
+        if self.task.needs_calibration and len(variances.blocks):
+            ridge = Ridge(self._features(variances), self._weights(train, ROUND_WEIGHT, variances))
+            for _ in range(ROUNDS):
+                others = (offset + ridge.left_out(targets - offset))[n:]
+                targets[n:] = self.task.pseudo_targets(standardised(others) + ANCHOR * standardised(first), y)
+        return targets[n:]
+
+    def _weights(self, train: np.ndarray, weight: float, variances: _Variances) -> np.ndarray:
+        """Each row's weight. The freer the prior is to fit a single row, the less a pseudo-labelled one counts."""
+        weights = np.zeros(self.X.shape[0], np.float32)
+        weights[train] = self.labelled.weights[train]
+        weights[len(self.labelled) :] = min(weight / variances.total, 1.0)
+        return weights
+
+    def _variances(self, train: np.ndarray, targets: np.ndarray, n_blocks: int) -> _Variances:
+        """By the leave-one-out loss on the rows `train`."""
+        rows = np.sort(np.random.default_rng(0).permutation(train)[:MOST_ROWS])
+        parts = [
+            *(term.project(self.X[rows]) for term in self.diagonals),
+            *(b[rows] for b in self._blocks[:n_blocks]),
+        ]
+        kernels = np.array([gram(part) for part in parts])
+        sizes = np.array([output_variance(kernel) or np.inf for kernel in kernels])
+        weights = self.labelled.weights[rows] if self.labelled.weights[rows].any() else np.ones(len(rows))
+        likelihood = Likelihood(
+            SquaredError(targets[rows], weights, targets.shape[1]), self._unpenalised[rows]
+        )
+        counts = pseudo_counts(np.arange(len(parts)) == 0)
+        learned = by_leave_one_out(kernels / sizes[:, None, None], counts, likelihood).weights
+        own, blocks = np.split(learned / sizes, [len(self.diagonals)])
+        diagonal = np.sum(
+            [factor * term.variances for factor, term in zip(own, self.diagonals, strict=True)], 0
+        )
+        return _Variances(diagonal, float(learned[: len(own)].sum()), blocks)
+
+    def _features(self, variances: _Variances, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        scaled = [
+            np.float32(size**0.5) * block[rows]
+            for size, block in zip(variances.blocks, self._blocks, strict=False)
+        ]
+        return np.hstack([WIDE * self._unpenalised[rows], *scaled], dtype=np.float32)
+
+    def _solved(
+        self, variances: _Variances, weights: np.ndarray, targets: np.ndarray
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The outputs for all the rows, and the linear model that gives them, less any part from the documents."""
+        rows = np.flatnonzero(weights)
+        ridge = Ridge(self._features(variances, rows), weights[rows])
+        weight, on_features = ridge.solve(self.X[rows], variances.diagonal, targets[rows])
+        ends = np.cumsum([block.shape[1] for block in (self._unpenalised, *self._blocks)])
+        unpenalised, *on_blocks = np.split(on_features, ends[: len(variances.blocks)])
+        rest = WIDE * self._unpenalised @ unpenalised
+        outputs = rest + self.X @ weight
+        for i, (size, coefficients) in enumerate(zip(variances.blocks, on_blocks, strict=True)):
+            coefficients = np.float32(size**0.5) * coefficients
+            outputs += self._blocks[i] @ coefficients
+            if i < len(self.directions):
+                along = self.directions[i] @ coefficients
+                weight, rest = weight + along, rest - self._means @ along
+        return outputs, Unpenalised.of(self.problem).completing(
+            weight, rest[: len(self.labelled)], "student"
+        ).weights
