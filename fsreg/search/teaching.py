@@ -30,7 +30,9 @@ logger = logging.getLogger(__name__)
 WEIGHTS, WEIGHTS_WITH_ENCODER = (0.7,), (0.7, 3.0)
 # The student gets half of the average when it gains this many standard errors. Documents and keywords nearly always
 # gain by it, and tables seldom do.
-NEEDED, NEEDED_FOR_WORDS = 1.0, -1.0
+NEEDED, NEEDED_FOR_WORDS = 1.0, -1.5
+# With so many labelled rows, the folds have half a say. A handful of rows say next to nothing.
+HALF_SAY = 50
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Teacher:
         if isinstance(share := options.share, str):
             is_likely = self.space.data.has_documents or self.student.guess
             found = gain(self.space, self.folds, (trials[at].task, by_weight[at]), (self.base.task, before))
+            found *= len(self.space.y) / (len(self.space.y) + HALF_SAY)
             share = STEP * round(special.expit(found - (NEEDED_FOR_WORDS if is_likely else NEEDED)) / STEP)
         if 0 < share < 1:
             trials.append(self._trial(share, weights[at], by_weight[at], before))

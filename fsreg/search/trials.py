@@ -122,7 +122,10 @@ class Trial:
         if not (teaching := self.teaching):
             return values
         penalty = teaching.title if teaching.share == 1 else f"{values['penalty']} + {teaching.title}"
-        return values | {"reg": f"student(share={teaching.share}, weight={teaching.weight})", "penalty": penalty}
+        return values | {
+            "reg": f"student(share={teaching.share}, weight={teaching.weight})",
+            "penalty": penalty,
+        }
 
 
 def _sample(folds: list[Fold], fits: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:

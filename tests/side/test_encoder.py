@@ -71,13 +71,13 @@ def test_vectors_of_a_changed_model_are_not_mixed_with_the_old(model, describe, 
     np.testing.assert_allclose(vectors, -model[1].encode(["cat", "dog"]), atol=1e-5)
 
 
-def test_for_an_estimator_it_is_silent_and_writes_nothing(model, capfd):
+def test_for_an_estimator_it_is_silent_and_uses_the_cache(model, capfd):
     import torch
 
     state = torch.get_rng_state()
     (source,) = inputs(["a", "b"] * 2, [0, 1] * 2, EncoderConfig(model=model[0]))[2].sources
     assert source.describe(tuple(source.words(5)), None).vectors.shape == (3, 8)
-    assert not user_cache().folder.exists()
+    assert user_cache().names("encoder")
     assert torch.equal(state, torch.get_rng_state())
     assert tuple(capfd.readouterr()) == ("", "")
 
