@@ -5,7 +5,7 @@ defaults:
   - launcher: null
 
 run: ???
-# c (model.c and model.h) or onnx (model.onnx).
+# c (model.c and model.h), onnx (model.onnx) or python (model.py, which needs only NumPy).
 format: c
 # What the C functions' names begin with.
 prefix: fsreg
@@ -19,4 +19,4 @@ overwrite: false
 
 hydra:
   help:
-    header: "fsreg export run=DIR format=c|onnx: write a predictor that needs neither Python nor fsreg."
+    header: "fsreg export run=DIR format=c|onnx|python: write a predictor that does not need fsreg."

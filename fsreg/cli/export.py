@@ -1,4 +1,4 @@
-"""`export`: write a saved model as C or as ONNX."""
+"""`export`: write a saved model as C, ONNX or Python."""
 
 import importlib.util
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from fsreg.cli.folders import claimed
 from fsreg.cli.runs import RunOptions
 from fsreg.errors import FsregError
 from fsreg.inference.export.c import to_c
+from fsreg.inference.export.c_text import takes_text
 from fsreg.inference.export.parts import what_to_supply
+from fsreg.inference.export.python import to_python, usage
 from fsreg.inference.storage import load
 from fsreg.registry import AUTO
 from fsreg.reports import terminal
@@ -25,9 +27,11 @@ class ExportOptions(RunOptions):
     arduino: bool = False
 
     def __post_init__(self) -> None:
-        self.require_one_of("format", "c", "onnx")
+        self.require_one_of("format", "c", "onnx", "python")
         self.require(
-            "prefix", self.format == "c" or self.prefix == ExportOptions.prefix, "left out for format=onnx"
+            "prefix",
+            self.format == "c" or self.prefix == ExportOptions.prefix,
+            f"left out for format={self.format}",
         )
         self.require("bits", self.bits in (None, 8, 16), "8 or 16, or left out for floats")
         self.require("bits", not self.bits or self.format == "c", f"left out for format={self.format}")
@@ -52,8 +56,13 @@ def run(config: dict[str, Any], out: Path) -> None:
         raise FsregError(
             "Only an integer export reads rows. Add bits=8 or bits=16, or leave out the data keys."
         )
+    advice = " ".join(what_to_supply(model))
     if options.format == "c":
         files = {name: text.encode() for name, text in to_c(model, options.prefix).items()}
+        if takes_text(model):
+            advice = f"{options.prefix}_text_scores takes the text itself, in UTF-8. model.h lists the other functions."
+    elif options.format == "python":
+        files, advice = {"model.py": to_python(model).encode()}, usage(model)
     elif importlib.util.find_spec("onnx"):
         from fsreg.inference.export.onnx_model import to_onnx
 
@@ -64,5 +73,5 @@ def run(config: dict[str, Any], out: Path) -> None:
         for name, content in files.items():
             with atomic_path(out / name) as draft:
                 draft.write_bytes(content)
-    terminal.console.print(" ".join(what_to_supply(model)))
+    terminal.console.print(advice)
     terminal.console.print(f"Wrote {' and '.join(files)} in {out}")

@@ -35,13 +35,15 @@ TASKS = {
 }
 
 
-def model_of(config, task="two", X=SPECTRA, nodes=None, covariates=(), patterns=(), rng=RNG, **preprocess):
+def model_of(
+    config, task="two", X=SPECTRA, nodes=None, covariates=(), patterns=(), text=(), rng=RNG, **preprocess
+):
     def normal(*shape):
         return (rng.normal(size=shape) / shape[0] ** 0.5).astype(np.float32)
 
     options = PreprocessConfig(**PLAIN | preprocess)
     featuriser, target = (
-        fit_featuriser(Dataset(X, blocks=patterns), options),
+        fit_featuriser(Dataset(X, blocks=patterns, text=text), options),
         task_named(TASKS[task][1]).fit(TASKS[task][0]),
     )
     d, m = len(featuriser.names), target.n_outputs
@@ -69,6 +71,14 @@ CASES = {
     "linear": model_of(LinearConfig(), scale="none"),
     "linear odd names": model_of(LinearConfig(), "odd", FRAME),
     "linear text": model_of(LinearConfig(), "odd", TEXTS, tfidf=True, scale="none"),
+    "linear text and columns": model_of(
+        LinearConfig(),
+        X=FRAME.assign(note=TEXTS),
+        text=("note",),
+        covariates=("??/",),
+        tfidf=True,
+        scale="auto",
+    ),
     "linear msc": model_of(LinearConfig(), "values", scatter="msc", derivative=1, covariates=("x0", "x7")),
     "linear rank": model_of(LinearConfig(), X=GAPS.round(1), rank=True, covariates=("x2",)),
     "linear clr": model_of(LinearConfig(), "values", GAPS * (SPECTRA > 1.1), clr=True),
@@ -89,14 +99,16 @@ CASES = {
 }
 
 
-def compiled(model, folder, prefix="fsreg"):
+def compiled(model, folder, prefix="fsreg", more_flags=()):
     if not shutil.which("cc"):
         pytest.skip("There is no C compiler")
     for name, text in c.to_c(model, prefix).items():
         (folder / name).write_text(text, encoding="utf-8")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1", "-shared", "-fPIC"]
     subprocess.run(
-        ["cc", *flags, "-include", "model.h", "model.c", "-o", "model.so", "-lm"], cwd=folder, check=True
+        ["cc", *flags, *more_flags, "-include", "model.h", "model.c", "-o", "model.so", "-lm"],
+        cwd=folder,
+        check=True,
     )
     return ctypes.CDLL(str(folder / "model.so"))
 
@@ -137,7 +149,7 @@ def test_the_export_gives_pythons_scores_and_nan_for_infinity(case, run, tmp_pat
     model, X = CASES[case]
     model = model.folded() if "mlp" in case else model
     rows = model.featuriser.transform(X)
-    rows = np.array(rows.toarray() if model.featuriser.is_text else rows, np.float32, order="C")
+    rows = np.array(rows.toarray() if model.featuriser.vocabulary else rows, np.float32, order="C")
     # A flat spectrum has no spread to divide by.
     rows[0] = 1
     wanted = model.scores_of_features(rows)
@@ -151,6 +163,13 @@ def test_the_export_gives_pythons_scores_and_nan_for_infinity(case, run, tmp_pat
     assert np.isnan(scores[-1]).all()
     if indices is not None:
         assert list(indices) == [*class_indices(wanted[:-1]), -1]
+
+
+@pytest.mark.parametrize("run", [run_c, run_onnx])
+def test_a_row_of_no_counts_gets_the_empty_scores(run, tmp_path):
+    model = dataclasses.replace(CASES["linear text"][0], empty_scores=np.arange(5.0))
+    rows = model.featuriser.transform(["", "good"]).toarray()
+    np.testing.assert_allclose(run(model, rows, tmp_path)[0], [range(5), *model.scores(["good"])], atol=1e-5)
 
 
 def test_the_cases_cover_every_step():

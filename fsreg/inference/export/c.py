@@ -8,6 +8,7 @@ import jinja2
 import numpy as np
 
 from fsreg.errors import FsregError
+from fsreg.inference.export.c_text import text_values
 from fsreg.inference.export.parts import exportable, what_to_supply
 from fsreg.inference.ldkl.predictor import LDKLPredictor
 from fsreg.inference.model import SavedModel
@@ -82,6 +83,8 @@ def to_c(model: SavedModel, prefix: str = "fsreg") -> dict[str, str]:
         "prefix": prefix,
         "model": model,
         "labels": task.classes,
+        "has_probabilities": task.name in ("classification", "multilabel"),
+        "text": text_values(model),
         "advice": textwrap.wrap(" ".join(what_to_supply(model)), 100),
         "steps": {name: vars(step) for name, step in model.preprocessing.named_steps.items()},
     }

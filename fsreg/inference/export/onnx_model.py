@@ -142,15 +142,19 @@ def to_onnx(model: SavedModel) -> bytes:
     outputs = _tree(predictor, x) if isinstance(predictor, Walker) else _layers(predictor, model.config, x)
     # Zero, or NaN for a row with a value that is not finite, which a gate or a maximum could hide.
     fault = (checked - checked).row_sums().cast(np.float64)
-    results = [(outputs.cast(np.float64) * task.scale + task.offset + fault).cast(np.float32, "scores")]
+    scores = outputs.cast(np.float64) * task.scale + task.offset
+    if model.empty_scores is not None:
+        has_words = raw.op("Abs").row_sums() > 0
+        scores = has_words.choose(scores, raw.graph.constant(model.empty_scores, np.float64))
+    results = [(scores + fault).cast(np.float32, "scores")]
     shapes: list[list[Any]] = [["rows", task.n_outputs]]
     notes: dict[str, Any] = {"features": names, "targets": task.names}
     if task.classes:
         results += _classes(results[0], task.n_outputs, task.cut)
         shapes += [["rows", len(task.classes)], ["rows"]]
         notes["labels"] = task.classes
-    if model.featuriser.is_text:
-        notes |= {key: getattr(model.featuriser, key) for key in ("token_pattern", "lower_case", "prefix")}
+    if vocabulary := model.featuriser.vocabulary:
+        notes |= {key: getattr(vocabulary, key) for key in ("token_pattern", "lower_case", "prefix")}
     declared = [
         helper.make_tensor_value_info(value.name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
         for value, shape in zip([raw, *results], [["rows", len(names)], *shapes], strict=True)
