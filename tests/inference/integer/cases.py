@@ -67,7 +67,7 @@ def hard_readings(model, X, usual=40):
 
 def expected(model, readings):
     """The scores and the class, as the C must give them."""
-    scores = model.whole_scores(readings)
+    scores = model.whole_scores(model.inputs.of_readings(readings))
     if not model.saved.task.classes:
         return np.column_stack([scores, np.zeros(len(scores), int)])
     return np.column_stack([scores, model.saved.task.indices(scores / 10.0**model.score_decimals)])

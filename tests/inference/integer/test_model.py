@@ -1,6 +1,7 @@
 """The integer model beside the float one."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -112,11 +113,15 @@ def test_the_agreement_counts_what_changed_and_warns():
         Agreement.of(integer("balanced sum", 8), X * [1000, 1, 1, 1, 1]).warn_of_loss(8)
 
 
-def test_the_header_keeps_names_as_text_and_gives_the_reading_for_an_empty_cell():
+def test_the_header_keeps_names_as_text_and_gives_the_input_for_an_empty_cell():
     saved, frame = model_of(LinearConfig(), "odd", FRAME)
-    header = to_integer_c(quantised(saved, saved.featuriser.transform(frame), 8, 2), "Spam")["model.h"]
-    assert '0 "\\052/ int x; /\\052": 2 decimals' in header
-    assert next(line for line in header.splitlines() if "site=a" in line).endswith("if empty give 33")
+    header = to_integer_c(quantised(saved, saved.featuriser.transform(frame), 8), "Spam")["model.h"]
+    assert '0 "\\052/ int x; /\\052": ' in header
+    # A third of the known cells are a, and the input's end stands for the greatest reading.
+    high, fill = re.search(
+        r'"site=a": 0 decimals, -\d+ to (\d+); if empty, set x\[5\] = (\d+)', header
+    ).groups()
+    assert int(fill) == round(32768 / (int(high) + 1) / 3)
     assert "fsreg_" not in header.lower()
 
 

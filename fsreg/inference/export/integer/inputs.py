@@ -1,5 +1,6 @@
 """From a feature's value to the whole number that the device reads, and on to the model's int16 input."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -27,36 +28,49 @@ class Inputs:
     decimals: np.ndarray
     offsets: np.ndarray
     shifts: np.ndarray
+    #: The values that stand in for empty cells. They become inputs directly, since a reading may be too coarse.
+    fills: np.ndarray
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, planes: np.ndarray, bits: int, decimals: np.ndarray | None, names: Sequence[str]
+        cls,
+        rows: np.ndarray,
+        fills: np.ndarray,
+        planes: np.ndarray,
+        bits: int,
+        decimals: np.ndarray | None,
+        names: Sequence[str],
     ) -> Self:
-        """Choose the scales from rows without gaps, and from the planes that will read them."""
+        """Choose the scales from some rows, and from the planes that will read them."""
+        X = np.where(np.isnan(rows), fills, rows)
         low, high = X.min(axis=0), X.max(axis=0)
         is_far = (np.maximum(high, -low) > 2 * (high - low)) & (high > low)
         origin = np.median(X, axis=0) if is_far.any() else np.zeros(X.shape[1])
         reach = _reach(X - origin)
-        places = _decimals(X, origin, reach) if decimals is None else decimals
+        places = _decimals(np.nan_to_num(rows), origin, reach) if decimals is None else decimals
         for j in np.flatnonzero((np.abs(origin) + reach) * 10.0**places > READING_MAX)[:1]:
             raise FsregError(
                 f"With {places[j]} decimals, the column {names[j]!r} does not fit in 32 bits. "
                 "Give fewer, or set decimals=auto."
             )
-        own = cls._covering(origin, reach, places)
+        own = cls._covering(origin, reach, places, fills)
         if bits == 8:
-            own = cls(places, own.offsets, own.shifts + _spare_bits(own.applied(planes)))
+            own = dataclasses.replace(own, shifts=own.shifts + _spare_bits(own.applied(planes)))
         most = places.max()
         can_share = not is_far.any() and (decimals is None or (places == most).all())
         if len(reach) <= MANY_FEATURES or not can_share or reach.max() * 10.0**most > READING_MAX:
             return own
-        shared = cls._covering(origin, np.full_like(reach, reach.max()), np.full_like(places, most))
+        shared = cls._covering(origin, np.full_like(reach, reach.max()), np.full_like(places, most), fills)
         return shared if shared._noise(X, planes, bits) <= SHARING * own._noise(X, planes, bits) else own
 
     @classmethod
-    def _covering(cls, origin: np.ndarray, reach: np.ndarray, decimals: np.ndarray) -> Self:
+    def _covering(
+        cls, origin: np.ndarray, reach: np.ndarray, decimals: np.ndarray, fills: np.ndarray
+    ) -> Self:
         shifts = np.maximum(np.ceil(np.log2(reach * 10.0**decimals / INPUT_MAX)), -14)
-        return cls(decimals, np.round(origin * 10.0**decimals).astype(np.int64), shifts.astype(np.int64))
+        return cls(
+            decimals, np.round(origin * 10.0**decimals).astype(np.int64), shifts.astype(np.int64), fills
+        )
 
     @property
     def unit(self) -> np.ndarray:
@@ -67,9 +81,17 @@ class Inputs:
         return in_units(planes, self.unit, self.offsets / 10.0**self.decimals)
 
     def readings(self, X: np.ndarray) -> np.ndarray:
-        return np.clip(np.round(X * 10.0**self.decimals), -READING_MAX, READING_MAX).astype(np.int64)
+        scaled = np.where(np.isnan(X), self.fills, X) * 10.0**self.decimals
+        return np.clip(np.round(scaled), -READING_MAX, READING_MAX).astype(np.int64)
 
-    def __call__(self, readings: np.ndarray) -> np.ndarray:
+    def of_values(self, X: np.ndarray) -> np.ndarray:
+        """The inputs, in float64, for rows that may have empty cells."""
+        filled = np.round((self.fills * 10.0**self.decimals - self.offsets) / 2.0**self.shifts)
+        return np.where(
+            np.isnan(X), np.clip(filled, -INPUT_MAX, INPUT_MAX), self.of_readings(self.readings(X))
+        )
+
+    def of_readings(self, readings: np.ndarray) -> np.ndarray:
         return narrowed(np.clip(readings, -READING_MAX, READING_MAX) - self.offsets, self.shifts)
 
     @property

@@ -75,14 +75,14 @@ class IntegerModel:
         return size + -size % alignment
 
     def readings(self, X: Matrix) -> np.ndarray:
-        return self.inputs.readings(_filled(self.saved, X))
+        return self.inputs.readings(_dense(X))
 
-    def whole_scores(self, readings: np.ndarray) -> np.ndarray:
-        return self.head(self.inputs(readings).astype(np.float64)) + self.score_offsets
+    def whole_scores(self, inputs: np.ndarray) -> np.ndarray:
+        return self.head(inputs) + self.score_offsets
 
     def scores(self, X: Matrix) -> np.ndarray:
         """(rows, outputs), in the units of the saved model's scores."""
-        whole = np.vstack([self.whole_scores(self.readings(part)) for part in _parts(X)])
+        whole = np.vstack([self.whole_scores(self.inputs.of_values(_dense(part))) for part in _parts(X)])
         return whole / 10.0**self.score_decimals
 
     def saturated(self, X: Matrix) -> np.ndarray:
@@ -136,10 +136,10 @@ def quantised(
     if decimals is not None and np.shape(decimals) not in ((), (len(names),)):
         raise FsregError(f"decimals must be one number, or one for each of the {len(names):,} features.")
     given = None if decimals is None else np.full(len(names), decimals)
-    sample = _filled(model, X[np.sort(np.random.default_rng(0).permutation(X.shape[0])[: _most_rows(X)])])
+    sample = _dense(X[np.sort(np.random.default_rng(0).permutation(X.shape[0])[: _most_rows(X)])])
     first, head_of = _forest(model) if model.config.name == "ldkl" else _network(model)
-    inputs = Inputs.fit(sample, first, bits, given, names)
-    rows = inputs(inputs.readings(sample)).astype(np.float64)
+    inputs = Inputs.fit(sample, _fills(model), first, bits, given, names)
+    rows = inputs.of_values(sample)
 
     # Logits are compared with each other and with one threshold, so they share their unit.
     are_logits = task.estimator_type == "classifier"
@@ -151,7 +151,7 @@ def quantised(
             np.int64
         )
         if not excess.any():
-            typical = inputs.readings(np.median(sample, axis=0))
+            typical = np.median(inputs.readings(sample), axis=0).astype(np.int64)
             return IntegerModel(model, inputs, head, places, np.round(offsets).astype(np.int64), typical)
         places = places - (excess.max() if are_logits else excess)
 
@@ -190,13 +190,13 @@ def _unscaled(model: SavedModel, planes: np.ndarray) -> np.ndarray:
     return planes
 
 
-def _filled(model: SavedModel, X: Matrix) -> np.ndarray:
-    """Dense rows in float64, with their empty cells filled in as the saved model would."""
-    rows = np.array(X if isinstance(X, np.ndarray) else X.toarray(), np.float64)
-    for step in model.preprocessing.steps:
-        if isinstance(step, Impute):
-            step.dense(rows)
-    return rows
+def _fills(model: SavedModel) -> np.ndarray:
+    found = [step.values for step in model.preprocessing.steps if isinstance(step, Impute)]
+    return found[0] if found else np.zeros(len(model.featuriser.names))
+
+
+def _dense(X: Matrix) -> np.ndarray:
+    return np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), np.float64)
 
 
 def _most_rows(X: Matrix) -> int:

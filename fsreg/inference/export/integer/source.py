@@ -54,7 +54,7 @@ def to_integer_c(model: IntegerModel, prefix: str = "fsreg", arduino: bool = Fal
     """The text of each file, by its path: `model.c` and `model.h`, or an Arduino library's folder."""
     require_c_name(prefix)
     saved, name = model.saved, library_name(prefix) if arduino else "model"
-    empty = np.full((1, len(saved.featuriser.names)), np.nan)
+    empty = np.full(len(saved.featuriser.names), np.nan)
     values = {
         "model": model,
         "saved": saved,
@@ -65,7 +65,7 @@ def to_integer_c(model: IntegerModel, prefix: str = "fsreg", arduino: bool = Fal
         "is_logit": saved.task.estimator_type == "classifier",
         "has_categories": saved.featuriser.names != saved.featuriser.columns,
         "limits": model.inputs.limits,
-        "fills": model.readings(empty)[0] if saved.featuriser.imputes else None,
+        "fills": model.inputs.of_values(empty) if saved.featuriser.imputes else None,
         "footprint": Footprint.of(model),
         "spacing": TANH_GRIDS[model.bits][0],
         "reading_max": READING_MAX,
