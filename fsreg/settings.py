@@ -108,7 +108,7 @@ class Unlabelled(Options):
     #: At most so many of their leading directions join the prior.
     directions: int = 200
     #: How much a pseudo-labelled row counts in the student. 0 makes no pseudo-labels.
-    weight: int | float | str = AUTO
+    weight: int | float = 0.7
     #: The student's share of the saved model. The rest is the model of the labelled rows.
     share: int | float | str = AUTO
     #: With more unlabelled rows, a random sample of this size is used.
@@ -117,9 +117,7 @@ class Unlabelled(Options):
     def __post_init__(self) -> None:
         self.require("directions", self.directions >= 0, "a whole number from 0 up")
         self.require("max_rows", self.max_rows >= 0, "a whole number from 0 up")
-        self.require(
-            "weight", self.weight == 0 or _auto_or_positive(self.weight), "auto or a number from 0 up"
-        )
+        self.require("weight", 0 <= self.weight < math.inf, "a number from 0 up")
         is_share = self.share == AUTO if isinstance(self.share, str) else 0 <= self.share <= 1
         self.require("share", is_share, "auto or between 0 and 1")
 

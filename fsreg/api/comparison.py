@@ -45,7 +45,8 @@ def compare(
     X, y, groups, sample_weight, feature_names
         As for `FSRegClassifier.fit`. The task is guessed from `y`, unless `options` has `task`.
     side, reg, random_state, n_jobs, verbose
-        As for `FSRegClassifier`. `side` must give some side-information.
+        As for `FSRegClassifier`. `side` must give some side-information, or else the option
+        `data.unlabelled` some rows, which are then judged in its place.
     model : str or configuration object, default="linear"
         Other models take far longer, since the default design makes 45 searches.
     test : array-like, optional

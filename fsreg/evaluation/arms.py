@@ -14,7 +14,7 @@ from fsreg.data.targets.splits import Split
 from fsreg.errors import FsregError, without_notes
 from fsreg.evaluation import diagnostics
 from fsreg.evaluation.baseline import Baseline, tuned
-from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES, WITHOUT
+from fsreg.evaluation.configs import LABELLED_ONLY, NONE, REAL, SHUFFLED, TITLES, WITHOUT
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
@@ -52,6 +52,8 @@ class Arms:
     baselines: tuple[Baseline, ...] = ()
     #: A row for each document, where a baseline needs them embedded.
     documents: np.ndarray | None = None
+    #: Whether there are unlabelled rows enough to learn from.
+    has_unlabelled: bool = False
 
     def run(self, split: Split, index: int, monitor: Monitor | None = None) -> list[Scored]:
         monitor, steps = monitor or Monitor(), self.shuffles + 3
@@ -73,14 +75,23 @@ class Arms:
                     yield Scored(baseline.name, result.scores, result.chosen, time.monotonic() - started)
 
         space = Workspace(train, self.settings, self.knowledge)
-        scored = [searched(REAL, space, "forced", 0)]
+        # Without side-information, the unlabelled rows are the knowledge that is judged.
+        use: PriorUse = "barred" if self.knowledge.is_empty else "forced"
+        shuffled = space.with_shuffled_unlabelled if self.knowledge.is_empty else space.shuffled
+        scored = [searched(REAL, space, use, 0)]
         with without_notes():
             for i in range(1, self.shuffles + 1):
                 seed = self.settings.seed << 32 | (i if self.shuffles > 1 else index)
-                scored.append(searched(SHUFFLED, space.shuffled(seed), "forced", i))
+                scored.append(searched(SHUFFLED, shuffled(seed), use, i))
+            if self.has_unlabelled:
+                alone = Workspace(dataclasses.replace(train, unlabelled=()), self.settings, self.knowledge)
+                scored.append(
+                    searched(NONE if self.knowledge.is_empty else LABELLED_ONLY, alone, use, steps - 2)
+                )
             scored += baselines(space, "vectors", test.X)
             informed, space = space, workspace_without_prior(train, self.settings, space)
-            scored.append(without_prior := searched(NONE, space, "barred", steps - 2))
+            if not self.knowledge.is_empty:
+                scored.append(without_prior := searched(NONE, space, "barred", steps - 2))
             for i, name in left_out(self.knowledge):
                 arm = WITHOUT.format(name)
                 others = informed.with_knowledge(self.settings, self.knowledge.without(i))

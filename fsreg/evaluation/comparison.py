@@ -31,7 +31,6 @@ from fsreg.search.pairings import may_use_prior
 from fsreg.search.workers import spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
-from fsreg.side.given import NoSource
 from fsreg.tasks.base import task_named
 from fsreg.tasks.labelled import labelled
 
@@ -53,31 +52,40 @@ def compare(
 ) -> dict[str, Any]:
     """The content of `result.json`."""
     started, monitor = time.monotonic(), monitor or Monitor()
-    if all(isinstance(source, NoSource) for source in knowledge.sources):
+    data = labelled(data, settings.task)
+    if knowledge.is_empty and not data.n_unlabelled:
         raise FsregError(
-            "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE."
+            "There is no side-information to compare. Name a source, as in side=vectors side.path=FILE, "
+            "or give data.unlabelled=FILE."
         )
-    if settings.reg is not None and not (
-        settings.model_needs_prior or may_use_prior(settings.reg, Situation())
+    if (
+        settings.reg is not None
+        and not knowledge.is_empty
+        and not (settings.model_needs_prior or may_use_prior(settings.reg, Situation()))
     ):
         raise FsregError(
             f"reg={settings.reg.name} does not use side-information here, which leaves nothing to compare. "
             "Set reg=auto, or name one that does."
         )
-    data = labelled(data, settings.task)
     settings = with_horizon(with_task(settings, data), data)
     estimate, parts = _splits(data, settings)
     first = Workspace(data.take(parts[0][0]), settings, knowledge)
+    has_unlabelled = first.unlabelled is not None
+    if knowledge.is_empty and not has_unlabelled:
+        raise FsregError(
+            f"There is no side-information to compare, and {data.n_unlabelled:,} unlabelled rows are too few "
+            "to learn from. Give more, or name a source in side."
+        )
     baselines = _baselines(options, estimators, first)
-    if len(parts) > 1:
+    if len(parts) > 1 and not knowledge.is_empty:
         prepare_for_workers(first, "forced", monitor)
     warn_of_leaks(first)
     references = reference_predictions(data, first, parts)
     del first
     documents = _embedded(data, knowledge) if any(b.needs == "documents" for b in baselines) else None
     shuffles = options.shuffles if isinstance(options.shuffles, int) else 1 if len(parts) > 1 else SHUFFLES
-    shared = sharing_budget(settings, len(parts) * (shuffles + 2 + len(left_out(knowledge))))
-    arms = Arms(data, shared, knowledge, shuffles, baselines, documents)
+    shared = sharing_budget(settings, len(parts) * (shuffles + 2 + has_unlabelled + len(left_out(knowledge))))
+    arms = Arms(data, shared, knowledge, shuffles, baselines, documents, has_unlabelled)
     labels = [f"fold {i + 1} of {len(parts)}" for i in range(len(parts))] if len(parts) > 1 else []
     scored = spread(_scored, arms, list(enumerate(parts)), monitor, labels)
 

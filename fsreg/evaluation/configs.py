@@ -9,6 +9,8 @@ REAL, SHUFFLED, NONE = "real_prior", "shuffled_prior", "no_prior"
 TITLES = {REAL: "real prior", SHUFFLED: "shuffled priors", NONE: "no prior"}
 #: The arm that leaves one of several sources out.
 WITHOUT = "without side={}"
+#: The arm that has the side-information, and no unlabelled rows.
+LABELLED_ONLY = "labelled rows only"
 
 
 @dataclass

@@ -17,6 +17,7 @@ from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import uses_prior
 from fsreg.search.signature import Selector, needs_selection
+from fsreg.search.students import can_learn, student_of
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.tasks.labelled import labelled
@@ -50,6 +51,14 @@ def refitted(
         raise FsregError("These rows lack the features that its signature was selected from.")
     # Refits are not calibrated again.
     task = model.task if model.task.needs_calibration else space.task
+    # Where a student has most of the saved model, it stands for the whole.
+    is_student = isinstance(settings.unlabelled.share, int | float) and settings.unlabelled.share >= 0.5
+    sources = space.knowledge.mixes()[0]
+    student = (
+        student_of(space, settings.preprocess, sources, monitor)
+        if is_student and can_learn(space, sources)
+        else None
+    )
     for i, fold in enumerate(refit_folds(space, count)):
         part, own, candidate = monitor.part(i / count, (i + 1) / count), space, full
         if is_signature(model):
@@ -58,9 +67,13 @@ def refitted(
             candidate = dataclasses.replace(
                 selector.small, spec=selector.small.spec.at(selector.small.strengths[0])
             )
-        problem = own.problem(candidate.preprocess, candidate.mix, fold)
-        weights = kept_fit(candidate.spec, problem, f"refit {i + 1} of {count}", part).weights
-        steps = own.prepared(candidate.preprocess, fold)[0]
+        if student:
+            part.report(f"refit {i + 1} of {count}", 0)
+            weights = student.fit(fold.train)
+        else:
+            problem = own.problem(candidate.preprocess, candidate.mix, fold)
+            weights = kept_fit(candidate.spec, problem, f"refit {i + 1} of {count}", part).weights
+        steps = own.prepared(candidate.preprocess, space.everything if student else fold)[0]
         found = attribution(SavedModel(own.featuriser, steps, candidate.spec.model, weights, task), own.X)
         names = own.featuriser.names, model.featuriser.names
         yield Attribution(reordered(found.importance, *names), reordered(found.effect, *names))

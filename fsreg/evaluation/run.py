@@ -23,6 +23,7 @@ from fsreg.search.knowledge import Knowledge
 from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.search import Outcome, search
+from fsreg.search.students import embedded, teaching_encoder
 from fsreg.search.workers import has_workers, spread
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
@@ -183,6 +184,8 @@ def prepare_for_workers(space: Workspace, prior_use: PriorUse, monitor: Monitor)
     """Read the side-information and refuse mistakes once and here, rather than on every worker."""
     if has_workers(monitor):
         candidates(space, prior_use)
+        if encoder := teaching_encoder(space, space.knowledge.mixes()[0]):
+            embedded(space, encoder, monitor)
 
 
 def sharing_budget(settings: Settings, searches: int) -> Settings:

@@ -14,6 +14,7 @@ from fsreg.evaluation.references import against_references
 from fsreg.evaluation.run import Run
 from fsreg.evaluation.stability import signature_figures
 from fsreg.evaluation.suspects import suspect_labels
+from fsreg.priors.unlabelled import TITLE
 from fsreg.search.stacking import learned_by
 
 FORMAT_VERSION = 1
@@ -23,7 +24,7 @@ def summary(run: Run) -> dict[str, Any]:
     outcome, space, best = run.outcome, run.space, run.outcome.best
     task = outcome.model.task
     figures = _test_figures(run)
-    final = outcome.final
+    final, learned = outcome.final, learned_by(space, best)
     if not math.isnan(final.loss):
         figures["validation"] = {"loss": final.loss, task.config.error: final.error}
     tested = appraisal(run.held_out, task, outcome.metric) if run.held_out.parts else {}
@@ -38,6 +39,7 @@ def summary(run: Run) -> dict[str, Any]:
             "train": len(space.y),
             "test": len({int(row) for part in run.held_out.parts for row in part.rows}),
         },
+        "unlabelled": _unlabelled(run, learned),
         "features": len(space.featuriser.names),
         "estimate": run.estimate,
         "metrics": figures,
@@ -49,12 +51,27 @@ def summary(run: Run) -> dict[str, Any]:
         "selection_metric": outcome.metric,
         "chosen": outcome.chosen(),
         "side": space.knowledge.coverage(space.featuriser.names),
-        "learned": learned_by(space, best),
+        "learned": learned,
         "trials": [trial.to_dict() | {"chosen": trial is best} for trial in outcome.trials],
         "history": list(best.history or outcome.fitted.history),
         "timings": run.seconds,
         "seed": run.settings.seed,
         "versions": versions(),
+    }
+
+
+def _unlabelled(run: Run, learned: dict[str, Any] | None) -> dict[str, Any] | None:
+    """How many unlabelled rows the search had, and in what ways the saved model draws on them."""
+    space, best = run.space, run.outcome.best
+    if not space.unlabelled:
+        return None
+    sources = (learned or {}).get("sources", ())
+    pseudo_labels = best.teaching and "self-training" in best.teaching.lessons
+    return {
+        "rows": len(space.unlabelled),
+        "directions": bool(best.teaching and space.settings.unlabelled.directions)
+        or any(source["name"] == TITLE for source in sources),
+        "pseudo_labels": bool(pseudo_labels),
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from fsreg.data.targets.splits import Split
 from fsreg.evaluation.appraisal import appraisal
 from fsreg.evaluation.arms import Arms, Scored, left_out
-from fsreg.evaluation.configs import NONE, REAL, SHUFFLED, TITLES, WITHOUT
+from fsreg.evaluation.configs import LABELLED_ONLY, NONE, REAL, SHUFFLED, TITLES, WITHOUT
 from fsreg.evaluation.held_out import Tested
 from fsreg.evaluation.provenance import versions
 from fsreg.evaluation.references import against_references
@@ -137,6 +137,7 @@ def summary(
         "side": real["side"],
         "learned": tally.fits[REAL][0][0].learned,
         "sources": _sources(arms, tally, gains),
+        "unlabelled": _unlabelled(arms, tally, gains),
         "neighbours": real["neighbours"],
         "searches": {
             arm: {key: details[key] for key in ("trials", "history", "learning_curve")}
@@ -160,7 +161,7 @@ def _sources(arms: Arms, tally: _Tally, gains: dict[str, Any]) -> list[dict[str,
         if fit.learned
     ]
     found = []
-    for name in names:
+    for name in [] if knowledge.is_empty else names:
         gain = tally.gain(REAL, WITHOUT.format(name)) if several else gains[NONE]
         own = [each[name] for each in shares if name in each]
         found.append(
@@ -172,6 +173,14 @@ def _sources(arms: Arms, tally: _Tally, gains: dict[str, Any]) -> list[dict[str,
             }
         )
     return found
+
+
+def _unlabelled(arms: Arms, tally: _Tally, gains: dict[str, Any]) -> dict[str, Any] | None:
+    """What the unlabelled rows gain. Without side-information, the verdict is about them."""
+    if not arms.has_unlabelled:
+        return None
+    gain = gains[NONE] if arms.knowledge.is_empty else tally.gain(REAL, LABELLED_ONLY)
+    return {"rows": arms.data.n_unlabelled, "is_the_prior": arms.knowledge.is_empty, "gain": gain}
 
 
 def _smallest_gain(tally: _Tally, gains: dict[str, Any]) -> dict[str, Any]:

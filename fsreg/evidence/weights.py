@@ -106,13 +106,17 @@ def leave_one_out(
     n, flat = kernels.shape[1], kernels.reshape(len(kernels), -1)
     posterior = likelihood.posterior((weights @ flat).reshape(n, n), likelihood.origin.outputs)
     a, Q = posterior.point.coefficients, posterior.inverse
-    # A row without weight, or one that a covariate fits alone, has no such error.
-    diagonal = np.where(Q.diagonal() > 1e-9 * Q.diagonal().max(), Q.diagonal(), np.inf)[:, None]
+    diagonal = left_out_divisors(Q)
     errors = a / diagonal
     pulls = likelihood.loss.weights * errors / diagonal
     by_kernel = (Q * (pulls * errors).sum(axis=1)) @ Q - Q @ pulls @ a.T
     value = float(np.vdot(errors, likelihood.loss.weights * errors))
     return value, 2 * flat @ by_kernel.ravel(), posterior.point.outputs
+
+
+def left_out_divisors(Q: np.ndarray) -> np.ndarray:
+    """The Q_ii as a column. A row without weight, or one that a covariate fits alone, has no leave-one-out error."""
+    return np.where(Q.diagonal() > 1e-9 * Q.diagonal().max(), Q.diagonal(), np.inf)[:, None]
 
 
 def by_leave_one_out(kernels: np.ndarray, counts: np.ndarray, likelihood: Likelihood) -> Weighing:

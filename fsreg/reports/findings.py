@@ -30,6 +30,7 @@ def findings(result: dict[str, Any]) -> list[str]:
         *_class_weights(result),
         *_size(result),
         *_handicap(result),
+        *_unlabelled(result),
         _side_information(result),
     ]
 
@@ -149,6 +150,16 @@ def _handicap(result: dict[str, Any]) -> list[str]:
             "since less than that is the noise of a fit."
         ]
     return []
+
+
+def _unlabelled(result: dict[str, Any]) -> list[str]:
+    if not (used := result.get("unlabelled")):
+        return []
+    rows = f"the {used['rows']:,} unlabelled rows"
+    ways = ["their leading directions"] * used["directions"] + ["pseudo-labels"] * used["pseudo_labels"]
+    if not ways:
+        return [f"It takes neither directions nor pseudo-labels from {rows}."]
+    return [f"It learns from {rows}, through {' and '.join(ways)}. No pseudo-label counts in any figure."]
 
 
 def _side_information(result: dict[str, Any]) -> str:

@@ -80,6 +80,7 @@ def _tuning(result: dict[str, Any]) -> list[str]:
             len(learned["blocks"]) > 1
         )
         sentences.append(f"The prior covariance of the weights{blocks} was learned by {how}.")
+    sentences += _unlabelled(result)
     if len(result["trials"]) > 1:
         folds, repeats = (
             next(its["folds"] for its in result["trials"] if its["chosen"]),
@@ -89,6 +90,25 @@ def _tuning(result: dict[str, Any]) -> list[str]:
         sentences.append(
             f"Its settings were tuned by the {title_of(result['selection_metric'])}, "
             f"in {len(result['trials'])} trials on {how if folds > 1 else 'a validation split'}."
+        )
+    return sentences
+
+
+def _unlabelled(result: dict[str, Any]) -> list[str]:
+    used, lessons = result.get("unlabelled"), result["chosen"].get("student", {}).get("learns_from", ())
+    sentences = []
+    if "keywords" in lessons:
+        sentences.append("Keywords for each class gave the prior mean of the student's weights.")
+    if used and used["directions"]:
+        sentences.append(
+            f"The prior also drew on the leading directions of {used['rows']:,} unlabelled rows."
+        )
+    if used and used["pseudo_labels"]:
+        teacher = ", by a teacher that also read the documents with a sentence encoder" * (
+            "encoder" in lessons
+        )
+        sentences.append(
+            f"The student learned from pseudo-labels for the unlabelled rows, made again inside each fold{teacher}."
         )
     return sentences
 

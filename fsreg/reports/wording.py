@@ -35,10 +35,14 @@ def verdict(result: dict[str, Any]) -> list[str]:
     arms, loss = result["arms"], title_of(result["loss"])
     real, plain, shuffled = (number(arms[arm]["loss"]["mean"]) for arm in (REAL, NONE, SHUFFLED))
     figures = f"the {loss} is {real} with it, {plain} without it and {shuffled} with it shuffled"
+    unlabelled = result.get("unlabelled")
+    subject = (
+        "prior from the unlabelled rows" if unlabelled and unlabelled["is_the_prior"] else "side-information"
+    )
     opening = {
-        "helps": "The side-information helps",
-        "hurts": "The side-information hurts",
-        "no evidence": "There is no evidence that the side-information helps",
+        "helps": f"The {subject} helps",
+        "hurts": f"The {subject} hurts",
+        "no evidence": f"There is no evidence that the {subject} helps",
     }
     sentences = [f"{opening[result['verdict']]}: {figures}."]
     if result["verdict"] == "no evidence":
@@ -55,6 +59,11 @@ def verdict(result: dict[str, Any]) -> list[str]:
         else:
             share = f", or {least['loss'] / scale:.0%} of the {loss} without a prior" if scale else ""
             sentences.append(f"The smallest gain {shown}{share}.{error}")
+    if unlabelled and not unlabelled["is_the_prior"]:
+        sentences.append(
+            f"All three learn from {unlabelled['rows']:,} unlabelled rows. With the side-information, those lower the "
+            f"{loss} by {with_interval(unlabelled['gain']['loss'])}."
+        )
     # A result that an earlier release saved has no references.
     references = against_references(result, "With the prior, the model") if "references" in result else []
     return sentences + references + _baselines(result)

@@ -24,6 +24,7 @@ from fsreg.side.configs import SideConfig
 from fsreg.side.coverage import Coverage
 from fsreg.side.embeddings import Embeddings
 from fsreg.side.encoder import EncoderSource
+from fsreg.side.given import NoSource
 from fsreg.side.info import SideInfo, Source
 
 logger = logging.getLogger(__name__)
@@ -66,6 +67,10 @@ class Knowledge:
             source.use_cache = source.use_cache and cache
             source.attach(data)
         return cls(configs, sources, settings.similarity, cache, data.has_documents)
+
+    @property
+    def is_empty(self) -> bool:
+        return all(isinstance(source, NoSource) for source in self.sources)
 
     @property
     def depends_on_rows(self) -> bool:

@@ -51,7 +51,7 @@ class Outcome:
         return self.signature.trial if self.signature else self.best
 
     def chosen(self) -> dict[str, Any]:
-        spec, candidate = self.best.spec, self.best.candidate
+        spec, candidate, teaching = self.best.spec, self.best.candidate, self.best.teaching
         return {
             "model": spec.model.to_dict(),
             "reg": spec.reg.to_dict(),
@@ -61,7 +61,9 @@ class Outcome:
             "side_weights": self.best.mix and list(self.best.mix),
             "solver": self.fitted.solver,
             "converged": self.fitted.converged,
-        } | ({"student": self.best.teaching.to_dict()} if self.best.teaching else {})
+        } | (
+            {"student": {"share": teaching.share, "learns_from": list(teaching.lessons)}} if teaching else {}
+        )
 
 
 def search(space: Workspace, monitor: Monitor | None = None, prior_use: PriorUse = "optional") -> Outcome:
@@ -155,15 +157,12 @@ def refit(
         "loss": spec.training.loss,
         "preprocess": candidate.preprocess,
     }
-    if teacher and (teaching := trial.teaching):
+    if (teaching := trial.teaching) and teacher:
         fitted = dataclasses.replace(
             fitted, weights=taught(teacher.student, teaching, fold.train, fitted.weights)
         )
-        made["unlabelled"] = dataclasses.replace(
-            settings.unlabelled, share=teaching.share, weight=teaching.weight
-        )
-    elif teacher:
-        made["unlabelled"] = dataclasses.replace(settings.unlabelled, share=0)
+    if teacher:
+        made["unlabelled"] = dataclasses.replace(settings.unlabelled, share=teaching.share if teaching else 0)
     rows = problem.train
     task = (trial.task or space.task).finished(
         lambda: predictor_of(spec.model, fitted.weights, rows.X.shape[1], problem.n_outputs)(rows.X),

@@ -21,8 +21,8 @@ from fsreg.tasks.base import Task
 
 def teaching_encoder(space: Workspace, mix: Mix | None) -> Embeddings | None:
     """The encoder that reads whole documents. The shuffled control has none."""
-    has_pupils = space.unlabelled and space.data.has_documents and space.settings.unlabelled.weight != 0
-    encoders = space.knowledge.encoders(mix) if mix and has_pupils and not space.is_shuffled else []
+    can_teach = space.unlabelled and space.data.has_documents and space.settings.unlabelled.weight
+    encoders = space.knowledge.encoders(mix) if mix and can_teach and not space.is_shuffled else []
     return encoders[0] if encoders else None
 
 
@@ -31,10 +31,13 @@ def can_learn(space: Workspace, mix: Mix | None) -> bool:
     task = space.task
     if "squared" not in task.config.losses or task.learns_outputs_apart:
         return False
-    # A regression learns nothing from its own predictions.
-    trains_itself = task.needs_calibration and space.unlabelled and space.settings.unlabelled.weight != 0
-    has_keywords = mix and KEYWORDS in space.prior(mix, space.everything).knows
-    return bool(trains_itself or has_keywords or teaching_encoder(space, mix))
+    return bool(_weight(space, mix) or (mix and KEYWORDS in space.prior(mix, space.everything).knows))
+
+
+def _weight(space: Workspace, mix: Mix | None) -> float:
+    """Of a pseudo-labelled row. A regression learns nothing from its own predictions."""
+    learns = space.unlabelled and (space.task.needs_calibration or teaching_encoder(space, mix))
+    return space.settings.unlabelled.weight if learns else 0.0
 
 
 def student_of(space: Workspace, preprocess: PreprocessConfig, mix: Mix | None, monitor: Monitor) -> Student:
@@ -54,6 +57,7 @@ def student_of(space: Workspace, preprocess: PreprocessConfig, mix: Mix | None, 
         X,
         [term for term in terms if isinstance(term, Diagonal)],
         [term.vectors.astype(np.float32, copy=False) for term in terms if isinstance(term, Directions)],
+        _weight(space, mix),
         guess,
         documents,
         documents_guess,

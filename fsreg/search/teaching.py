@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.signature import needs_selection
 from fsreg.search.stacking import STEP, held_out_outputs
-from fsreg.search.students import can_learn, student_of, teaching_encoder
+from fsreg.search.students import can_learn, student_of
 from fsreg.search.trials import Teaching, Trial
 from fsreg.search.tuning import gain, score
 from fsreg.search.workspace import Workspace
@@ -26,8 +26,6 @@ from fsreg.student.student import Student
 
 logger = logging.getLogger(__name__)
 
-# What `unlabelled.weight=auto` tries. An encoder's pseudo-labels are better than the student's own, and earn more.
-WEIGHTS, WEIGHTS_WITH_ENCODER = (0.7,), (0.7, 3.0)
 # The student gets half of the average when it gains this many standard errors. Documents and keywords nearly always
 # gain by it, and tables seldom do.
 NEEDED, NEEDED_FOR_WORDS = 1.0, -1.5
@@ -43,7 +41,6 @@ class Teacher:
     base: Trial
     mix: Mix | None
     student: Student
-    has_encoder: bool
 
     @classmethod
     def of(cls, space: Workspace, base: Trial, prior_use: PriorUse, monitor: Monitor) -> "Teacher | None":
@@ -57,7 +54,7 @@ class Teacher:
             logger.info("With %s there is no self-training, and no guess from keywords.", obstacle)
             return None
         student = student_of(space, base.candidate.preprocess, mix, monitor)
-        return cls(space, base, mix, student, teaching_encoder(space, mix) is not None)
+        return cls(space, base, mix, student)
 
     @property
     def folds(self) -> list[Fold]:
@@ -65,54 +62,44 @@ class Teacher:
 
     def run(self, monitor: Monitor) -> tuple[Trial, list[Trial]]:
         """The chosen trial, which may be `base`, and the new trials."""
-        options, before = self.space.settings.unlabelled, held_out_outputs(self.space, self.base, self.folds)
-        weights = self._weights()
-        by_weight = list(zip(*self._held_out(weights, monitor), strict=True))
-        trials = [
-            self._trial(1.0, weight, its, before) for weight, its in zip(weights, by_weight, strict=True)
-        ]
-        at = int(np.argmin([trial.loss for trial in trials]))
-        if isinstance(share := options.share, str):
-            is_likely = self.space.data.has_documents or self.student.guess
-            found = gain(self.space, self.folds, (trials[at].task, by_weight[at]), (self.base.task, before))
-            found *= len(self.space.y) / (len(self.space.y) + HALF_SAY)
-            share = STEP * round(special.expit(found - (NEEDED_FOR_WORDS if is_likely else NEEDED)) / STEP)
+        settings, before = self.space.settings, held_out_outputs(self.space, self.base, self.folds)
+        outputs = list(self._held_out(monitor))
+        trials = [self._trial(1.0, outputs, before)]
+        if isinstance(share := settings.unlabelled.share, str):
+            share = self._share(
+                gain(self.space, self.folds, (trials[0].task, outputs), (self.base.task, before))
+            )
         if 0 < share < 1:
-            trials.append(self._trial(share, weights[at], by_weight[at], before))
-        if options.share == AUTO and self.space.settings.metric != AUTO:
+            trials.append(self._trial(share, outputs, before))
+        if settings.unlabelled.share == AUTO and settings.metric != AUTO:
             return min([self.base, *trials], key=lambda trial: trial.loss), trials
-        return self.base if not share else trials[at if share == 1 else -1], trials
+        return trials[-1] if share else self.base, trials
 
-    def _weights(self) -> Sequence[float]:
-        weight = self.space.settings.unlabelled.weight
-        if not self.space.unlabelled or not (self.has_encoder or self.space.task.needs_calibration):
-            return (0.0,)
-        return (
-            (WEIGHTS_WITH_ENCODER if self.has_encoder else WEIGHTS) if isinstance(weight, str) else (weight,)
-        )
+    def _share(self, gained: float) -> float:
+        """It grows with the certainty that the student is the better."""
+        n, is_likely = len(self.space.y), self.space.data.has_documents or self.student.guess
+        needed = NEEDED_FOR_WORDS if is_likely else NEEDED
+        return STEP * round(special.expit(gained * n / (n + HALF_SAY) - needed) / STEP)
 
-    def _held_out(self, weights: Sequence[float], monitor: Monitor) -> list[list[np.ndarray]]:
-        """For each fold and each weight, the student's outputs. It never sees the held-out rows' labels."""
-        found = []
+    def _held_out(self, monitor: Monitor) -> Iterator[np.ndarray]:
+        """The student's outputs for each fold. Neither it nor its teacher sees the held-out rows' labels."""
         for i, fold in enumerate(self.folds):
             monitor.report("teaching the student", i / len(self.folds))
-            X = self.student.X[fold.held]
-            found.append(
-                [
-                    X @ fit["input.weight"] + fit["input.bias"]
-                    for fit in self.student.fits(fold.train, weights)
-                ]
-            )
-        return found
+            weights = self.student.fit(fold.train)
+            yield self.student.X[fold.held] @ weights["input.weight"] + weights["input.bias"]
 
-    def _trial(
-        self, share: float, weight: float, outputs: Sequence[np.ndarray], before: Sequence[np.ndarray]
-    ) -> Trial:
+    def _trial(self, share: float, outputs: Sequence[np.ndarray], before: Sequence[np.ndarray]) -> Trial:
         # Before their calibration, the two models' outputs have unrelated scales.
         spreads = [float(np.sqrt(np.concatenate(its).var(axis=0).mean())) for its in (outputs, before)]
         scale = spreads[0] / (spreads[1] or np.inf) if self.space.task.needs_calibration else 1.0
+        student = self.student
+        lessons = {
+            "keywords": student.guess,
+            "encoder": student.documents is not None,
+            "self-training": student.weight,
+        }
         teaching = Teaching(
-            share, weight, self.mix, (1 - share) * scale, self.has_encoder, bool(self.student.guess)
+            share, (1 - share) * scale, self.mix, tuple(name for name in lessons if lessons[name])
         )
         mixed = [share * new + teaching.rest * old for new, old in zip(outputs, before, strict=True)]
         result, base = score(self.space, self.folds, mixed), self.base
@@ -124,7 +111,7 @@ def taught(
     student: Student, teaching: Teaching, train: np.ndarray, weights: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """The average of the student of the rows `train` and the linear model `weights`."""
-    (own,) = student.fits(train, [teaching.weight])
+    own = student.fit(train)
     return {key: (teaching.share * own[key] + teaching.rest * weights[key]).astype(np.float32) for key in own}
 
 

@@ -24,28 +24,16 @@ class Teaching:
     """How a student joins the model of the labelled rows."""
 
     share: float
-    #: Of its pseudo-labelled rows.
-    weight: float
-    #: The weights of the sources that it uses.
-    mix: Mix | None
     #: What the other model is multiplied by: 1 - share, on the student's scale.
     rest: float
-    has_encoder: bool
-    has_keywords: bool
+    #: The weights of the sources that the student uses.
+    mix: Mix | None
+    #: What it learns from, besides the labels: `keywords`, `encoder` and `self-training`.
+    lessons: tuple[str, ...]
 
     @property
     def title(self) -> str:
-        lessons = ["keywords"] * self.has_keywords + ["the encoder"] * self.has_encoder
-        lessons += ["self-training"] * bool(self.weight and not self.has_encoder)
-        return f"student of {' and '.join(lessons)}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "share": self.share,
-            "weight": self.weight,
-            "encoder": self.has_encoder,
-            "keywords": self.has_keywords,
-        }
+        return f"student ({', '.join(self.lessons)})"
 
 
 @dataclass(frozen=True)
@@ -123,7 +111,7 @@ class Trial:
             return values
         penalty = teaching.title if teaching.share == 1 else f"{values['penalty']} + {teaching.title}"
         return values | {
-            "reg": f"student(share={teaching.share}, weight={teaching.weight})",
+            "reg": f"student(share={teaching.share})",
             "penalty": penalty,
         }
 

@@ -5,6 +5,7 @@ import logging
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.featurisers import Featuriser
@@ -59,6 +60,21 @@ class UnlabelledRows:
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
+
+    def shuffled(self, seed: int) -> "UnlabelledRows":
+        """Each feature keeps its values, but in random rows, so that no features go together."""
+        random = np.random.default_rng(seed)
+        if isinstance(self.X, np.ndarray):
+            X = random.permuted(self.X, axis=0)
+        else:
+            cells = self.X.tocoo()
+            # A shift for each feature moves its cells to other rows, and never two to one.
+            rows = (
+                random.permutation(len(self))[cells.row]
+                + random.integers(len(self), size=cells.shape[1])[cells.col]
+            )
+            X = sparse.csr_array((cells.data, (rows % len(self), cells.col)), cells.shape)
+        return UnlabelledRows(X, self.batches, (), self.most_directions)
 
     def preprocessed(self, key: str, steps: Preprocessing) -> Matrix:
         if key not in self._rows:

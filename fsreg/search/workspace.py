@@ -1,6 +1,7 @@
 """One set of training rows, from which every candidate gets its `Problem` on each fold."""
 
 import copy
+import dataclasses
 import functools
 from typing import Any
 
@@ -91,6 +92,15 @@ class Workspace:
         """The same rows and folds, with the side-information attached to the wrong features."""
         twin = copy.copy(self)
         twin._priors, twin.members = self._priors.shuffled(seed), {}
+        return twin
+
+    def with_shuffled_unlabelled(self, seed: int) -> "Workspace":
+        """The same rows and folds, with unlabelled rows in which no features go together."""
+        twin = self.shuffled(seed)
+        twin.unlabelled = self.unlabelled and self.unlabelled.shuffled(seed)
+        twin._priors = FoldPriors(
+            dataclasses.replace(self._priors.plain, _derived={}), seed, self.knowledge.names
+        )
         return twin
 
     def with_knowledge(self, settings: Settings, knowledge: Knowledge) -> "Workspace":

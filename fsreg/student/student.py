@@ -1,7 +1,7 @@
 """From some labelled rows to pseudo-labels for the unlabelled ones, and to a linear model of both."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from fsreg.data.dataset import Matrix
 from fsreg.evidence.covariance import unpenalised_columns
 from fsreg.evidence.kernels import gram, output_variance
 from fsreg.evidence.laplace import Likelihood
-from fsreg.evidence.weights import by_leave_one_out, pseudo_counts
+from fsreg.evidence.weights import by_leave_one_out, left_out_divisors
 from fsreg.priors.covariances import Diagonal
 from fsreg.student.guess import Guess, slope, standardised
 from fsreg.student.ridge import Ridge
@@ -22,10 +22,10 @@ from fsreg.training.solvers.unpenalised import Unpenalised
 ROUNDS = 6
 # In each round the first teacher still has this much say, beside 1 for the pseudo-labelled rows.
 ANCHOR = 0.3
-# The weight of a pseudo-labelled row during the rounds. See `Student._weights`.
-ROUND_WEIGHT = 0.7
 # The terms' variances are learned from at most so many labelled rows.
 MOST_ROWS = 500
+# The Dirichlet prior on the terms' shares. A term that does little for a few rows may do much for thousands.
+PSEUDO_COUNT = 0.5
 # The prior standard deviation of the intercept and the covariates' weights.
 WIDE = 10.0
 
@@ -39,11 +39,14 @@ class _Variances:
     total: float
     #: Of the weights on each block of `Student._blocks`.
     blocks: np.ndarray
+    #: The labelled rows that it was learned from, and the error on each when it is left out.
+    rows: np.ndarray
+    errors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Student:
-    """Nothing here is learned from a label until `fits` is told which labelled rows it may use."""
+    """Nothing here is learned from a label until `fit` is told which labelled rows it may use."""
 
     problem: Problem
     #: The problem's training rows, followed by the unlabelled ones.
@@ -51,6 +54,8 @@ class Student:
     diagonals: Sequence[Diagonal]
     #: Each has a row for each feature.
     directions: Sequence[np.ndarray]
+    #: Of a pseudo-labelled row: see `_weights`. With 0 there are no pseudo-labels.
+    weight: float
     guess: Guess | None = None
     #: An encoder's vector for each row of X, and its own guess for each. Only the teacher sees them.
     documents: np.ndarray | None = None
@@ -84,40 +89,39 @@ class Student:
         own = self.guess.outputs(self.X) if self.guess else np.zeros((self.X.shape[0], self.task.n_outputs))
         return own, own if self.documents_guess is None else standardised(own + self.documents_guess)
 
-    def fits(self, train: np.ndarray, weights: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
-        """A linear model for each weight of the pseudo-labelled rows, from the labels of the rows `train` alone."""
+    def fit(self, train: np.ndarray) -> dict[str, np.ndarray]:
+        """The weights of a linear model, from the labels of the rows `train` alone."""
         rows, n = self.labelled.take(train), len(self.labelled)
         targets = np.zeros_like(self._guesses[0])
         targets[train] = self.task.targets(rows.y)
         slopes = [slope(guess[train], targets[train], rows.weights) for guess in self._guesses]
-        offset = slopes[0] * self._guesses[0]
+        offset, teachers_offset = (its * guess for its, guess in zip(slopes, self._guesses, strict=True))
         own = teachers = self._variances(train, targets - offset, len(self.directions))
-        if any(weights):
-            teachers_offset = slopes[1] * self._guesses[1]
+        if self.weight:
             if self.documents is not None:
                 teachers = self._variances(train, targets - teachers_offset, len(self._blocks))
             targets[n:] = self._pseudo_targets(train, targets, teachers_offset, teachers)
-        for weight in weights:
-            fit = self._solved(own, self._weights(train, weight, own), targets - offset)[1]
-            if self.guess:
-                fit["input.weight"] += slopes[0] * self.guess.weight
-                fit["input.bias"] += slopes[0] * self.guess.bias
-            yield fit
+        fit = self._solved(own, self._weights(train, self.weight, own), targets - offset)[1]
+        if self.guess:
+            fit["input.weight"] += slopes[0] * self.guess.weight
+            fit["input.bias"] += slopes[0] * self.guess.bias
+        return fit
 
     def _pseudo_targets(
         self, train: np.ndarray, targets: np.ndarray, offset: np.ndarray, variances: _Variances
     ) -> np.ndarray:
         """Self-training. A row's next pseudo-label comes from the other rows, so that it cannot confirm itself."""
-        n, y, targets = len(self.labelled), self.labelled.y[train], targets.copy()
+        n, rows, targets = len(self.labelled), variances.rows, targets.copy()
         first = (offset + self._solved(variances, self._weights(train, 0, variances), targets - offset)[0])[
             n:
         ]
-        targets[n:] = self.task.pseudo_targets(first, y)
+        label = self.task.pseudo_labeller(targets[rows] - variances.errors, self.labelled.y[rows], first)
+        targets[n:] = label(first)
         if self.task.needs_calibration and len(variances.blocks):
-            ridge = Ridge(self._features(variances), self._weights(train, ROUND_WEIGHT, variances))
+            ridge = Ridge(self._features(variances), self._weights(train, self.weight, variances))
             for _ in range(ROUNDS):
                 others = (offset + ridge.left_out(targets - offset))[n:]
-                targets[n:] = self.task.pseudo_targets(standardised(others) + ANCHOR * standardised(first), y)
+                targets[n:] = label(standardised(others) + ANCHOR * standardised(first))
         return targets[n:]
 
     def _weights(self, train: np.ndarray, weight: float, variances: _Variances) -> np.ndarray:
@@ -140,13 +144,15 @@ class Student:
         likelihood = Likelihood(
             SquaredError(targets[rows], weights, targets.shape[1]), self._unpenalised[rows]
         )
-        counts = pseudo_counts(np.arange(len(parts)) == 0)
+        counts = np.full(len(parts), PSEUDO_COUNT)
         learned = by_leave_one_out(kernels / sizes[:, None, None], counts, likelihood).weights
+        posterior = likelihood.posterior(np.tensordot(learned / sizes, kernels, 1), likelihood.origin.outputs)
+        errors = posterior.point.coefficients / left_out_divisors(posterior.inverse)
         own, blocks = np.split(learned / sizes, [len(self.diagonals)])
         diagonal = np.sum(
             [factor * term.variances for factor, term in zip(own, self.diagonals, strict=True)], 0
         )
-        return _Variances(diagonal, float(learned[: len(own)].sum()), blocks)
+        return _Variances(diagonal, float(learned[: len(own)].sum()), blocks, rows, errors)
 
     def _features(self, variances: _Variances, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         scaled = [

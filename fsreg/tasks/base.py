@@ -170,9 +170,14 @@ class Task:
         """The task of learning one output alone, and its encoded targets."""
         return task_named("regression"), encoded[:, [j]]
 
-    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-        """`targets` for unlabelled rows, from a teacher's outputs for them and the labelled rows' targets."""
-        return outputs
+    def pseudo_labeller(
+        self, held_out: np.ndarray, encoded: np.ndarray, unlabelled: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from outputs for the unlabelled rows to `targets` for them, for self-training.
+
+        `held_out` and `unlabelled` are a first teacher's outputs, for the labelled rows `encoded` and for the others.
+        """
+        return lambda outputs: outputs
 
     def stopping_loss(
         self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray

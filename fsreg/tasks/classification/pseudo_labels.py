@@ -1,4 +1,4 @@
-"""Soft labels for unlabelled rows, in which each class keeps the share that it has among the labelled ones."""
+"""Soft labels for unlabelled rows, in which each class keeps its share."""
 
 import numpy as np
 from scipy import special

@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -114,8 +115,17 @@ class Classification(Task):
         targets = self.targets(encoded)
         return 0.5 * weights[:, None] * (targets - np.average(targets, axis=0, weights=weights))
 
-    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-        return 2 * pseudo_labels(outputs, np.bincount(encoded, minlength=len(self.labels)) / len(encoded)) - 1
+    def pseudo_labeller(
+        self, held_out: np.ndarray, encoded: np.ndarray, unlabelled: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """The labelled rows' own class shares mislead if they were picked, as with ten of each class.
+
+        The calibrated probabilities start from those shares, and the predictions ignore them. Their mean does best.
+        """
+        task = self.calibrated(held_out, encoded, np.ones(len(encoded)))
+        predicted = np.bincount(class_indices(unlabelled), minlength=len(self.labels)) / len(unlabelled)
+        shares = (probabilities(task.scores(unlabelled)).mean(axis=0) + predicted) / 2
+        return lambda outputs: 2 * pseudo_labels(outputs, shares) - 1
 
     def stopping_loss(
         self, watch: str, outputs: np.ndarray, encoded: np.ndarray, weights: np.ndarray

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -89,12 +90,22 @@ class Multilabel(SeveralTargets):
     def targets(self, encoded: np.ndarray) -> np.ndarray:
         return 2 * encoded - 1
 
-    def pseudo_targets(self, outputs: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-        shares = encoded.mean(axis=0)
-        by_label = [
-            pseudo_labels(outputs[:, [j]], np.array([1 - share, share])) for j, share in enumerate(shares)
-        ]
-        return 2 * np.hstack(by_label) - 1
+    def pseudo_labeller(
+        self, held_out: np.ndarray, encoded: np.ndarray, unlabelled: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        shares = (
+            self.calibrated(held_out, encoded, np.ones(len(encoded)))
+            .soft_predictions(unlabelled)
+            .mean(axis=0)
+        )
+
+        def labelled(outputs: np.ndarray) -> np.ndarray:
+            each = [
+                pseudo_labels(outputs[:, [j]], np.array([1 - share, share])) for j, share in enumerate(shares)
+            ]
+            return 2 * np.hstack(each) - 1
+
+        return labelled
 
     def residuals(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return weights[:, None] * np.nan_to_num(encoded - known_mean(encoded, weights))
