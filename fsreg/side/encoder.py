@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from fsreg.data.dataset import Dataset
 from fsreg.data.preprocessing.featurisers.vocabulary import is_ngram
 from fsreg.side.configs import EncoderConfig
 from fsreg.side.embeddings import Embeddings
@@ -14,6 +15,12 @@ from fsreg.side.vectors import vector_info
 
 
 class EncoderSource(TableSource[EncoderConfig]):
+    _are_words = False
+
+    def attach(self, data: Dataset) -> None:
+        super().attach(data)
+        self._are_words = data.has_documents
+
     @functools.cached_property
     def embeddings(self) -> Embeddings:
         return Embeddings(self.config.model, self.use_cache)
@@ -27,9 +34,10 @@ class EncoderSource(TableSource[EncoderConfig]):
             labels = sorted({alias for aliases in self.matcher.aliases(names) for alias in aliases})
             texts = np.array([label.replace("_", " ").strip() for label in labels], dtype=object)
             links = self.matcher.links(names, labels, exact_first=True)
-        is_text = self.coverage.own_words is not None
         needed = [
-            row for row in np.unique(links.indices) if texts[row] and not (is_text and is_ngram(labels[row]))
+            row
+            for row in np.unique(links.indices)
+            if texts[row] and not (self._are_words and is_ngram(labels[row]))
         ]
         links = links[:, needed]
         self.coverage.report(names, matched(links), labels)

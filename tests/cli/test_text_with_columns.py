@@ -143,6 +143,7 @@ def test_other_models_take_them(model):
 def test_a_signature_reads_only_what_it_kept():
     model = fitted(reg="l2", max_features=1)
     assert model.model_.featuriser.columns == ("price",)
+    assert model.features_[model.coef_[0] != 0].tolist() == ["price (column)"]
     assert model.score(TEST[["price"]], TEST["label"]) > 0.65
 
 

@@ -21,7 +21,10 @@ def fit_featuriser(data: Dataset, config: PreprocessConfig, extra_words: Sequenc
 def featuriser_from_dict(values: dict[str, Any]) -> Featuriser:
     if values["kind"] == "mixed":
         return MixedFeaturiser(
-            _text(values["text"]), tuple(values["text_columns"]), _columns(values["table"])
+            _text(values["text"]),
+            tuple(values["text_columns"]),
+            _columns(values["table"]),
+            tuple(values["renamed"]),
         )
     return _text(values) if values["kind"] == "text" else _columns(values)
 

@@ -27,6 +27,8 @@ class MixedFeaturiser(Featuriser):
     #: The columns that are joined into a row's document.
     text_columns: tuple[str, ...]
     table: ColumnFeaturiser
+    #: The table's features that are spelt like a word of the vocabulary. Their names end in `(column)`.
+    renamed: tuple[str, ...] = ()
     imputes: bool = True
 
     @property
@@ -39,11 +41,8 @@ class MixedFeaturiser(Featuriser):
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
-        words = set(self.text.names)
-        return (
-            *self.text.names,
-            *(f"{name} (column)" if name in words else name for name in self.table.names),
-        )
+        others = (f"{name} (column)" if name in self.renamed else name for name in self.table.names)
+        return (*self.text.names, *others)
 
     @property
     def vocabulary(self) -> TextFeaturiser:
@@ -71,7 +70,8 @@ class MixedFeaturiser(Featuriser):
     def restricted(self, kept: np.ndarray) -> "MixedFeaturiser":
         words, others = kept[kept < len(self.text.names)], kept[kept >= len(self.text.names)]
         table = self.table.restricted(others - len(self.text.names))
-        return MixedFeaturiser(self.text.restricted(words), self.text_columns if len(words) else (), table)
+        text_columns = self.text_columns if len(words) else ()
+        return MixedFeaturiser(self.text.restricted(words), text_columns, table, self.renamed)
 
     def transform(self, rows: Any, allow_missing: bool = False) -> sparse.csr_array:
         if not (hasattr(rows, "iloc") and rows.ndim == 2):
@@ -87,11 +87,17 @@ class MixedFeaturiser(Featuriser):
 
     def to_dict(self) -> dict[str, Any]:
         parts = {"text": self.text.to_dict(), "table": self.table.to_dict()}
-        return {"kind": "mixed", "text_columns": list(self.text_columns), **parts}
+        return {
+            "kind": "mixed",
+            "text_columns": list(self.text_columns),
+            "renamed": list(self.renamed),
+            **parts,
+        }
 
 
 def fit_mixed(data: Dataset, config: PreprocessConfig, extra_words: Sequence[str]) -> MixedFeaturiser:
     frame: Any = data.X
     others = frame.loc[:, [name not in data.text for name in column_names(frame)]]
     table = fit_columns(dataclasses.replace(data, X=others))
-    return MixedFeaturiser(fit_words(data, config, extra_words), data.text, table)
+    text = fit_words(data, config, extra_words)
+    return MixedFeaturiser(text, data.text, table, tuple(sorted(set(table.names).intersection(text.names))))
