@@ -203,6 +203,21 @@ def tags(folder: Path, rng: np.random.Generator) -> None:
     pd.DataFrame({"tags": map(";".join, topics), "text": texts}).to_csv(folder / "posts.csv", index=False)
 
 
+def orders(folder: Path, rng: np.random.Generator) -> None:
+    """Comments beside other columns. An order is returned if its comment is poor or it came late."""
+    mood, days = rng.choice(["good", "poor"], 80), rng.integers(1, 12, 80)
+    table = pd.DataFrame(
+        {
+            "comment": [f"{word} {rng.choice(TOPICS['kitchen'].split())}" for word in mood],
+            "days": days,
+            "carrier": rng.choice(["post", "courier"], 80),
+            "age": rng.integers(18, 80, 80),
+            "returned": np.where((mood == "poor") | (days > 9), "yes", "no"),
+        }
+    )
+    table.to_csv(folder / "orders.csv", index=False)
+
+
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for make in (
@@ -217,6 +232,7 @@ def write(folder: Path) -> None:
         visits,
         survival,
         tags,
+        orders,
     ):
         make(folder, np.random.default_rng(0))
 

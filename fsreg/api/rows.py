@@ -191,7 +191,11 @@ def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     if not X.shape[1]:
         raise FsregError("data.ignore leaves no column of X as a feature. Name fewer.")
     categorical = select(listed(options.get("data.categorical")), list(X), "data.categorical", "X", text)
-    others = {"data.categorical": categorical, "data.batch": [batch], "evaluation.by": [cohort]}
+    others: dict[str, Any] = {
+        "data.categorical": categorical,
+        "data.batch": [batch],
+        "evaluation.by": [cohort],
+    }
     require_apart(text, others | {"data.ignore": ignored})
     for key in ("data.blocks", "data.batch") if text else ():
         if options.get(key):

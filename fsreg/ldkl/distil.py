@@ -171,7 +171,7 @@ def _within_range(points: Matrix, rows: Matrix) -> Matrix:
     """A teacher, or a logarithm, may know nothing of values beyond those of the rows."""
     if isinstance(points, np.ndarray):
         return points.clip(np.fmin.reduce(rows), np.fmax.reduce(rows), out=points)
-    points.data.clip(min(rows.min(), 0), max(rows.max(), 0), out=points.data)
+    points.data.clip(np.nanmin(rows.data, initial=0), np.nanmax(rows.data, initial=0), out=points.data)
     points.eliminate_zeros()
     points.sort_indices()
     return points

@@ -96,12 +96,12 @@ class Model:
         return baseline.survival(scores, at, np.ravel(times).astype(np.float64))
 
     def is_blank(self, rows: Any) -> np.ndarray:
-        """True for the documents with no known word, and the rows of a table whose every cell is empty."""
-        if self.table and not self.vocabulary:
-            return np.isnan(self.table.read(rows)[1]).all(axis=1)
+        """True for the rows that have no known word, and no cell that is not empty."""
         documents, X, _ = self._read(rows)
-        has_no_word = np.array([not found for found in self.vocabulary.indices(documents)], dtype=bool)
-        return has_no_word & np.isnan(X).all(axis=1)
+        is_blank = np.isnan(X).all(axis=1)
+        if self.vocabulary:
+            is_blank &= np.array([not found for found in self.vocabulary.indices(documents)], dtype=bool)
+        return is_blank
 
     def _read(self, rows: Any) -> tuple[list[str], np.ndarray, np.ndarray | None]:
         if not self.table:

@@ -21,7 +21,7 @@ from fsreg.inference.model import SavedModel
 
 FUNCTIONS = ("predict", "predict_proba", "predict_survival", "scores", "is_blank")
 # No name or label goes into the docstring: they are all in literals.
-_FILE = '''"""A model exported by fsreg. It needs only NumPy, and Python 3.10 or later.
+_FILE = '''"""A model exported by fsreg. It needs only NumPy.
 
     from model import predict, predict_proba
 
