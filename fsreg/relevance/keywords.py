@@ -45,7 +45,7 @@ class KeywordSource(NamedSource[KeywordsConfig]):
         return {label: ", ".join(its) for label, its in texts.items()}
 
     def words(self, limit: int) -> list[str]:
-        return [word for text in self.texts.values() for word in _tokens(text)][:limit]
+        return [word for text in self.texts.values() for word in sorted(_spellings(text))][:limit]
 
     def look_up(self, names: tuple[str, ...]) -> SideInfo:
         terms = [(_spellings if self.are_words else _feature_names)(text) for text in self.texts.values()]

@@ -28,8 +28,7 @@ def teaching_encoder(space: Workspace, mix: Mix | None) -> Embeddings | None:
 
 def can_learn(space: Workspace, mix: Mix | None) -> bool:
     """Whether a student would know anything that the model of the labelled rows does not."""
-    task = space.task
-    if "squared" not in task.config.losses or task.learns_outputs_apart:
+    if "squared" not in space.task.config.losses or np.isnan(space.y).any():
         return False
     return bool(_weight(space, mix) or (mix and KEYWORDS in space.prior(mix, space.everything).knows))
 

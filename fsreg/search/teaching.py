@@ -49,7 +49,9 @@ class Teacher:
         if space.settings.unlabelled.share == 0 or not can_learn(space, mix):
             return None
         if obstacle := _obstacle(space, base):
-            if space.settings.unlabelled.share != AUTO and base.spec.model is space.settings.model:
+            if space.settings.unlabelled.share != AUTO and (
+                space.settings.model or base.spec.model.is_linear
+            ):
                 raise FsregError(f"unlabelled.share cannot be used with {obstacle}. Leave one of them out.")
             logger.info("With %s there is no self-training, and no guess from keywords.", obstacle)
             return None

@@ -16,6 +16,11 @@ log = logging.getLogger(__name__)
 SHARD, DOCUMENT_SHARD = 8192, 256
 
 
+def _logged(done: float) -> None:
+    if done:
+        log.info("%.0f%% of them are embedded.", 100 * done)
+
+
 class Embeddings:
     """Embeds texts. The model is loaded only if a text is neither in memory nor in the cache."""
 
@@ -47,7 +52,7 @@ class Embeddings:
 
     def of(self, texts: list[str]) -> np.ndarray:
         """A vector for each word or short description."""
-        return self._found({text: text for text in texts}, texts, False, lambda done: None)
+        return self._found({text: text for text in texts}, texts, False, _logged)
 
     def documents(
         self, texts: Sequence[str], progress: Callable[[float], None] = lambda done: None

@@ -26,6 +26,8 @@ ANCHOR = 0.3
 MOST_ROWS = 500
 # The Dirichlet prior on the terms' shares. A term that does little for a few rows may do much for thousands.
 PSEUDO_COUNT = 0.5
+# The leave-one-out loss of a handful of rows is easily fooled, so each row allows only this much prior variance.
+VARIANCE_A_ROW = 0.05
 # The prior standard deviation of the intercept and the covariates' weights.
 WIDE = 10.0
 
@@ -146,6 +148,7 @@ class Student:
         )
         counts = np.full(len(parts), PSEUDO_COUNT)
         learned = by_leave_one_out(kernels / sizes[:, None, None], counts, likelihood).weights
+        learned *= min(VARIANCE_A_ROW * len(rows) / learned.sum(), 1.0)
         posterior = likelihood.posterior(np.tensordot(learned / sizes, kernels, 1), likelihood.origin.outputs)
         errors = posterior.point.coefficients / left_out_divisors(posterior.inverse)
         own, blocks = np.split(learned / sizes, [len(self.diagonals)])

@@ -82,6 +82,18 @@ def test_for_an_estimator_it_is_silent_and_uses_the_cache(model, capfd):
     assert tuple(capfd.readouterr()) == ("", "")
 
 
+def test_documents_are_embedded_once_with_progress_and_their_text_is_not_kept(model, embedded, monkeypatch):
+    monkeypatch.setattr(embeddings, "DOCUMENT_SHARD", 2)
+    texts, told = ["the cat", "a dog dogged the cats", "", "the cat", "cat"], []
+    vectors = embeddings.Embeddings(model[0]).documents(texts, told.append)
+    np.testing.assert_allclose(vectors, model[1].encode(texts, normalize_embeddings=True), atol=0.02)
+    assert told == [0, 0.5]
+    assert not any(b"dogged" in path.read_bytes() for path in user_cache().folder.iterdir())
+    embedded.clear()
+    np.testing.assert_array_equal(embeddings.Embeddings(model[0]).documents(texts), vectors)
+    assert not embedded
+
+
 def test_a_folder_without_a_model(model, describe, tmp_path):
     with pytest.raises(FsregError, match="could not be loaded"):
         describe(EncoderConfig(model=str(tmp_path)), ["cat"])

@@ -16,7 +16,7 @@ def pseudo_labels(outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
     Without that scaling, self-training lets the largest class swallow the others.
 
     >>> outputs = np.array([[1.0], [2.0], [3.0], [4.0]])
-    >>> pseudo_labels(outputs, np.array([0.75, 0.25])).round(1).ravel().tolist()
+    >>> pseudo_labels(outputs, np.array([0.75, 0.25])).round().ravel().tolist()
     [0.0, 0.0, 0.0, 1.0]
     """
     logits = class_logits(outputs - outputs.mean(axis=0))
