@@ -1,0 +1,95 @@
+"""Labelling by `suggest` beside random labelling, and fsreg's conformal sets beside MAPIE's, on seven corpora.
+
+    python benchmarks/labelling.py
+
+Each draw has a pool of up to 5,000 training documents, of which 100 random ones are labelled. Both ways then label 200
+more, and the rest are `data.unlabelled`. The fits use word2vec and the defaults. Test documents are only predicted.
+
+MAPIE's split method calibrates the same fitted model on 300 more labels (at most half of the test documents), which
+fsreg does without. Both are measured on the other test documents, over 20 such splits.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import pandas as pd
+from corpora import CORPORA, corpus, drawn, percent_wrong, word2vec
+from mapie.classification import SplitConformalClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from fsreg import FSRegClassifier
+
+POOL, FIRST, LAST = 5000, 100, 300
+COVERAGE, CALIBRATION_ROWS, SPLITS = 0.9, 300, 20
+
+
+class Predicted(ClassifierMixin, BaseEstimator):
+    """Gives MAPIE a model's probabilities by the row's number, so that each document is predicted only once."""
+
+    def fit(self, probabilities: np.ndarray, y: None = None) -> "Predicted":
+        self.probabilities_, self.classes_ = probabilities, np.arange(probabilities.shape[1])
+        self.n_features_in_ = 1
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.probabilities_[X[:, 0].astype(int)]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.predict_proba(X).argmax(axis=1)
+
+
+def fitted(pool: pd.DataFrame, known: np.ndarray) -> FSRegClassifier:
+    options = {"data.unlabelled": list(pool["text"].drop(known))}
+    return FSRegClassifier(side=word2vec(), options=options).fit(list(pool["text"][known]), pool["label"][known])
+
+
+def by_suggest(pool: pd.DataFrame, known: np.ndarray, count: int) -> FSRegClassifier:
+    model = fitted(pool, known)
+    while len(known) < LAST:
+        known = np.append(known, model.suggest(list(pool["text"]), min(count, LAST - len(known))))
+        model = fitted(pool, known)
+    return model
+
+
+def sets(model: FSRegClassifier, test: pd.DataFrame, way: str) -> dict[str, float]:
+    """The percentage of sets that hold the label, and their mean size."""
+    test = test[test["label"].isin(model.classes_)]
+    texts, y = list(test["text"]), np.searchsorted(model.classes_, test["label"].to_numpy(str))
+    own, predicted = model.predict_set(texts, COVERAGE), Predicted().fit(model.predict_proba(texts))
+    figures = []
+    for seed in range(SPLITS):
+        order = np.random.default_rng(seed).permutation(len(y))
+        extra, new = np.split(order, [min(CALIBRATION_ROWS, len(y) // 2)])
+        peer = SplitConformalClassifier(predicted, COVERAGE, prefit=True).conformalize(extra[:, None], y[extra])
+        both = own[new], peer.predict_set(new[:, None])[1][..., 0]
+        figures.append([[100 * its[np.arange(len(new)), y[new]].mean(), its.sum(axis=1).mean()] for its in both])
+    names = (f"{way}: {who}, {what}" for who in ("fsreg", "MAPIE") for what in ("% covered", "size"))
+    return dict(zip(names, np.mean(figures, axis=0).ravel(), strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", nargs="+", default=CORPORA)
+    parser.add_argument("--count", type=int, default=50, help="rows in a round")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    rows = []
+    for name in arguments.corpora:
+        train, test = corpus(name)
+        for draw in range(3):
+            pool = drawn(train, POOL, draw).reset_index(drop=True)
+            first = drawn(pool, FIRST, draw).index.to_numpy()
+            more = pool.drop(first).sample(LAST - FIRST, random_state=draw).index
+            models = {"random": fitted(pool, np.append(first, more)), "suggest": by_suggest(pool, first, arguments.count)}
+            row = {f"{way}: % error": percent_wrong(model, test) for way, model in models.items()}
+            for way, model in models.items():
+                row |= sets(model, test, way)
+            print(name, draw, np.round(list(row.values()), 3).tolist(), flush=True)
+            rows.append({"corpus": name} | row)
+    table = pd.DataFrame(rows).groupby("corpus", sort=False).mean()
+    print(table.T.assign(mean=table.mean()).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()
