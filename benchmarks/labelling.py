@@ -18,10 +18,21 @@ from corpora import CORPORA, corpus, drawn, percent_wrong, word2vec
 from mapie.classification import SplitConformalClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fsreg import FSRegClassifier
+from fsreg.data.dataset import Dataset
+from fsreg.evaluation.suggestions import suggestions
+from fsreg.inference.model import SavedModel
+from fsreg.search.knowledge import Knowledge
+from fsreg.search.search import search
+from fsreg.search.workspace import Workspace
+from fsreg.settings import Settings
+from fsreg.tasks.labelled import labelled
 
 POOL, FIRST, LAST = 5000, 100, 300
 COVERAGE, CALIBRATION_ROWS, SPLITS = 0.9, 300, 20
+
+
+def settings() -> Settings:
+    return Settings.from_options({"task": "classification", "side": "vectors", "side.path": word2vec()})
 
 
 class Predicted(ClassifierMixin, BaseEstimator):
@@ -39,21 +50,30 @@ class Predicted(ClassifierMixin, BaseEstimator):
         return self.predict_proba(X).argmax(axis=1)
 
 
-def fitted(pool: pd.DataFrame, known: np.ndarray) -> FSRegClassifier:
-    options = {"data.unlabelled": list(pool["text"].drop(known))}
-    return FSRegClassifier(side=word2vec(), options=options).fit(list(pool["text"][known]), pool["label"][known])
+def fitted(
+    pool: pd.DataFrame, known: np.ndarray, knowledge: Knowledge, are_suggested: bool = False
+) -> SavedModel:
+    """`are_suggested` says that the labels after the first ones came back in `data.suggestions`."""
+    data = Dataset(
+        pool["text"][known].to_numpy(object),
+        pool["label"][known].to_numpy(str),
+        unlabelled=tuple(pool["text"].drop(known)),
+        labelled_in=np.where(are_suggested & (np.arange(len(known)) >= FIRST), "suggestions.csv", ""),
+    )
+    return search(Workspace(labelled(data), settings(), knowledge)).model
 
 
-def by_suggest(pool: pd.DataFrame, known: np.ndarray, count: int) -> FSRegClassifier:
-    model = fitted(pool, known)
+def by_suggest(pool: pd.DataFrame, known: np.ndarray, knowledge: Knowledge, count: int) -> SavedModel:
+    model = fitted(pool, known, knowledge)
     while len(known) < LAST:
-        known = np.append(known, model.suggest(list(pool["text"]), min(count, LAST - len(known))))
-        model = fitted(pool, known)
+        known = np.append(known, suggestions(model, pool["text"], min(count, LAST - len(known))))
+        model = fitted(pool, known, knowledge, are_suggested=True)
     return model
 
 
-def sets(model: FSRegClassifier, test: pd.DataFrame, way: str) -> dict[str, float]:
+def sets(model: SavedModel, test: pd.DataFrame, way: str) -> dict[str, float]:
     """The percentage of sets that hold the label, and their mean size."""
+    # MAPIE cannot take a label that the model lacks.
     test = test[test["label"].isin(model.classes_)]
     texts, y = list(test["text"]), np.searchsorted(model.classes_, test["label"].to_numpy(str))
     own, predicted = model.predict_set(texts, COVERAGE), Predicted().fit(model.predict_proba(texts))
@@ -61,9 +81,13 @@ def sets(model: FSRegClassifier, test: pd.DataFrame, way: str) -> dict[str, floa
     for seed in range(SPLITS):
         order = np.random.default_rng(seed).permutation(len(y))
         extra, new = np.split(order, [min(CALIBRATION_ROWS, len(y) // 2)])
-        peer = SplitConformalClassifier(predicted, COVERAGE, prefit=True).conformalize(extra[:, None], y[extra])
+        peer = SplitConformalClassifier(predicted, COVERAGE, prefit=True).conformalize(
+            extra[:, None], y[extra]
+        )
         both = own[new], peer.predict_set(new[:, None])[1][..., 0]
-        figures.append([[100 * its[np.arange(len(new)), y[new]].mean(), its.sum(axis=1).mean()] for its in both])
+        figures.append(
+            [[100 * its[np.arange(len(new)), y[new]].mean(), its.sum(axis=1).mean()] for its in both]
+        )
     names = (f"{way}: {who}, {what}" for who in ("fsreg", "MAPIE") for what in ("% covered", "size"))
     return dict(zip(names, np.mean(figures, axis=0).ravel(), strict=True))
 
@@ -77,11 +101,16 @@ def main() -> None:
     rows = []
     for name in arguments.corpora:
         train, test = corpus(name)
+        # One for all the fits, so that the vectors are read and their graph is built once.
+        knowledge = Knowledge.of(settings(), Dataset(train["text"].to_numpy(object)))
         for draw in range(3):
             pool = drawn(train, POOL, draw).reset_index(drop=True)
             first = drawn(pool, FIRST, draw).index.to_numpy()
             more = pool.drop(first).sample(LAST - FIRST, random_state=draw).index
-            models = {"random": fitted(pool, np.append(first, more)), "suggest": by_suggest(pool, first, arguments.count)}
+            models = {
+                "random": fitted(pool, np.append(first, more), knowledge),
+                "suggest": by_suggest(pool, first, knowledge, arguments.count),
+            }
             row = {f"{way}: % error": percent_wrong(model, test) for way, model in models.items()}
             for way, model in models.items():
                 row |= sets(model, test, way)

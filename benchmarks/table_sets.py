@@ -40,17 +40,23 @@ class Table:
 
 def tables() -> Iterator[Table]:
     for cohort in cohorts(0):
-        yield Table(cohort.name, cohort.X.fillna(cohort.X.mean()).to_numpy(float), cohort.y, FSRegClassifier())
+        yield Table(
+            cohort.name, cohort.X.fillna(cohort.X.mean()).to_numpy(float), cohort.y, FSRegClassifier()
+        )
     for name in ("p53", "cirrhosis"):
         rows = pd.read_csv(data_file(f"wide/{name}.csv.gz"))
-        yield Table(name, rows.drop(columns="label").to_numpy(float), rows["label"].to_numpy(str), FSRegClassifier())
+        yield Table(
+            name, rows.drop(columns="label").to_numpy(float), rows["label"].to_numpy(str), FSRegClassifier()
+        )
     for name, target in (("gasoline", "octane"), ("corn", "oil"), ("corn", "starch")):
         rows = read(f"spectra/{name}")
         yield Table(target, rows.filter(regex=r"^\d").to_numpy(), rows[target].to_numpy(), FSRegRegressor())
 
 
 def covering(model: Any, table: Table, rows: np.ndarray) -> np.ndarray:
-    return (model.predict_set if is_classifier(table.estimator) else model.predict_interval)(table.X[rows], COVERAGE)
+    return (model.predict_set if is_classifier(table.estimator) else model.predict_interval)(
+        table.X[rows], COVERAGE
+    )
 
 
 def inner(table: Table, known: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -74,7 +80,10 @@ def mapie(table: Table, known: np.ndarray, new: np.ndarray) -> np.ndarray:
 def measured(table: Table, arm: Any) -> tuple[float, float]:
     """The percentage covered, and the mean size of a set or the mean width in standard deviations of the target."""
     folds = list(KFold(5, shuffle=True, random_state=1).split(table.X))
-    found, y = np.concatenate([arm(table, *fold) for fold in folds]), table.y[np.concatenate([f[1] for f in folds])]
+    found, y = (
+        np.concatenate([arm(table, *fold) for fold in folds]),
+        table.y[np.concatenate([f[1] for f in folds])],
+    )
     if found.dtype == bool:
         return 100 * found[y[:, None] == np.unique(y)].mean(), found.sum(axis=1).mean()
     return 100 * np.mean((found[:, 0] <= y) & (y <= found[:, 1])), np.diff(found).mean() / y.std()
@@ -92,7 +101,10 @@ def main() -> None:
         print(table.name, table.X.shape, np.round(row, 2).tolist(), flush=True)
         figures["sets" if is_classifier(table.estimator) else "intervals"].append(row)
     means = (
-        [f"{kind}, {len(rows)} tables", *(f"{share:.1f}% ({size:.2f})" for share, size in np.mean(rows, axis=0))]
+        [
+            f"{kind}, {len(rows)} tables",
+            *(f"{share:.1f}% ({size:.2f})" for share, size in np.mean(rows, axis=0)),
+        ]
         for kind, rows in figures.items()
     )
     show(["covered (size)", *names], means)

@@ -202,7 +202,7 @@ class _Estimator(BaseEstimator):
             It has the data frames `features`, `sets` and `contributions`. `save(folder)` writes them, with plots.
         """
         check_is_fitted(self)
-        with self._call(X, y, *self._fitted_with, **by_row) as call:
+        with self._call(X, y, *self._for_other_rows(), **by_row) as call:
             return inspection.explanation(self.model_, call, 0 if y is None else refits, top)
 
     def report(self, X: Any, y: Any, held_out: tuple[Any, Any] | None = None, **by_row: Any) -> Report:
@@ -253,7 +253,7 @@ class _Estimator(BaseEstimator):
         """
         check_is_fitted(self)
         old, local = self.model_.task, copy.copy(self)
-        with self._call(X, y, *self._fitted_with) as call:
+        with self._call(X, y, *self._for_other_rows()) as call:
             data = labelled(call.data, old.name)
         assert data.y is not None
         new, local.recalibration_, conformal = recalibrated(old, self._scores(data.X), data.y)
@@ -281,7 +281,9 @@ class _Estimator(BaseEstimator):
         Returns
         -------
         ndarray of shape (count,)
-            Positions in `X`, the least sure first. There are fewer, with a warning, if too few rows are left.
+            Positions in `X`, the least sure first. There are fewer, with a warning, if too few rows are left. When
+            you fit again, give the chosen rows' new positions as the option `data.suggestions`. They are harder than
+            most, and are then left out of the error estimate and of the sets.
 
         Examples
         --------
@@ -292,6 +294,11 @@ class _Estimator(BaseEstimator):
         """
         table = self._rows(X)
         return suggestions(self.model_, table, count, None if labelled is None else self._rows(labelled))
+
+    def _for_other_rows(self) -> tuple[Any, dict[str, Any]]:
+        """The `side` and the options of the fit, without the positions of its rows."""
+        side, options = self._fitted_with
+        return side, {key: value for key, value in options.items() if key != "data.suggestions"}
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -26,7 +26,7 @@ from fsreg.errors import FsregError, suggest
 
 _FOR_COLUMNS = ("data.covariates", "data.blocks")
 _FOR_FRAMES = ("data.ignore", "data.categorical", "data.batch", "data.text", "evaluation.by")
-_UNLABELLED = "data.unlabelled"
+_UNLABELLED, _SUGGESTIONS = "data.unlabelled", "data.suggestions"
 _ARGUMENTS = {"data.group": "groups", "data.weight": "sample_weight", "data.target": "y"}
 
 
@@ -53,6 +53,8 @@ def dataset(
         raise FsregError("feature_names is for arrays and sparse matrices. Texts and frames have their own.")
     options = {key: value for key, value in options.items() if value is not None}
     _check_keys(options, data)
+    if _SUGGESTIONS in options:
+        data = _with_suggestions(data, np.asarray(options[_SUGGESTIONS]))
     if data.is_text:
         return _with_unlabelled(data, options)
     names = getattr(X, "columns", default_names(rows.shape[1])) if feature_names is None else feature_names
@@ -113,7 +115,7 @@ def as_rows(X: Any, least: int = 1) -> Any:
 
 
 def _check_keys(options: Mapping[str, Any], data: Dataset) -> None:
-    known = (*_FOR_COLUMNS, *_FOR_FRAMES, _UNLABELLED)
+    known = (*_FOR_COLUMNS, *_FOR_FRAMES, _UNLABELLED, _SUGGESTIONS)
     for key in options:
         if key in _ARGUMENTS:
             raise FsregError(
@@ -123,10 +125,23 @@ def _check_keys(options: Mapping[str, Any], data: Dataset) -> None:
             raise FsregError(
                 f"The option {key} is for reading files. Here the rows are given as X and y. {suggest(key, known)}"
             )
-        if data.is_text and key != _UNLABELLED:
+        if data.is_text and key not in (_UNLABELLED, _SUGGESTIONS):
             raise FsregError(f"The option {key} is for a table, and X holds documents. Leave it out.")
         if key in _FOR_FRAMES and not hasattr(data.X, "iloc"):
             raise FsregError(f"The option {key} needs a data frame. Pass pandas.DataFrame(X, columns=names).")
+
+
+def _with_suggestions(data: Dataset, at: np.ndarray) -> Dataset:
+    """Mark the rows at these positions as chosen by `suggest`."""
+    if not at.size:
+        return data
+    if at.dtype.kind not in "iu" or at.ndim != 1 or not 0 <= at.min() <= at.max() < len(data):
+        raise FsregError(
+            f"{_SUGGESTIONS} takes the positions in X of the rows that suggest chose, from 0 to {len(data) - 1}."
+        )
+    return dataclasses.replace(
+        data, labelled_in=np.where(np.isin(np.arange(len(data)), at), _SUGGESTIONS, "")
+    )
 
 
 def _with_unlabelled(data: Dataset, options: Mapping[str, Any]) -> Dataset:

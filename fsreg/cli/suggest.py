@@ -59,7 +59,8 @@ def run(config: dict[str, Any], out: Path) -> None:
         is_open = np.ones(len(pool), bool) if pool.y is None else ~model.task.is_labelled(pool.y)
         if not is_open.any():
             raise FsregError(
-                f"Every row of {data.file} has a label. Give unlabelled rows or, if a label stands for none, name it in data.no_label."
+                f"Every row of {data.file} has a label. "
+                "Give unlabelled rows or, if a label stands for none, name it in data.no_label."
             )
         at, X = np.flatnonzero(is_open), pool.take(is_open).X
         chosen = suggestions(model, X, options.count, _labelled_rows(model))

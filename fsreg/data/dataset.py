@@ -84,6 +84,11 @@ class Dataset:
         return int(self.X.shape[0])
 
     @property
+    def is_suggested(self) -> np.ndarray:
+        """True for the rows that `suggest` chose. They are harder than most, so they are no fair test."""
+        return np.zeros(len(self), dtype=bool) if self.labelled_in is None else self.labelled_in != ""
+
+    @property
     def n_unlabelled(self) -> int:
         return int(self.unlabelled.shape[0] if hasattr(self.unlabelled, "shape") else len(self.unlabelled))
 

@@ -80,9 +80,21 @@ def with_horizon(settings: Settings, data: Dataset) -> Settings:
 def outer_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     """How the error is estimated, and the training and test rows of each part."""
     if settings.evaluation.by:
-        return COHORTS, _cohort_splits(data, settings)
+        parts = [(train, held[~data.is_suggested[held]]) for train, held in _cohort_splits(data, settings)]
+        return COHORTS, [part for part in parts if len(part[1])]
     if data.is_test is not None:
         return "test set", [(np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test))]
+    fair = np.flatnonzero(~data.is_suggested)
+    if len(fair) in (0, len(data)):
+        return _random_splits(data, settings)
+    estimate, parts = _random_splits(data.take(fair), settings)
+    if parts:
+        logger.info("The error is estimated on the %s rows that suggest did not choose.", f"{len(fair):,}")
+    groups = np.arange(len(data)) if data.groups is None else data.groups
+    return estimate, [(np.flatnonzero(~np.isin(groups, groups[fair[held]])), fair[held]) for _, held in parts]
+
+
+def _random_splits(data: Dataset, settings: Settings) -> tuple[str, list[Split]]:
     assert data.y is not None
     count, repeats = settings.evaluation.folds, settings.evaluation.repeats
     task = task_named(settings.task).fit(data.y)

@@ -185,11 +185,11 @@ def refit(
 
 
 def conformal_of(space: Workspace, trial: Trial) -> Conformal | None:
-    """From the trial's predictions for the inner folds."""
+    """From the trial's predictions for the inner folds, but for those of the rows that `suggest` chose."""
     if trial.held_out is None or trial.task is None:
         return None
     assert space.data.y is not None
-    rows, outputs = trial.held_out
+    rows, outputs = (values[~space.data.is_suggested[trial.held_out[0]]] for values in trial.held_out)
     return Conformal.of(
         [(trial.task, trial.task.scores(outputs), space.data.y[rows])], len(set(rows.tolist()))
     )

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import shlex
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from sklearn.datasets import dump_svmlight_file
 
 from fsreg import FSRegClassifier, FSRegRegressor, registry
 from fsreg.cli.commands import training_words
-from fsreg.errors import FsregWarning
+from fsreg.errors import FsregError, FsregWarning
+from fsreg.evaluation.run import outer_splits
 from fsreg.settings import Settings
 from fsreg.tasks.labelled import labelled
 
@@ -71,6 +73,26 @@ def test_two_rounds_of_partly_filled_and_saved_files(fsreg, first_round):
     data, known = training_rows("run-round3"), [*range(20), *rows_of(one)[:6], *rows_of(two)[:5]]
     assert dict(zip(data.X, data.y, strict=True)) == dict(zip(TEXTS.text[known], SIGN[known], strict=True))
     assert set(data.unlabelled) == set(TEXTS.text.drop(known))
+
+
+def test_suggested_rows_are_trained_on_and_never_tested(fsreg, first_round):
+    one, command = first_round
+    one.assign(label=SIGN[rows_of(one)]).to_csv("one/suggestions.csv", index=False)
+    assert "estimated on the 20 rows" in fsreg(*command, "evaluation.folds=2").out
+    assert sorted(pd.read_csv("run-round2/held_out.csv").row) == list(range(20))
+    data = dataclasses.replace(training_rows("run-round2"), groups=np.arange(30) % 25)
+    for train, held in outer_splits(data, Settings.from_options({"task": "classification"}))[1]:
+        assert set(train) == {row for row in range(30) if row % 25 not in held}
+
+
+def test_in_python_suggested_rows_are_left_out_of_the_intervals():
+    X = RNG.normal(size=(200, 1))
+    y = X[:, 0] + RNG.normal(size=200) * np.repeat([0.1, 2], [150, 50])
+    fitted = FSRegRegressor("linear", "l2", options={"data.suggestions": range(150, 200)}).fit(X, y)
+    assert np.diff(fitted.predict_interval(X[:1])) < 1
+    assert np.diff(fitted.recalibrate(X[150:], y[150:]).predict_interval(X[:1])) > 4
+    with pytest.raises(FsregError, match="from 0 to 99"):
+        fitted.fit(X[:100], y[:100])
 
 
 def test_a_pool_that_was_sorted_still_fits_and_another_is_refused(fsreg, first_round):
