@@ -109,7 +109,7 @@ def test_documents_in_a_table_are_not_taken_for_its_id(fsreg, frame, quick):
     frame.assign(review=[f"row {i} has {'many ' * 9}words" for i in range(30)]).to_csv(
         "rows.csv", index=False
     )
-    assert "holds documents. To learn from them, set data=text" in fsreg(*quick).err
+    assert "holds documents. To learn from them too, add data.text=" in fsreg(*quick).err
 
 
 def test_a_diverged_loss_names_the_fix(fsreg, quick):

@@ -140,6 +140,12 @@ def test_other_models_take_them(model):
     assert fitted(model, "l2", reg__strength=0.01).score(TEST, TEST["label"]) > 0.9
 
 
+def test_a_tree_is_distilled_from_rows_with_gaps(fsreg, files):
+    said = fsreg("distil", *TABLE[:3], "model.depth=1", "model.steps=200", "data.test_path=new.csv", "out=d")
+    assert said.code == 0, said.err
+    assert np.mean(load("d").predict(TEST) == TEST["label"]) > 0.85
+
+
 def test_a_signature_reads_only_what_it_kept():
     model = fitted(reg="l2", max_features=1)
     assert model.model_.featuriser.columns == ("price",)

@@ -97,3 +97,11 @@ def test_documents_are_embedded_once_with_progress_and_their_text_is_not_kept(mo
 def test_a_folder_without_a_model(model, describe, tmp_path):
     with pytest.raises(FsregError, match="could not be loaded"):
         describe(EncoderConfig(model=str(tmp_path)), ["cat"])
+
+
+def test_character_ngrams_are_not_embedded(model, embedded):
+    options = {"side": "encoder", "side.model": model[0], "preprocess.char_ngrams": 3}
+    knowledge = inputs(["the cat", "a dog"] * 3, [0, 1] * 3, options=options)[2]
+    known = knowledge.sources[0].describe(("cat", "ca*", "*cat*"), np.zeros((1, 3))).known
+    assert known.tolist() == [True, False, False]
+    assert "*" not in "".join(embedded)
