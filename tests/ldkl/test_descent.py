@@ -24,7 +24,7 @@ SGD = Optimiser(name="sgd", lr=RATE, schedule="constant")
 def example(nodes, m, is_regression=False, form=np.asarray):
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(N, D)) * (rng.random((N, D)) < 0.7)).astype(np.float32)
-    y = rng.normal(size=(N, m)).astype(np.float32) if is_regression else rng.integers(max(m, 2), size=N)
+    y = rng.normal(size=(N, m)).astype(np.float32) if is_regression else rng.permutation(N) % max(m, 2)
     task = task_named("regression" if is_regression else "classification").fit(y)
     train_set = TrainSet(
         form(X),
@@ -44,7 +44,7 @@ def mean_loss(name, outputs, y, train_set):
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
-    ("loss", "m"), [(loss, m) for loss in (*ClassificationConfig.losses, "regression") for m in (1, 3)]
+    ("loss", "m"), [(loss, m) for loss in (*ClassificationConfig.losses, "regression") for m in (1, 3, 15)]
 )
 def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, form):
     tree, train_set, X, y = example(LOPSIDED, m, loss == "regression", form)
@@ -88,7 +88,7 @@ def test_a_row_visits_few_of_a_deep_trees_nodes_and_at_last_one_path():
         np.random.default_rng(0),
     )
     descent.advance(1)
-    assert 10 * N < descent.work[1].runs.max() < 60 * N
+    assert 10 * N < np.diff(descent.own[0][1].levels).sum() < 60 * N
     descent.advance(9)
     routers, updates = descent.tree.planes[routers_of(tree.nodes), 0], descent.nodes.updates.sum()
     descent.advance(10)

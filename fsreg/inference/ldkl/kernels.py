@@ -24,6 +24,7 @@ from fsreg.inference.ldkl.simd import (
     total,
     totals,
 )
+from fsreg.inference.ldkl.tables import GROUP, LEVELS, to_columns, walk_group
 from fsreg.inference.ldkl.tree import THETA, V, W
 
 BLOCK = 256
@@ -151,11 +152,11 @@ def _step_sorted(visits: Any, count: int, children: Any, spare: Any) -> int:
 
 
 @inlined
-def _walk_block(X: Any, planes: Any, children: Any, tree: Any, visits: Any, sums: Any, spare: Any) -> bool:
-    """Add one tree's outputs to `sums`."""
-    (rows, nodes, units, _), (root, depth) = visits, tree
+def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sums: Any, spare: Any) -> bool:
+    """Add to `sums` the outputs of `depth` + 1 levels, from the nodes that the visits are at."""
+    rows, _, units, _ = visits
     count, is_sorted, zero = len(X), X.shape[1] >= SORT_FROM, splat(0)
-    rows[:], nodes[:] = 0, root
+    rows[:] = 0
     for i in range(count):
         rows[i] = i
     for level in range(depth + 1):
@@ -177,24 +178,51 @@ def _walk_block(X: Any, planes: Any, children: Any, tree: Any, visits: Any, sums
     return bool(total(zero) == 0)
 
 
+@inlined
+def _walk_tables(tables: Any, columns: Any, count: int, sums: Any, ways: Any) -> bool:
+    zero = splat(0)
+    for first in range(0, count, GROUP):
+        if count - first > LANES:
+            zero += walk_group(tables, columns[first // GROUP], sums, first, ways, True)
+        else:
+            zero += walk_group(tables, columns[first // GROUP], sums, first, ways, False)
+    return bool(total(zero) == 0)
+
+
 @compiled()
-def walk_dense(X: Any, planes: Any, children: Any, trees: Any, affine: Any, scores: Any) -> bool:
-    """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite."""
+def walk_dense(X: Any, planes: Any, children: Any, trees: Any, tables: Any, affine: Any, scores: Any) -> bool:
+    """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite.
+
+    A row of `trees` has a root, its depth and any ways out of the `tables`, below which visits cannot be sorted.
+    """
     n_units, n_outputs = planes.shape[1], scores.shape[1]
-    memory = np.zeros((n_units + n_outputs) * BLOCK + 13 * LANES, np.float32)
+    groups, height = 0 if tables is None else min(len(X) // GROUP + 1, BLOCK // GROUP), X.shape[1] + LANES - 1 & -LANES
+    size = (n_units + n_outputs + 1) * BLOCK
+    memory = np.empty(size + groups * height * GROUP + 13 * LANES, np.float32)
     memory = memory[-np.int64(memory.ctypes.data // 4) % LANES :]
-    folds, table = (
-        memory[: 12 * LANES],
-        memory[12 * LANES :][: (n_units + n_outputs) * BLOCK].reshape(-1, BLOCK),
-    )
+    folds, table = memory[: 12 * LANES], memory[12 * LANES :][:size].reshape(-1, BLOCK)
+    columns = memory[12 * LANES + size :][: groups * height * GROUP].reshape(groups, height, GROUP)
     indices = np.empty((4, BLOCK), np.uint32)
-    visits, sums = (indices[0], indices[1], table[:n_units], folds), table[n_units:]
+    memory[: 12 * LANES + size] = 0
+    visits, sums, ways = (indices[0], indices[1], table[:n_units], folds), table[n_units:-1], table[-1]
     for first in range(0, len(X), BLOCK):
         block, out = X[first : first + BLOCK], scores[first : first + BLOCK]
         sums[:] = 0
+        if tables is not None:
+            to_columns(block, columns)
         for k in range(len(trees)):
-            tree = trees[k, 0], trees[k, 1]
-            if not _walk_block(block, planes, children, tree, visits, sums, indices[2:]):
+            depth = trees[k, 1]
+            if tables is not None:
+                if not _walk_tables(tables[k, : depth + 1], columns, len(block), sums, ways):
+                    return False
+                depth -= LEVELS
+            if depth < 0:
+                continue
+            indices[1, :] = trees[k, 0]
+            if tables is not None:
+                for i in range(len(block)):
+                    indices[1, i] = trees[k, 2 + np.uint32(ways[i])]
+            if not _walk_block(block, planes, children, depth, visits, sums, indices[2:]):
                 return False
         for output in range(n_outputs):
             for i in range(len(block)):

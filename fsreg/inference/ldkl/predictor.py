@@ -10,8 +10,9 @@ import numpy as np
 
 from fsreg.data.dataset import Matrix
 from fsreg.errors import FsregError
-from fsreg.inference.ldkl.kernels import walk_dense, walk_sparse
-from fsreg.inference.ldkl.simd import LANES
+from fsreg.inference.ldkl.kernels import SORT_FROM, walk_dense, walk_sparse
+from fsreg.inference.ldkl.simd import HAS_AVX512, LANES
+from fsreg.inference.ldkl.tables import LEVELS, WIDEST_IN_TABLES, tables_of
 from fsreg.inference.ldkl.threads import in_parts
 from fsreg.inference.ldkl.tree import Tree, V, balanced
 
@@ -21,6 +22,13 @@ def _for_kernel(X: np.ndarray) -> np.ndarray:
     rows = np.ascontiguousarray(X, "d" if X.dtype.char == "d" else "f").view()
     rows.setflags(write=False)
     return rows
+
+
+def _suits_tables(tree: Tree) -> bool:
+    """Whether the top levels are quicker with one row in each lane."""
+    if tree.n_features < SORT_FROM:
+        return HAS_AVX512
+    return HAS_AVX512 and tree.depth < LEVELS and tree.n_features <= WIDEST_IN_TABLES
 
 
 class Walker:
@@ -33,6 +41,8 @@ class Walker:
         self.children = np.vstack([tree.children, [len(tree)] * 2]).astype(np.uint32)
         #: For each tree: the position of its root, and its depth.
         self.trees = np.column_stack([tree.roots, [part.depth for part in tree.parts]])
+        tables, exits = tables_of(tree) if _suits_tables(tree) else (None, self.trees[:, :0])
+        self.layout = self.planes, self.children, np.hstack([self.trees, exits]), tables
         self.affine = np.array([np.ones(self.n_outputs), np.zeros(self.n_outputs)])
         self.units_on_a_path = int((self.trees[:, 1] + 1).sum()) * self.planes.shape[1]
 
@@ -60,14 +70,10 @@ class Walker:
         X = _for_kernel(X)
         scores = np.empty((len(X), self.n_outputs))
         if len(X) <= LANES:
-            return (
-                scores if walk_dense(X, self.planes, self.children, self.trees, self.affine, scores) else None
-            )
+            return scores if walk_dense(X, *self.layout, self.affine, scores) else None
 
         def walk(rows: slice) -> bool:
-            return bool(
-                walk_dense(X[rows], self.planes, self.children, self.trees, self.affine, scores[rows])
-            )
+            return bool(walk_dense(X[rows], *self.layout, self.affine, scores[rows]))
 
         return (
             scores if in_parts(walk, len(X), len(X) * self.units_on_a_path * self.planes.shape[2]) else None
@@ -94,7 +100,7 @@ def row_ns(walker: Walker, X: np.ndarray) -> float:
     """Time one thread on these dense rows, and return the best time in nanoseconds per row."""
     rows, scores = _for_kernel(X), np.empty((len(X), walker.n_outputs))
     walk = functools.partial(
-        walk_dense, rows, walker.planes, walker.children, walker.trees, walker.affine, scores
+        walk_dense, rows, *walker.layout, walker.affine, scores
     )
     return 1e9 * min(timeit.repeat(walk, number=1, repeat=20)) / len(rows)
 

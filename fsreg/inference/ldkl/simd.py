@@ -14,13 +14,27 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, njit, types
+from llvmlite import binding, ir
+from numba import config, extending, njit, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+def _has_avx512() -> bool:
+    """Whether numba compiles for this very processor, and it has AVX-512."""
+    if getattr(config, "CPU_NAME", None) or getattr(config, "CPU_FEATURES", None):
+        return False
+    try:
+        return bool(getattr(config, "ENABLE_AVX", True) and binding.get_host_cpu_features().get("avx512f"))
+    except RuntimeError:
+        return False
+
+
+HAS_AVX512 = _has_avx512()
 
 
 def private_options(**options: bool) -> dict[str, Any]:
@@ -90,7 +104,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return value if kind == lanes else _broadcast(builder, context.cast(builder, value, kind, types.float32))
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(
         builder.module.globals.get(name) or ir.Function(builder.module, signature, name), arguments
@@ -120,19 +134,20 @@ def load(typing: Any, array: Any, position: Any) -> Any:
     return lanes(array, types.intp), emit
 
 
+def _load_first(context: Any, builder: Any, array_type: Any, array: Any, position: Any, count: Any) -> Any:
+    address = _address(context, builder, array_type, array, position)
+    wanted = builder.icmp_signed("<", INDICES(list(range(LANES))), _broadcast(builder, count))
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+    name = f"llvm.masked.load.v{LANES}f{array_type.dtype.bitwidth}.p0"
+    values = call(builder, name, vector, address, ir.IntType(32)(4), wanted, vector(None))
+    return values if vector == VECTOR else builder.fptrunc(values, VECTOR)
+
+
 @intrinsic
 def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
     """As `load`, but lanes from `count` on are zero, and their memory is not read."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, *args[:2])
-        wanted = builder.icmp_signed("<", INDICES(list(range(LANES))), _broadcast(builder, args[2]))
-        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
-        values = _call(builder, name, vector, address, ir.IntType(32)(4), wanted, vector(None))
-        return values if vector == VECTOR else builder.fptrunc(values, VECTOR)
-
-    return lanes(array, types.intp, types.int32), emit
+    signature = lanes(array, types.intp, types.int32)
+    return signature, lambda context, builder, _, args: _load_first(context, builder, array, *args)
 
 
 @intrinsic
@@ -169,13 +184,15 @@ for _name in ("add", "sub", "mul", "truediv"):
 
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+#: 1 where a > b, and 0 elsewhere.
+above = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), VECTOR))
 
 
 @intrinsic
 def sqrt(typing: Any, x: Any) -> Any:
     """Of a vector or a number."""
     name = f"llvm.sqrt.v{LANES}f32" if x == lanes else f"llvm.sqrt.f{x.bitwidth}"
-    return x(x), lambda _, builder, __, args: _call(builder, name, args[0].type, *args)
+    return x(x), lambda _, builder, __, args: call(builder, name, args[0].type, *args)
 
 
 def _add_halves(builder: Any, a: Any, b: Any, span: int) -> Any:
@@ -224,7 +241,7 @@ def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a b + c, rounded in the same way wherever it stands."""
     name = f"llvm.fmuladd.v{LANES}f32"
-    return lanes(lanes, lanes, lanes), lambda _, builder, __, args: _call(builder, name, VECTOR, *args)
+    return lanes(lanes, lanes, lanes), lambda _, builder, __, args: call(builder, name, VECTOR, *args)
 
 
 @intrinsic
@@ -236,6 +253,101 @@ def one_at(typing: Any, lane: Any) -> Any:
         return builder.uitofp(here, VECTOR)
 
     return lanes(types.int32), emit
+
+
+@intrinsic
+def pick(typing: Any, table: Any, places: Any) -> Any:
+    """In each lane, the lane of `table` that `places` names. It is one instruction only with AVX-512."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        indices, result = builder.fptosi(args[1], INDICES), VECTOR(ir.Undefined)
+        if HAS_AVX512:
+            return call(builder, "llvm.x86.avx512.permvar.sf.512", VECTOR, args[0], indices)
+        for lane in map(ir.IntType(32), range(LANES)):
+            value = builder.extract_element(args[0], builder.extract_element(indices, lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return lanes(lanes, lanes), emit
+
+
+@intrinsic
+def transpose(typing: Any, source: Any, places: Any, shape: Any, target: Any, targets: Any) -> Any:
+    """Copy a block of `shape`, at most 16 x 16, so that its rows become the columns of a whole such block.
+
+    `places` and `targets` are each a first position and a stride. Missing columns give zeros, and missing rows
+    repeat the last.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        (first, stride), (height, width), (to, step) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 2, 4))
+        number, width = first.type, builder.trunc(width, ir.IntType(32))
+        last, vectors = builder.sub(height, number(1)), []
+        for row in map(number, range(LANES)):
+            at = builder.mul(builder.select(builder.icmp_signed("<", row, last), row, last), stride)
+            vectors.append(_load_first(context, builder, source, args[0], builder.add(first, at), width))
+        halves = [INDICES([half + i // 2 + LANES * (i % 2) for i in range(LANES)]) for half in (0, 8)]
+        for _ in range(4):
+            vectors = [builder.shuffle_vector(*vectors[i::8], half) for i in range(8) for half in halves]
+        for column, vector in enumerate(vectors):
+            at = builder.add(to, builder.mul(number(column), step))
+            builder.store(vector, _address(context, builder, target, args[3], at), align=4)
+
+    pair = types.UniTuple(types.intp, 2)
+    return types.void(source, pair, pair, target, pair), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Ask for the cache line at `position`, which will soon be read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), ir.IntType(8).as_pointer())
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 2, 1)))
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def _two_to(typing: Any, n: Any) -> Any:
+    """2 to the power of whole numbers from -126 to 127."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.add(builder.fptosi(args[0], INDICES), INDICES([127] * LANES))
+        return builder.bitcast(builder.shl(biased, INDICES([23] * LANES)), VECTOR)
+
+    return lanes(lanes), emit
+
+
+@intrinsic
+def _exponent(typing: Any, x: Any) -> Any:
+    """The floor of the binary logarithm of positive numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(args[0], INDICES), INDICES([23] * LANES))
+        return builder.sitofp(builder.sub(biased, INDICES([127] * LANES)), VECTOR)
+
+    return lanes(lanes), emit
+
+
+@inlined
+def exp(x: Any) -> Any:
+    """For x up to 0. It stops falling at -30, so that products stay clear of the slow subnormal numbers."""
+    x = maximum(x, -30.0)
+    # Adding 1.5 times 2^23 rounds to a whole number.
+    n = (x * 1.44269504 + 12582912.0) - 12582912.0
+    r = x - n * 0.693147181
+    series = (((((r * (1 / 720) + 1 / 120) * r + 1 / 24) * r + 1 / 6) * r + 0.5) * r + 1.0) * r + 1.0
+    return series * _two_to(n)
+
+
+@inlined
+def log(x: Any) -> Any:
+    """For x from 1 up."""
+    n = _exponent(x * 1.41421356)
+    r = (x - _two_to(n)) / (x + _two_to(n))
+    s = r * r
+    return n * 0.693147181 + r * (((s * (2 / 7) + 2 / 5) * s + 2 / 3) * s + 2.0)
 
 
 @inlined

@@ -6,10 +6,13 @@ threads call them at once. `numba.set_num_threads`, NUMBA_NUM_THREADS and OMP_NU
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numba
+
+Result = TypeVar("Result")
 
 # About 100 microseconds' worth of multiplications: waking a thread takes nearly as long.
 MIN_WORK = 1_000_000
@@ -33,6 +36,16 @@ def thread_count() -> int:
     return int(numba.get_num_threads())
 
 
+def together(functions: Sequence[Callable[[], Result]]) -> list[Result]:
+    """Call the first function here and the others on the pool. Those not begun when the first ends are dropped."""
+    others = [_pool(os.getpid()).submit(function) for function in functions[1:]]
+    try:
+        first = functions[0]()
+    finally:
+        begun = [other for other in others if not other.cancel()]
+    return [first, *(other.result() for other in begun)]
+
+
 def in_parts(function: Callable[[slice], bool], n_rows: int, work: int) -> bool:
     """Call `function`, which must release the GIL, on slices of the rows. Return whether all returned True."""
     threads = min(thread_count(), work // MIN_WORK) if work >= 2 * MIN_WORK else 1
@@ -45,6 +58,4 @@ def in_parts(function: Callable[[slice], bool], n_rows: int, work: int) -> bool:
     def take_parts() -> bool:
         return all(function(slice(start, start + size)) for start in starts)
 
-    others = [_pool(os.getpid()).submit(take_parts) for _ in range(threads - 1)]
-    results = [take_parts(), *(other.cancel() or other.result() for other in others)]
-    return all(results)
+    return all(together([take_parts] * threads))

@@ -1,21 +1,32 @@
 """One run of stochastic descent on one tree."""
 
+import functools
 import math
+
+from typing import Any
 
 import numpy as np
 
-from fsreg.inference.ldkl.simd import LANES, aligned_zeros
-from fsreg.inference.ldkl.tree import THETA, Tree, V, levels_of
+from fsreg.inference.ldkl.simd import LANES, aligned_zeros, padded
+from fsreg.inference.ldkl.threads import thread_count, together
+from fsreg.inference.ldkl.tree import THETA, Tree, V, W, levels_of
 from fsreg.ldkl.pace import paces
 from fsreg.ldkl.training.losses import loss_code
 from fsreg.ldkl.training.recipe import ROUTER_DECAY, Recipe, TrainSet
-from fsreg.ldkl.training.state import Batch, Nodes, Rule, Visits
+from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums, Visits
 from fsreg.ldkl.training.steps import take_steps
+from fsreg.ldkl.training.tickets import new_counters
 from fsreg.training.problem import Diverged
 
 NOISE_STARTS = 2**14
 # Rows that one call of the compiled loop takes. Python can be interrupted between calls.
-ROWS_IN_A_CALL = 2**16
+ROWS_IN_A_CALL = 2**18
+# Shuffling costs as much as a tenth of a small tree's step, so an order serves this many epochs.
+EPOCHS_IN_AN_ORDER = 8
+# From so many outputs on, dense rows take the layout of `many_outputs`.
+MANY_OUTPUTS = 5
+# A shard needs this many rows and multiplications to be worth a thread.
+SHARD_ROWS, SHARD_WORK = 128, 200_000
 
 
 def _typed(array: np.ndarray, dtype: type = np.float32) -> np.ndarray:
@@ -24,7 +35,7 @@ def _typed(array: np.ndarray, dtype: type = np.float32) -> np.ndarray:
 
 
 class Descent:
-    """Trains a copy of `tree` on the train_set, or on `rows` of it."""
+    """Trains a copy of `tree` on the train_set, or on `rows` of it, with at most `threads` threads."""
 
     def __init__(
         self,
@@ -33,28 +44,33 @@ class Descent:
         recipe: Recipe,
         rng: np.random.Generator,
         rows: np.ndarray | None = None,
+        threads: int | None = None,
     ) -> None:
         self.start, self.train_set, self.recipe, self.rng = tree, train_set, recipe, rng
         self.rows = np.arange(len(train_set)) if rows is None else rows
         self.step, self.queue = 0, self.rows[:0]
-        self.size = min(recipe.batch_size, len(self.rows))
         X = train_set.X
         self.is_dense = isinstance(X, np.ndarray)
-        given = (
-            (_typed(X), None)
-            if isinstance(X, np.ndarray)
-            else (None, (_typed(X.indptr, np.int64), _typed(X.indices, np.int32), _typed(X.data)))
-        )
-        self.inputs = *given, _typed(train_set.targets), _typed(train_set.weights)
-        self.nodes = self._nodes()
-        _, n_units, width = self.nodes.planes.shape
-        self.work = (self._batch(width), self._visits(n_units), self._rule(n_units, width))
-        self.scratch = aligned_zeros(n_units + 1, width), np.zeros(self.size, np.float32)
+        self.is_many = self.is_dense and tree.n_outputs >= MANY_OUTPUTS
+        if isinstance(X, np.ndarray):
+            given: tuple[Any, ...] = (None, _typed(X), None) if self.is_many else (_typed(X), None, None)
+        else:
+            given = None, None, (_typed(X.indptr, np.int64), _typed(X.indices, np.int32), _typed(X.data))
+        self.inputs = *given, (_typed(train_set.targets), _typed(train_set.weights))
+        self.width = padded(tree.n_features + 1)
+        self.n_units = padded(W + tree.n_outputs + 1) if self.is_many else padded(W + tree.n_outputs, 3)
+        #: The number of shards in a batch, and of rows in a shard.
+        self.shards, self.size = self._sharded(min(recipe.batch_size, len(self.rows)))
+        self.nodes, self.rule = self._nodes(), self._rule()
+        self.sums = self._sums()
+        self.own = [(self._batch(), self._visits()) for _ in range(min(threads or thread_count(), self.shards))]
 
     @property
     def tree(self) -> Tree:
-        planes = self.nodes.planes[tuple(map(slice, self.start.planes.shape))]
-        return Tree(self.start.nodes, planes.copy(), self.start.sigma)
+        planes = self.nodes.planes.transpose(0, 2, 1) if self.is_many else self.nodes.planes
+        planes = planes[tuple(map(slice, self.start.planes.shape))].copy()
+        planes[:, W:] /= len(self.nodes.roots)
+        return Tree(self.start.nodes, planes, self.start.sigma)
 
     def run(self) -> Tree:
         self.advance(self.recipe.steps)
@@ -62,91 +78,138 @@ class Descent:
 
     def advance(self, last: int) -> float:
         """Go on to the end of this step. Returns the mean loss on the way."""
-        count, loss = last - self.step, 0.0
+        count, batch = last - self.step, self.shards * self.size
+        self.sums.losses[:] = 0
         while self.step < last:
-            steps = np.arange(self.step, min(self.step + max(ROWS_IN_A_CALL // self.size, 1), last)) + 1
-            rows = self._next_rows(len(steps) * self.size).reshape(len(steps), self.size)
+            steps = np.arange(self.step, min(self.step + max(ROWS_IN_A_CALL // batch, 1), last)) + 1
+            rows = self._next_rows(len(steps) * batch).reshape(len(steps), self.shards, self.size)
             draws = self.rng.integers(NOISE_STARTS, size=rows.shape, dtype=np.uint16)
-            plan = steps, self.recipe.rates(steps), self.recipe.sharpness(steps), rows, draws
-            loss += len(steps) * take_steps(*self.inputs, plan, self.nodes, *self.work, *self.scratch)
+            rates = self.recipe.rates(steps).astype(np.float32)
+            plan = steps, rates, self.recipe.sharpness(steps), rows, draws, new_counters()
+            shared = *self.inputs, plan, self.nodes, self.rule, self.sums
+            together([functools.partial(take_steps, *shared, own) for own in self.own])
             self.step += len(steps)
+        loss = float(self.sums.losses.sum())
         if not (math.isfinite(loss) and np.isfinite(self.nodes.planes).all()):
             raise Diverged(f"The loss diverged before step {self.step}. Lower optimiser.lr.")
         return loss / count
 
     def _next_rows(self, count: int) -> np.ndarray:
-        if (epochs := math.ceil((count - len(self.queue)) / len(self.rows))) > 0:
-            shuffled = self.rng.permuted(np.tile(self.rows, (epochs, 1)), axis=1)
-            self.queue = np.append(self.queue, shuffled)
+        if (orders := math.ceil((count - len(self.queue)) / (EPOCHS_IN_AN_ORDER * len(self.rows)))) > 0:
+            shuffled = self.rng.permuted(np.tile(self.rows, (orders, 1)), axis=1)
+            self.queue = np.append(self.queue, np.tile(shuffled, EPOCHS_IN_AN_ORDER))
         rows, self.queue = self.queue[:count], self.queue[count:]
         return rows
 
+    def _sharded(self, batch: int) -> tuple[int, int]:
+        tree = self.start
+        work = (tree.depth + 1) * len(tree.roots) * self.n_units * self.width
+        shards = 1
+        while self.is_dense and batch % (2 * shards) == 0:
+            rows = batch / (2 * shards) * min(self.recipe.together / len(tree.roots), 1)
+            # Each shard has its own gradient for every node, so a deep tree has few.
+            if rows < max(SHARD_ROWS, SHARD_WORK / work, shards**3 * len(tree) / len(tree.roots) / 2.5):
+                break
+            shards *= 2
+        return shards, batch // shards
+
     def _nodes(self) -> Nodes:
-        planes, count = self.start.packed(), len(self.start)
+        tree, count = self.start, len(self.start)
+        if self.is_many:
+            planes = aligned_zeros(count, padded(tree.n_features + 1, 8), self.n_units)
+            by_unit = planes.transpose(0, 2, 1)
+        else:
+            planes = by_unit = aligned_zeros(count, self.n_units, self.width)
+        by_unit[tuple(map(slice, tree.planes.shape))] = tree.planes
+        # In training, f is the mean of the trees, so that each is of the size that it would have alone.
+        by_unit[:, W:] *= len(tree.roots)
+        n_rows = len(self.rows) if self.recipe.is_wide and self.recipe.is_adam else np.inf
+        by_kind = paces(tree.nodes, n_rows, tree.n_features)
         return Nodes(
             planes=planes,
-            children=self.start.children,
-            paces=self._paces(),
+            children=tree.children,
+            roots=tree.roots,
+            paces=_typed(by_kind[:, np.minimum(np.arange(self.n_units), W)]),
             first=aligned_zeros(*planes.shape),
             second=aligned_zeros(*planes.shape),
-            centre=aligned_zeros(count * self.is_dense, planes.shape[2]),
+            centre=aligned_zeros(count * self.is_dense, self.width),
             router_size=np.ones(count, np.float32),
             updates=np.zeros(count, np.int64),
-            updated_at=np.zeros((count, 1 if self.is_dense else planes.shape[2]), np.int32),
+            updated_at=np.zeros((count, 1 if self.is_dense else self.width), np.int32),
         )
 
-    def _paces(self) -> np.ndarray:
-        n_rows = len(self.rows) if self.recipe.is_wide and self.recipe.is_adam else np.inf
-        return paces(self.start.nodes, n_rows, self.start.n_features)
+    def _sums(self) -> Sums:
+        count, (_, height, width) = len(self.start) if self.shards > 1 else 1, self.nodes.planes.shape
+        gradient = aligned_zeros(self.shards, count, height + (not self.is_many), width)
+        return Sums(gradient, np.zeros((self.shards, count, 3)), np.zeros(self.shards))
 
-    def _batch(self, width: int) -> Batch:
-        X, size, n_outputs = self.train_set.X, self.size, self.start.n_outputs
+    def _batch(self) -> Batch:
+        X, size = self.train_set.X, self.size
         # A batch that spans two epochs can hold a row twice.
         room = 0 if isinstance(X, np.ndarray) else 2 * int(np.sort(np.diff(X.indptr))[-size:].sum()) + size
+        weights, losses = aligned_zeros(2, padded(size))
+        targets, outputs = aligned_zeros(2, self.start.n_outputs, padded(size))
         return Batch(
-            dense=aligned_zeros(size * self.is_dense, width),
+            dense=aligned_zeros(size * self.is_dense, self.width),
             offsets=np.zeros(size + 1, np.int64),
             columns=np.zeros(room, np.uint32),
             values=np.zeros(room, np.float32),
-            targets=np.zeros((size, n_outputs), np.float32),
-            weights=np.zeros(size, np.float32),
-            outputs=np.zeros((n_outputs, size), np.float32),
+            weights=weights,
+            losses=losses,
+            targets=targets,
+            outputs=outputs,
+            by_row=aligned_zeros(padded(size) * self.is_many, self.n_units),
         )
 
-    def _visits(self, n_units: int) -> Visits:
-        skip = self.recipe.model.skip
-        on_a_level = np.minimum(np.bincount(levels_of(self.start.nodes)), 1 / skip + 1 if skip else np.inf)
-        room = (self.size * int(on_a_level.sum()) // LANES + 3) * LANES
+    def _visits(self) -> Visits:
+        tree, skip = self.start, self.recipe.model.skip
+        most = len(tree.roots) * (1 / skip + 1) if skip else np.inf
+        on_a_level = np.minimum(np.bincount(levels_of(tree.nodes)), most)
+        # An odd number of vectors, or a visit's values in all the arrays would compete for one set of the cache.
+        room = ((self.size * int(on_a_level.sum()) // LANES + tree.depth + 4) | 1) * LANES
         rows, nodes, parents = np.zeros((3, room), np.uint32)
-        reach, right, sharpness, slope, worth = aligned_zeros(5, room)
-        units, folds, runs = (
-            aligned_zeros(n_units, room),
-            aligned_zeros(12 * LANES),
-            np.zeros(len(self.start) + 1, np.int64),
+        reach, right, sharpness, worth, spare = aligned_zeros(5, room)
+        return Visits(
+            rows=rows,
+            nodes=nodes,
+            units=aligned_zeros(W if self.is_many else self.n_units, room),
+            by_visit=aligned_zeros(room * self.is_many, self.n_units),
+            folds=aligned_zeros(LANES * LANES),
+            reach=reach,
+            right=right,
+            sharpness=sharpness,
+            worth=worth,
+            below=aligned_zeros(2, room),
+            parents=parents,
+            spare=spare,
+            runs=np.zeros((len(tree) + 1, 2), np.int64),
+            levels=np.zeros((tree.depth + 2, 2), np.int64),
         )
-        return Visits(rows, nodes, units, folds, parents, reach, right, sharpness, slope, worth, runs)
 
-    def _rule(self, n_units: int, width: int) -> Rule:
+    def _rule(self) -> Rule:
         train_set, recipe, model, d = self.train_set, self.recipe, self.recipe.model, self.start.n_features
-        rates, noise, penalised = aligned_zeros(3, width)
+        rates, noise, penalised = aligned_zeros(3, self.width)
         rates[:d], rates[d] = recipe.column_rates(train_set.row_norm)
         penalised[:d] = ~train_set.free
         noise[:] = (
             penalised * (recipe.noise or 0) * (train_set.row_norm / math.sqrt(d) if self.is_dense else 1)
         )
-        lambdas, decays = np.full(n_units, model.lambda_w), np.full(n_units, recipe.decay(len(self.rows)))
+        lambdas, decays = aligned_zeros(2, self.n_units)
+        lambdas[:], decays[:] = model.lambda_w, recipe.decay(len(self.rows))
         lambdas[THETA], lambdas[V] = model.lambda_theta, model.lambda_v
         decays[THETA] *= ROUTER_DECAY
         return Rule(
             n_features=d,
+            n_outputs=self.start.n_outputs,
             loss=loss_code(train_set.task, recipe.training.loss),
+            together=min(recipe.together, len(self.start.roots)),
             is_adam=recipe.is_adam,
             sigma=np.float32(self.start.sigma),
             skip=np.float32(model.skip),
             rates=rates,
             noise=noise,
             penalised=penalised,
-            lambdas=lambdas + recipe.l2,
+            lambdas=lambdas + np.float32(recipe.l2),
             decays=decays,
-            normals=self.rng.standard_normal(NOISE_STARTS + width, np.float32),
+            normals=self.rng.standard_normal(NOISE_STARTS + self.width, np.float32),
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fsreg.errors import FsregError
-from fsreg.inference.ldkl.simd import inlined, kernel
+from fsreg.inference.ldkl.simd import LANES, above, exp, inlined, kernel, load, log, maximum, padded, splat, store
 from fsreg.registry import AUTO
 from fsreg.tasks.base import Task
 from fsreg.tasks.classification import losses as margins
@@ -16,7 +16,6 @@ from fsreg.tasks.loss import SquaredError
 from fsreg.tasks.multilabel import losses as labels
 
 SOFTMAX, SIGMOID, HINGE, SQUARED_HINGE, SQUARED, REGRESSION = range(6)
-ONE, ZERO = np.float32(1), np.float32(0)
 
 
 CODES: dict[type, int] = {
@@ -49,55 +48,63 @@ def loss_code(task: Task, name: str = AUTO) -> int:
 
 @inlined
 def _one_output(loss: int, f: Any, t: Any) -> Any:
-    """The loss and its derivative, for a row that is positive with probability t."""
+    """The loss and its derivative, for rows that are positive with probability t."""
     if loss == SIGMOID:
-        small = np.exp(-abs(f))
-        return max(f, ZERO) - t * f + np.log(ONE + small), (ONE if f > 0 else small) / (ONE + small) - t
+        small = exp(0 - maximum(f, 0 - f))
+        return maximum(f, 0) - t * f + log(1 + small), maximum(above(f, 0), small) / (1 + small) - t
     if loss == REGRESSION:
-        return (f - t) * (f - t), (f - t) + (f - t)
-    short, over, s = ONE - f, ONE + f, ONE - t
+        return (f - t) * (f - t), 2 * (f - t)
+    short, over, s = 1 - f, 1 + f, 1 - t
     if loss != SQUARED:
-        short, over = max(short, ZERO), max(over, ZERO)
+        short, over = maximum(short, 0), maximum(over, 0)
     if loss == HINGE:
-        return t * short + s * over, s * np.sign(over) - t * np.sign(short)
-    return t * short * short + s * over * over, (ONE + ONE) * (s * over - t * short)
+        return t * short + s * over, s * above(over, 0) - t * above(short, 0)
+    return t * short * short + s * over * over, 2 * (s * over - t * short)
+
+
+@inlined
+def _softmax(outputs: Any, targets: Any, first: int, weight: Any) -> Any:
+    places = range(first, outputs.size, outputs.shape[1])
+    top, mass, value = load(outputs, first), splat(0), splat(0)
+    for at in places:
+        top = maximum(load(outputs, at), top)
+    for at in places:
+        f = load(outputs, at) - top
+        value, share = value - load(targets, at) * f, exp(f)
+        mass += share
+        store(outputs, at, share)
+    scale = 1 / mass
+    for at in places:
+        store(outputs, at, (load(outputs, at) * scale - load(targets, at)) * weight)
+    return value + log(mass)
 
 
 @kernel
 def to_slopes(loss: int, outputs: Any, targets: Any, weights: Any, losses: Any) -> None:
-    """Set each row's loss, and replace `outputs` (outputs, rows) by the weighted loss's derivatives."""
-    for row in range(len(weights)):
-        f, t, value = outputs[:, row], targets[row], ZERO
+    """Set each row's loss, and replace `outputs` by the weighted loss's derivatives.
+
+    `outputs` and `targets` are (outputs, rows), and the rows fill whole vectors.
+    """
+    for first in range(0, len(weights), LANES):
+        weight, value = load(weights, first), splat(0)
         if loss == SOFTMAX:
-            top, mass = f[0], ZERO
-            for k in range(len(f)):
-                top = max(top, f[k])
-            for k in range(len(f)):
-                value += t[k] * (top - f[k])
-                f[k] = np.exp(max(f[k] - top, np.float32(-30)))
-                mass += f[k]
-            value += np.log(mass)
-            for k in range(len(f)):
-                f[k] = (f[k] / mass - t[k]) * weights[row]
+            value = _softmax(outputs, targets, first, weight)
         else:
-            for k in range(len(f)):
-                term, slope = _one_output(loss, f[k], t[k])
+            for at in range(first, outputs.size, outputs.shape[1]):
+                term, slope = _one_output(loss, load(outputs, at), load(targets, at))
                 value += term
-                f[k] = slope * weights[row]
-        losses[row] = value
+                store(outputs, at, slope * weight)
+        store(losses, first, value)
 
 
 def row_losses(loss: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The loss of each row of (rows, outputs)."""
-    losses = np.empty(len(outputs), np.float32)
-    to_slopes(
-        loss,
-        np.array(outputs.T, np.float32, order="C"),
-        np.require(targets, np.float32, ["C", "W"]),
-        np.ones_like(losses),
-        losses,
-    )
-    return losses
+    n_rows, n_outputs = outputs.shape
+    f, t = np.zeros((2, n_outputs, padded(n_rows)), np.float32)
+    f[:, :n_rows], t[:, :n_rows] = outputs.T, targets.T
+    losses = np.empty(padded(n_rows), np.float32)
+    to_slopes(loss, f, t, np.ones_like(losses), losses)
+    return losses[:n_rows]
 
 
 def held_out_losses(outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, task: Task) -> np.ndarray:

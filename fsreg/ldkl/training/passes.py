@@ -1,30 +1,43 @@
-"""The smoothed tree, forwards and backwards, over the visits of one batch.
+"""The smoothed tree, forwards and backwards, over the visits of one shard of a batch.
 
     f(x) = sum over nodes k of I_k(x) tanh(sigma v_k.x) (w_k.x)
     I_child = I_k (1 +- tanh(s theta_k.x)) / 2
 
 A branch that would get less than `skip` of a row gets none, and its sibling all. So a row visits at most
-1 / skip nodes on a level, and only one once the routers are sharp.
+1 / skip nodes on a level, and only one once the routers are sharp. The dot products are left to the layouts:
+`few_outputs`, `many_outputs` and `sparse_rows`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from fsreg.inference.ldkl.kernels import project
-from fsreg.inference.ldkl.simd import LANES, inlined, load, store, tanh
-from fsreg.inference.ldkl.tree import THETA, V, W
-from fsreg.ldkl.training.losses import ONE, ZERO
-from fsreg.ldkl.training.state import Batch, Nodes, Rule, Visits
-
-# Running means over the rows at a node remember about this many rows.
-MEMORY = 100
+from fsreg.inference.ldkl.simd import (
+    LANES,
+    above,
+    inlined,
+    load,
+    load_first,
+    maximum,
+    minimum,
+    splat,
+    store,
+    tanh,
+    total,
+)
+from fsreg.inference.ldkl.tree import THETA, V
+from fsreg.ldkl.training.state import Nodes, Rule, Visits
 
 
 @inlined
-def run_of(visits: Visits, run: int) -> Any:
-    """One node's visits. Unsigned indices spare the test for negative ones."""
-    return range(np.uint64(visits.runs[run]), np.uint64(visits.runs[run + 1]))
+def span(spans: Any, i: int) -> Any:
+    """The visits of a run or a level. Unsigned indices spare the test for negative ones."""
+    return range(np.uint64(spans[i, 0]), np.uint64(spans[i, 1]))
+
+
+@inlined
+def node_of(visits: Visits, run: int) -> int:
+    return int(np.int64(visits.nodes[visits.runs[run, 0]]))
 
 
 @inlined
@@ -33,94 +46,98 @@ def is_router(tree: Nodes, node: int) -> bool:
 
 
 @inlined
-def _project_sparse(batch: Batch, planes: Any, visits: Visits, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        node, row = planes[visits.nodes[i]], np.int64(visits.rows[i])
-        for unit in range(0, len(node), 3):
-            a = b = c = ZERO
-            for at in range(np.uint64(batch.offsets[row]), np.uint64(batch.offsets[row + 1])):
-                x, j = batch.values[at], batch.columns[at]
-                a, b, c = a + x * node[unit, j], b + x * node[unit + 1, j], c + x * node[unit + 2, j]
-            visits.units[unit, i], visits.units[unit + 1, i], visits.units[unit + 2, i] = a, b, c
+def _add_run(visits: Visits, n_runs: int, start: int, stop: int, sharpness: Any) -> int:
+    """Returns the new number of runs."""
+    visits.runs[n_runs, 0], visits.runs[n_runs, 1] = start, stop
+    i = start
+    while i < stop:
+        store(visits.sharpness, i, splat(sharpness))
+        i += LANES
+    return n_runs + (stop > start)
 
 
 @inlined
-def _branch(tree: Nodes, visits: Visits, run: int, n_runs: int, skip: Any, sharpness: Any) -> int:
-    """Add the runs of a router's children. Returns the new number of runs."""
-    node, mass, size = visits.nodes[visits.runs[run]], ZERO, ZERO
-    for i in run_of(visits, run):
-        right, theta = visits.right[i], visits.units[THETA, i]
-        mass += visits.reach[i]
-        size += visits.reach[i] * abs(theta)
-        visits.right[i] = (
-            np.float32(theta > 0) if min(right, ONE - right) * visits.reach[i] <= skip else right
-        )
-    change = (size - mass * tree.router_size[node]) / (mass + min(MEMORY, tree.updates[node]))
-    tree.router_size[node] = max(tree.router_size[node] + change, 1e-6)
-    for side in range(2):
-        child, new = tree.children[node, side], np.uint64(visits.runs[n_runs])
-        if child == len(tree.children):
-            continue
-        its_sharpness = sharpness / tree.router_size[child]
-        for i in run_of(visits, run):
-            share = visits.right[i] if side else ONE - visits.right[i]
-            visits.rows[new], visits.nodes[new], visits.parents[new] = visits.rows[i], child, i
-            visits.reach[new], visits.sharpness[new] = visits.reach[i] * share, its_sharpness
-            visits.slope[new] = (ONE + ONE) * visits.sharpness[i] * (np.float32(side) - visits.right[i])
-            # Written in any case and kept by counting, as a branch here could not be predicted.
-            new += np.uint64(share > 0)
-        if np.int64(new) > visits.runs[n_runs]:
-            n_runs += 1
-            visits.runs[n_runs] = new
+def enter(tree: Nodes, visits: Visits, rule: Rule, draws: Any, sharpness: Any) -> int:
+    """Make the roots' runs, as the first level. Returns their number."""
+    n_runs, new, count = 0, np.uint64(0), np.uint32(len(tree.roots))
+    for k, root in enumerate(tree.roots):
+        start = np.int64(new)
+        for row in range(len(draws)):
+            visits.rows[new], visits.nodes[new], visits.reach[new] = row, root, 1 / rule.together
+            new += np.uint64(rule.together == count or np.uint32(draws[row] + k) % count < rule.together)
+        n_runs = _add_run(visits, n_runs, start, np.int64(new), sharpness / tree.router_size[root])
+    visits.levels[0, 0], visits.levels[0, 1] = 0, new
     return n_runs
 
 
 @inlined
-def forward(tree: Nodes, batch: Batch, visits: Visits, rule: Rule, sharpness: Any) -> int:
-    """Fill in the visits and the batch's outputs; a sharpness of 0 routes hard. Returns the number of runs."""
-    size, units = len(batch.weights), visits.units
-    for row in range(size):
-        visits.rows[row], visits.nodes[row], visits.reach[row] = row, 0, 1
-        visits.sharpness[row] = sharpness / tree.router_size[0]
-    visits.runs[0], visits.runs[1] = 0, size
-    skip, done, n_runs = rule.skip if sharpness else ONE, 0, 1
-    while done < n_runs:
-        start, stop, level = visits.runs[done], visits.runs[n_runs], range(done, n_runs)
-        if len(batch.dense):
-            parts = visits.rows, visits.nodes, units, visits.folds
-            project(batch.dense, rule.n_features, tree.planes, parts, start, stop, True)
-        else:
-            _project_sparse(batch, tree.planes, visits, start, stop)
-        for i in range(start, stop, LANES):
-            gate = V * units.shape[1] + i
-            store(units, gate, tanh(load(units, gate) * rule.sigma))
-            store(visits.right, i, tanh(load(units, THETA + i) * load(visits.sharpness, i)) * 0.5 + 0.5)
-        done = n_runs
-        for run in level:
-            if is_router(tree, visits.nodes[visits.runs[run]]):
-                n_runs = _branch(tree, visits, run, n_runs, skip, sharpness)
-    batch.outputs[:] = 0
-    for output in range(len(batch.outputs)):
-        for i in range(visits.runs[n_runs]):
-            batch.outputs[output, visits.rows[i]] += visits.reach[i] * units[V, i] * units[W + output, i]
+def route(visits: Visits, level: int, sigma: Any, skip: Any) -> None:
+    """From a level's dot products to its gates, and the reach of its children."""
+    units, room = visits.units, len(visits.reach)
+    for i in range(visits.levels[level, 0], visits.levels[level, 1], LANES):
+        theta, reach = load(units, THETA + i), load(visits.reach, i)
+        store(units, V * room + i, tanh(load(units, V * room + i) * sigma))
+        right = tanh(theta * load(visits.sharpness, i)) * 0.5 + 0.5
+        is_split = above(minimum(right, 1 - right) * reach, skip)
+        right = is_split * right + (1 - is_split) * above(theta, 0)
+        store(visits.right, i, right)
+        store(visits.below, i, reach * (1 - right))
+        store(visits.below, room + i, reach * right)
+
+
+@inlined
+def branch(tree: Nodes, visits: Visits, level: int, first_run: int, n_runs: int, sharpness: Any) -> int:
+    """Make the next level from this one, whose runs are the last. Returns the new number of runs."""
+    new = np.uint64((visits.levels[level, 1] + LANES - 1) & -LANES)
+    visits.levels[level + 1, 0] = new
+    for run in range(first_run, n_runs):
+        node = node_of(visits, run)
+        for side in range(2):
+            child, start, shift = tree.children[node, side], np.int64(new), side * len(visits.reach)
+            if child == len(tree.children):
+                continue
+            for i in span(visits.runs, run):
+                reach = visits.below[side, i]
+                visits.rows[new], visits.nodes[new] = visits.rows[i], child
+                visits.reach[new], visits.parents[new] = reach, np.int64(i) + shift
+                # Written in any case and kept by counting, as a branch here could not be predicted.
+                new += np.uint64(reach > 0)
+            n_runs = _add_run(visits, n_runs, start, np.int64(new), sharpness / tree.router_size[child])
+    visits.levels[level + 1, 1] = new
     return n_runs
 
 
 @inlined
-def backward(batch: Batch, visits: Visits, count: int, sigma: Any) -> None:
-    """Turn the units into the loss's derivatives by theta.x, v.x and w.x: the slides' sub-gradients, less x."""
-    units, worth = visits.units, visits.worth
-    worth[:count] = 0
-    for output in range(len(batch.outputs)):
-        for i in range(count):
-            slope = batch.outputs[output, visits.rows[i]] * visits.reach[i]
-            worth[i] += slope * units[W + output, i]
-            units[W + output, i] = slope * units[V, i]
-    for i in range(count):
-        gate = units[V, i]
-        units[THETA, i], units[V, i] = 0, worth[i] * sigma * (ONE - gate * gate)
-        worth[i] *= gate
-    for visit in range(count - 1, len(batch.weights) - 1, -1):
-        child = np.uint64(visit)
-        worth[visits.parents[child]] += worth[child]
-        units[THETA, visits.parents[child]] += worth[child] * visits.slope[child]
+def tally(visits: Visits, run: int) -> Any:
+    """A run's sums of the reach, and of the reach times |theta.x|, which `backward` has put in `right`."""
+    mass = size = splat(0)
+    i, stop = visits.runs[run, 0], visits.runs[run, 1]
+    while i < stop:
+        mass += load_first(visits.reach, i, np.int32(stop - i))
+        size += load_first(visits.right, i, np.int32(stop - i))
+        i += LANES
+    return total(mass), total(size)
+
+
+@inlined
+def backward(visits: Visits, n_levels: int, sigma: Any) -> None:
+    """Turn theta.x and the gates into the loss's derivatives by theta.x and v.x: the slides' sub-gradients, less x.
+
+    `worth` comes as the derivative by the product of a visit's reach and gate.
+    """
+    units, room, below = visits.units, len(visits.reach), visits.below
+    for i in range(0, visits.levels[n_levels - 1, 1], LANES):
+        store(below, i, splat(0))
+        store(below, room + i, splat(0))
+    for level in range(n_levels - 1, -1, -1):
+        for i in range(visits.levels[level, 0], visits.levels[level, 1], LANES):
+            theta, gate, reach = load(units, THETA + i), load(units, V * room + i), load(visits.reach, i)
+            own, to_right = load(visits.worth, i) * reach, load(below, room + i)
+            both = load(below, i) + to_right
+            store(units, THETA + i, 2 * load(visits.sharpness, i) * (to_right - load(visits.right, i) * both))
+            store(units, V * room + i, own * sigma * (1 - gate * gate))
+            store(visits.worth, i, own * gate + both)
+            store(visits.right, i, reach * maximum(theta, 0 - theta))
+        if level:
+            for visit in span(visits.levels, level):
+                below[0, visits.parents[visit]] = visits.worth[visit]

@@ -82,6 +82,7 @@ class Recipe:
     #: The routers' sharpness at the first step, and a factor on the rate: a trained tree needs gentler ones.
     first_sharpness: float = 1.0
     gentleness: float = 1.0
+    together: int = 1000
 
     @classmethod
     def of(cls, model: LDKLConfig, training: Training, shape: tuple[int, int], l2: float = 0.0) -> Self:

@@ -1,4 +1,9 @@
-"""The arrays that the compiled passes share."""
+"""The arrays that the compiled passes share.
+
+A node's planes are laid out in one of two ways. With few outputs, or sparse rows, they are (units, features), as
+`Tree.packed` has them. With many outputs and dense rows they are (features, units), so that one vector holds 16
+units. Either way the last axis is padded to whole vectors, and the bias follows the features.
+"""
 
 from typing import NamedTuple
 
@@ -6,12 +11,12 @@ import numpy as np
 
 
 class Nodes(NamedTuple):
-    """The tree in training. Rows of features are padded to whole vectors, with the bias after the features."""
+    """The tree in training."""
 
-    #: As `Tree.packed` lays them out.
     planes: np.ndarray
     children: np.ndarray
-    #: (nodes, 3): factors on the steps of theta, v and w.
+    roots: np.ndarray
+    #: (nodes, units): factors on the steps.
     paces: np.ndarray
     #: Adam's running means of the gradient and of its square.
     first: np.ndarray
@@ -25,16 +30,20 @@ class Nodes(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Noisy copies of some rows, each with a 1 for the bias: in `dense` or, if that is empty, in CSR form."""
+    """Noisy copies of a shard's rows, each with a 1 for the bias: in `dense` or, if that is empty, in CSR form."""
 
     dense: np.ndarray
     offsets: np.ndarray
     columns: np.ndarray
     values: np.ndarray
-    targets: np.ndarray
+    #: The rows fill whole vectors here, and those that are padding have no weight.
     weights: np.ndarray
-    #: (outputs, rows): f(x), and then the mean loss's derivative by it.
+    losses: np.ndarray
+    #: (outputs, rows). `outputs` holds f(x), and then the mean loss's derivative by it.
+    targets: np.ndarray
     outputs: np.ndarray
+    #: With many outputs: `outputs` as (rows, units).
+    by_row: np.ndarray
 
 
 class Visits(NamedTuple):
@@ -43,26 +52,43 @@ class Visits(NamedTuple):
     rows: np.ndarray
     nodes: np.ndarray
     #: (units, visits): theta.x, the gate and each w.x, and then the loss's derivatives by the dot products.
+    #: With many outputs it has only theta.x and the gate, and `by_visit` has all of them as (visits, units).
     units: np.ndarray
+    by_visit: np.ndarray
     folds: np.ndarray
-    parents: np.ndarray
-    #: I_k(x), and the share of it that goes right.
+    #: I_k(x), the share of it that goes right, and what multiplies theta.x.
     reach: np.ndarray
     right: np.ndarray
-    #: What multiplies theta.x, and what a visit's reach has to do with its parent's theta.x: d log I / d theta.x.
     sharpness: np.ndarray
-    slope: np.ndarray
     #: The loss's derivative by log I_k(x), through this node and those below it.
     worth: np.ndarray
-    #: Where each node's run of visits starts, and where the last ends.
+    #: (2, visits): the reach of a visit's left and right child, and then their worth. `parents` points into it.
+    below: np.ndarray
+    parents: np.ndarray
+    spare: np.ndarray
+    #: Where each node's run of visits starts and stops, and each level's. A level starts on a whole vector.
     runs: np.ndarray
+    levels: np.ndarray
+
+
+class Sums(NamedTuple):
+    """What each shard of a batch has found at each node. With one shard, one place serves every node in turn."""
+
+    #: (shards, nodes, ...): the gradient, and as one more unit the sum of the rows weighted by their reach.
+    gradient: np.ndarray
+    #: (shards, nodes, 3): the last step that reached the node, and the sums of the reach and of reach |theta.x|.
+    tallies: np.ndarray
+    losses: np.ndarray
 
 
 class Rule(NamedTuple):
     """What stays the same from step to step."""
 
     n_features: int
+    n_outputs: int
     loss: int
+    #: How many of the trees each row trains.
+    together: int
     is_adam: bool
     sigma: np.float32
     skip: np.float32
