@@ -47,6 +47,6 @@ def module_of(tree, config):
     shape = Shape(tree.planes.shape[2] - 1, tree.planes.shape[1] - 2)
     module = LDKL(config, shape, tree.nodes)
     module.input.load_state_dict(
-        {part: torch.tensor(weights[f"input.{part}"]) for part in ("weight", "bias")}
+        {part: torch.tensor(weights[f"input.{part}"]) / module.pace for part in ("weight", "bias")}
     )
     return module.eval()

@@ -74,7 +74,7 @@ def report(outcome: Outcome, call: Call) -> Report:
     if any(trial.uses_prior for trial in (outcome.best, *outcome.trials)):
         # The sources report their coverage only once they have been asked.
         run.space.prior(run.space.knowledge.mixes()[0], run.space.everything)
-    details = diagnostics.of_run(run) | model_plots(outcome.model, run.space.data)
+    details = diagnostics.of_run(run) | model_plots(outcome.model, run.space.data, outcome.trials)
     return Report.of(call.files.hidden(summary(run)), details)
 
 

@@ -21,7 +21,7 @@ from fsreg.ldkl.prune import TOLERANCE, prune, tree_of
 from fsreg.registry import AUTO
 from fsreg.tasks.labelled import labelled
 
-_MODEL_PARAMETERS = ("depth", "max_bytes", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
+_MODEL_PARAMETERS = ("depth", "trees", "max_bytes", "max_multiplications", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
 
 
 # The dataclass only writes the constructor, from which scikit-learn reads the parameters.
@@ -29,7 +29,9 @@ _MODEL_PARAMETERS = ("depth", "max_bytes", "max_ns", "grow", "sigma", "lambda_w"
 class _LDKL(_Estimator):
     depth: int | str = LDKLConfig.depth
     _: KW_ONLY
+    trees: int | str = AUTO
     max_bytes: int | None = None
+    max_multiplications: int | None = None
     max_ns: float | None = None
     grow: int | None = None
     sigma: float = LDKLConfig.sigma

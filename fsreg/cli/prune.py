@@ -122,14 +122,16 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
     rows = (
         (
             name,
+            its["trees"],
             its["nodes"],
             its["depth"],
             f"{its['bytes']:,}",
+            f"{its['multiplications']:,}",
             terminal.figure(error, its["metrics"].get("test", {}).get(error)),
         )
         for name, its in (("before", before), ("pruned", after))
     )
-    terminal.show(terminal.table(("", "nodes", "depth", "bytes", f"test {title_of(error)}"), rows))
+    terminal.show(terminal.table(("", "trees", "nodes", "depth", "bytes", "multiplications", f"test {title_of(error)}"), rows))
     terminal.console.print(f"The model, result.json and the plots are in {out}")
     return figures_of(result)
 
@@ -137,7 +139,7 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
 def _plot_steps(model: SavedModel, steps: list[Any], path: Path) -> None:
     points = [(step.nodes, step.error) for step in steps]
     series = {
-        "tried": points,
+        "tried": sorted(points),
         "kept": [point for point, step in zip(points, steps, strict=True) if step.passes][-1:],
     }
     quality = f"held-out {model.task.pruning_title}"

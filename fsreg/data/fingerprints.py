@@ -102,7 +102,8 @@ def _groups(X: np.ndarray, names: Sequence[str]) -> np.ndarray:
     order = order[np.argsort(-(ordered[1:] > ordered[:-1]).sum(axis=0), kind="stable")]
 
     def distinct_rows(columns: np.ndarray) -> int:
-        return len({row.tobytes() for row in X[:, columns]})
+        part = X.take(columns, axis=1)
+        return len(set(part.view(f"V{part.strides[0]}").ravel().tolist())) if part.size else 1
 
     most = distinct_rows(order)
     for size in GROUP_SIZES:

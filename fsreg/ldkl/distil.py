@@ -18,9 +18,9 @@ from fsreg.ldkl.teachers import GivenTeacher, KernelTeacher, RbfTeacher
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import is_compiled
-from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.points import mixtures
-from fsreg.ldkl.training.pruning import prune
+from fsreg.ldkl.training.pruning import Pruner
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
 from fsreg.ldkl.training.start import balanced_tree
@@ -157,14 +157,14 @@ def _student(
     )
     cut = int(HELD_SHARE * count)
     train_set, held = train_set.take(np.arange(cut, len(train_set))), train_set.take(np.arange(cut))
-    recipe = with_noise(recipe_of(trial.spec, problem), real)
+    recipe = completed(recipe_of(trial.spec, problem), real)
     recipe = dataclasses.replace(recipe, steps=LENGTH * recipe.steps, noise=NOISE_SHARE * (recipe.noise or 0))
     if recipe.model.grow:
         return list(grow(train_set, recipe, recipe.model.grow, rng))[-1]
     tree = Descent(
         balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng), train_set, recipe, rng
     ).run()
-    return prune(tree, train_set, held, recipe, options.tolerance)[0]
+    return Pruner(tree, train_set, recipe, options.tolerance).search(held)[0]
 
 
 def _within_range(points: Matrix, rows: Matrix) -> Matrix:

@@ -4,6 +4,7 @@
 
 Nodes are numbered level by level: the children of k are 2k + 1 and, where theta_k.x > 0, 2k + 2. The
 input layer's units are every router's theta, then every v, then for each node one w for each output.
+Several trees are summed, and their nodes follow one another.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fsreg.errors import FsregError
-from fsreg.inference.ldkl.tree import balanced, levels_of, routers_of
+from fsreg.inference.ldkl.tree import balanced, levels_of, parents_of, routers_of
 from fsreg.ldkl.configs import HARD_FROM, LDKLConfig
 from fsreg.ldkl.pace import paces
 from fsreg.models.base import Model, Shape
@@ -24,7 +25,7 @@ PENALTY_SHARPNESS = 1.0
 def pace(nodes: np.ndarray, shape: Shape) -> np.ndarray:
     """A factor for each unit of the input layer."""
     theta, v, w = paces(nodes, shape.n_rows or np.inf, shape.n_features).T
-    return np.concatenate([theta[routers_of(nodes)], v, np.repeat(w, shape.n_outputs)])
+    return np.concatenate([theta[routers_of(nodes)], v, np.repeat(w / np.sum(nodes == 0), shape.n_outputs)])
 
 
 class LDKL(Model):
@@ -34,6 +35,7 @@ class LDKL(Model):
     pace: Tensor
     turns: Tensor
     parents: Tensor
+    places: Tensor
 
     def __init__(self, config: LDKLConfig, shape: Shape, nodes: np.ndarray | None = None) -> None:
         super().__init__()
@@ -42,7 +44,8 @@ class LDKL(Model):
                 "model.grow needs LDKL's own solver: reg=none or reg=l2, and no trainer.* key. "
                 "For survival or targets with gaps, grow the tree with fsreg distil."
             )
-        self.config, self.nodes = config, balanced(int(config.depth)) if nodes is None else nodes
+        self.config = config
+        self.nodes = balanced(int(config.depth), config.fewest_trees) if nodes is None else nodes
         self._index_tree()
         routers = int(routers_of(self.nodes).sum())
         self.sections = [routers, len(self.nodes), len(self.nodes) * shape.n_outputs]
@@ -57,14 +60,16 @@ class LDKL(Model):
         self.sharpness: float | None = 1.0
 
     def _index_tree(self) -> None:
-        """For each node but the root: its parent's place on the level above, and which turn leads to it."""
-        nodes, levels = self.nodes, levels_of(self.nodes)
-        above, routers = (nodes[1:] - 1) // 2, nodes[routers_of(nodes)]
-        parents = np.searchsorted(nodes, above) - np.searchsorted(levels, levels[1:] - 1)
-        turns = np.searchsorted(routers, above) + len(routers) * (1 - nodes[1:] % 2)
-        self.register_buffer("parents", torch.tensor(parents), persistent=False)
-        self.register_buffer("turns", torch.tensor(turns), persistent=False)
-        self.widths = np.bincount(levels)[1:].tolist()
+        """Level by level below the roots: each node's parent's place on the level above, and the turn that leads to it."""
+        nodes, levels, routers = self.nodes, levels_of(self.nodes), routers_of(self.nodes)
+        order, counts = np.argsort(levels, kind="stable"), np.bincount(levels)
+        places, lower = np.argsort(order), order[counts[0] :]
+        above = parents_of(nodes)[lower]
+        parents = places[above] - (np.cumsum(counts) - counts)[levels[above]]
+        turns = np.cumsum(routers)[above] - 1 + routers.sum() * (1 - nodes[lower] % 2)
+        for name, indices in (("parents", parents), ("turns", turns), ("places", places)):
+            self.register_buffer(name, torch.tensor(indices), persistent=False)
+        self.n_trees, *self.widths = counts.tolist()
 
     def weights(self) -> dict[str, np.ndarray]:
         weights, factors = super().weights(), self.pace.cpu().numpy()
@@ -94,13 +99,14 @@ class LDKL(Model):
     def indicators(self, right: Tensor) -> Tensor:
         """I_k for every node, from each router's share for its right child: (rows, routers) -> (rows, nodes)."""
         shares = torch.cat([1 - right, right], dim=1).index_select(1, self.turns)
-        levels = [right.new_ones(len(right), 1)]
+        levels = [right.new_ones(len(right), self.n_trees)]
         if self.widths:
             for parents, share in zip(
                 self.parents.split(self.widths), shares.split(self.widths, dim=1), strict=True
             ):
                 levels.append(levels[-1].index_select(1, parents) * share)
-        return torch.cat(levels, dim=1)
+        by_level = torch.cat(levels, dim=1)
+        return by_level if self.n_trees == 1 else by_level.index_select(1, self.places)
 
     def _tree(self, a: Tensor, sharpness: float | None) -> Tensor:
         """The tree at the given sharpness; None routes each row along one path."""

@@ -1,8 +1,9 @@
 """The size of an LDKL model, and plots of it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,10 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogFormatter
 
 from fsreg.errors import FsregError
-from fsreg.inference.ldkl.tree import THETA, Tree, levels_of, routers_of
+from fsreg.inference.ldkl.tree import THETA, Tree, levels_of, parents_of, routers_of
 from fsreg.inference.model import SavedModel
+from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.prune import tree_of
+from fsreg.ldkl.shapes import Shape, multiplications
 from fsreg.plotting import BLUE, save_png, short, styled
+from fsreg.search.trials import Trial
+from fsreg.tasks.configs import title_of
 
 GRID, MOST_POINTS, MOST_LABELS = 400, 2000, 31
 # The cuts of deeper routers would hide the boundary.
@@ -55,10 +60,12 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any) -> Any:
     frame = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
     model.task.draw_plane(axes, model.scores(grid), points[shown], np.asarray(y)[shown], **frame)
     features = model.preprocessing.transform(model.featuriser.transform(grid))
-    for node, rows in tree.keep(levels_of(tree.nodes) < LEVELS_CUT).rows_at_nodes(features):
+    # Of a sum, only the roots' cuts.
+    upper = tree.keep(levels_of(tree.nodes) <= (LEVELS_CUT if len(tree.roots) == 1 else 1))
+    for node, rows in upper.rows_at_nodes(features):
         side = np.full(len(grid), np.nan)
-        side[rows] = tree.values(features[rows], node)[:, THETA]
-        if routers_of(tree.nodes)[node] and (side > 0).any() and (side < 0).any():
+        side[rows] = upper.values(features[rows], node)[:, THETA]
+        if routers_of(upper.nodes)[node] and (side > 0).any() and (side < 0).any():
             axes.contour(
                 across, up, side.reshape(GRID, GRID), [0], colors="0.25", linewidths=0.7, linestyles="dashed"
             )
@@ -71,11 +78,14 @@ def plot_boundaries(model: SavedModel, X: Any, y: Any) -> Any:
 def size_of(model: SavedModel) -> dict[str, Any]:
     tree = tree_of(model)
     weights = model.weights["input.weight"].size + model.weights["input.bias"].size
-    return {"nodes": len(tree), "depth": tree.depth, "bytes": 4 * weights}
+    count = sum(multiplications(part.depth, tree.n_features, tree.n_outputs) for part in tree.parts)
+    sizes = {"trees": len(tree.roots), "bytes": 4 * weights, "multiplications": count}
+    return {"nodes": len(tree), "depth": tree.depth} | sizes
 
 
 def _title(tree: Tree) -> str:
-    return f"{len(tree):,} node{'s' * (len(tree) > 1)}, depth {tree.depth}"
+    trees = f"{len(tree.roots)} trees, " * (len(tree.roots) > 1)
+    return f"{trees}{len(tree):,} node{'s' * (len(tree) > 1)}, depth {tree.depth}"
 
 
 def plot_tree(model: SavedModel, X: Any) -> Any:
@@ -85,13 +95,14 @@ def plot_tree(model: SavedModel, X: Any) -> Any:
     shares = np.array([len(rows) for _, rows in tree.rows_at_nodes(features)]) / features.shape[0]
     levels = levels_of(tree.nodes)
     # In the order that they have in a balanced tree, evenly spaced, so that no two share a place.
-    across = np.argsort(np.argsort((tree.nodes + 1.5) / 2.0**levels))
-    places = np.column_stack([across, levels])
-    edges = np.stack([places[np.searchsorted(tree.nodes, (tree.nodes[1:] - 1) // 2)], places[1:]], axis=1)
-    axes.add_collection(LineCollection(list(edges), colors="0.65", linewidths=0.4 + 6 * shares[1:], zorder=1))
+    owners = np.cumsum(tree.nodes == 0)
+    across = np.argsort(np.argsort(owners + (tree.nodes + 1.5) / 2.0**levels)) + 2 * owners
+    places, scale = np.column_stack([across, levels]), len(tree.roots) ** -0.5
+    edges = np.stack([places[parents_of(tree.nodes)[levels > 0]], places[levels > 0]], axis=1)
+    axes.add_collection(LineCollection(list(edges), colors="0.65", linewidths=0.4 + 6 * scale * shares[levels > 0], zorder=1))
     least = min(2000 / len(tree), 30)
     faces = np.where(shares > 0, BLUE, "white").tolist()
-    axes.scatter(across, levels, s=least + 400 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
+    axes.scatter(across, levels, s=least + 400 * scale**2 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
     for place, share in zip(places, shares, strict=True) if len(tree) <= MOST_LABELS else ():
         label = "<1%" if 0 < share < 0.01 else f"{share:.0%}"
         axes.annotate(
@@ -109,13 +120,13 @@ def plot_tree(model: SavedModel, X: Any) -> Any:
 
 
 def plot_costs(
-    series: Mapping[str, Sequence[tuple[float, float]]], cost: str, quality: str, axes: Axes | None = None
+    series: Mapping[str, Sequence[tuple[float, float]]], cost: str, quality: str, axes: Axes | None = None, joined: bool = True
 ) -> Any:
-    """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line."""
+    """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line unless `joined` is false."""
     axes = axes or _axes()
     for (name, points), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
         axes.plot(
-            *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if len(points) > 1 else ""
+            *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if joined and len(points) > 1 else ""
         )
     axes.set(xscale="log", xlabel=cost, ylabel=quality)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -123,6 +134,32 @@ def plot_costs(
     axes.grid(alpha=0.3)
     axes.legend()
     return axes.figure
+
+
+def plot_trade(model: SavedModel, trials: Sequence[Trial]) -> Figure | None:
+    """The held-out error against the cost of each shape that was tried, if there were several."""
+    tree, config, best = tree_of(model), model.config, {}
+    for trial in sorted(trials, key=lambda trial: (trial.rows, -trial.loss)):
+        if isinstance(tried := trial.spec.model, LDKLConfig) and math.isfinite(trial.loss):
+            best[Shape(int(tried.depth), tried.fewest_trees)] = trial
+    if len(best) < 2:
+        return None
+    error = model.task.config.error
+    is_rate = error == "error"
+    costs = {shape: config.cost(shape, tree.n_features, tree.n_outputs) for shape in best}
+    points = {shape: (costs[shape][1], 100 * (1 - its.error) if is_rate else its.error) for shape, its in best.items()}
+    name, axes, chosen = next(iter(costs.values()))[0], _axes(9), Shape(int(config.depth), config.fewest_trees)
+    series = {"tried": list(points.values()), "chosen": [points[chosen]] if chosen in points else []}
+    quality = "held-out accuracy, %" if is_rate else f"held-out {title_of(error)}"
+    if budget := config.max_multiplications or config.max_bytes:
+        axes.axvline(budget, color="0.4", linestyle="dashed", label="budget")
+    plot_costs({name: its for name, its in series.items() if its}, name, quality, axes, joined=False)
+    for shape, point in points.items():
+        label = f"{shape.trees} of depth {shape.depth}"
+        axes.annotate(label, point, (-6, 4), textcoords="offset points", fontsize=8, ha="right")
+    axes.margins(x=0.15, y=0.1)
+    axes.set_title("The trees that were tried" + ", in short fits" * best[next(iter(best))].candidate.is_rough)
+    return cast(Figure, axes.figure)
 
 
 def figures(model: SavedModel, X: Any, y: Any) -> dict[str, Figure]:

@@ -17,12 +17,13 @@ from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.configs import LDKLConfig
-from fsreg.ldkl.training import pruning
 from fsreg.ldkl.training.losses import is_compiled
-from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.trials import completed
+from fsreg.ldkl.training.pruning import Pruner, Step
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
 from fsreg.priors.prior import Prior
+from fsreg.registry import AUTO
 from fsreg.search.candidates import candidates
 from fsreg.search.knowledge import Knowledge
 from fsreg.search.workspace import Workspace
@@ -38,7 +39,7 @@ FEWEST_ROWS = 10
 class Pruned:
     model: SavedModel
     #: Each size that was tried, with its held-out error. The first is the whole tree.
-    steps: list[pruning.Step]
+    steps: list[Step]
 
 
 def tree_of(model: SavedModel) -> Tree:
@@ -66,6 +67,9 @@ def prune(
             f"tolerance={tolerance} must be a share from 0 up to 1: 0.002 is 0.2 points of error."
         )
     settings = Settings.from_record(model.settings)
+    if isinstance(settings.model, LDKLConfig) and settings.model.trees == AUTO:
+        # A record from before there were sums, or from Lightning.
+        settings = dataclasses.replace(settings, model=dataclasses.replace(settings.model, trees=1))
     for data in (train, held_out):
         if data is not None and data.y is not None:
             model = dataclasses.replace(model, task=model.task.for_targets(data.y))
@@ -78,24 +82,24 @@ def prune(
         rows = _rows_for(tree_of(model), _problem(model, held_out, settings))
         order = np.random.default_rng(settings.seed).permutation(len(rows))
         halves = rows.take(order[::2]), rows.take(order[1::2])
-        tree, steps = pruning.prune(tree_of(model), *halves, None, tolerance)
+        tree, steps = Pruner(tree_of(model), halves[0], None, tolerance).search(halves[1])
         return Pruned(_with_tree(model, tree, _misfits(model, tree, held_out)), steps)
     model = _unfolded(model, train, settings.preprocess)
     problem = _problem(model, train, settings)
     train_set = _rows_for(tree_of(model), problem)
-    recipe = with_noise(recipe_of(Spec(settings.model, settings.reg, settings), problem), train_set)
+    recipe = completed(recipe_of(Spec(settings.model, settings.reg, settings), problem), train_set)
     if held_out is not None:
         held = _rows_for(tree_of(model), _problem(model, held_out, settings))
-        tree, steps = pruning.prune(tree_of(model), train_set, held, recipe, tolerance)
+        tree, steps = Pruner(tree_of(model), train_set, recipe, tolerance).search(held)
         conformal = _misfits(model, tree, held_out)
     else:
         twin, y, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
         part, held = (dataclasses.replace(rows, task=model.task) for rows in parts)
-        if (size := len(tree_of(model))) < len(twin):
-            twin = pruning.shrink(twin, part, recipe, pruning.Step(size, is_refitted=True))
-        twin, steps = pruning.prune(twin, part, held, recipe, tolerance)
+        if len(tree_of(model)) < len(twin):
+            twin = Pruner(twin, part, recipe, tolerance).shrunk(twin, Step.of(tree_of(model), is_refitted=True))
+        twin, steps = Pruner(twin, part, recipe, tolerance).search(held)
         conformal = Conformal.of([(model.task, model.task.scores(Walker(twin)(held.X)), y)], len(y))
-        tree = pruning.replay(tree_of(model), train_set, recipe, steps, tolerance)
+        tree = Pruner(tree_of(model), train_set, recipe, tolerance).replay(steps)
     task = model.task.finished(lambda: Walker(tree)(problem.train.X), problem.train.y, problem.train.weights)
     return Pruned(_with_tree(dataclasses.replace(model, task=task), tree, conformal).folded(), steps)
 

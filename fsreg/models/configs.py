@@ -23,6 +23,8 @@ class ModelConfig(Component):
         `"module:attribute"`, called with `(config, weights, n_features, n_outputs)`. The result maps rows to outputs.
     figures : str or None
         `"module:attribute"`, called with `(saved model, X, y)`. The result maps names to figures for the report.
+    trials_figure : str or None
+        The same, called with `(saved model, the search's trials)`. The result is one more figure, or None.
     is_linear : bool
         The outputs are the input layer's, so the linear solvers apply.
     is_smooth : bool
@@ -45,6 +47,7 @@ class ModelConfig(Component):
     key = "model"
     predictor: ClassVar[str] = "fsreg.models.torch_predictor:TorchPredictor"
     figures: ClassVar[str | None] = None
+    trials_figure: ClassVar[str | None] = None
     is_linear: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = False
     regularises_itself: ClassVar[bool] = False

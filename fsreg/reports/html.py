@@ -47,18 +47,16 @@ def prediction_page(result: dict[str, Any]) -> str:
     return _page("predict", result, [], kept_sections(result), sentences=prediction_findings(result))
 
 
-def model_plots(model: SavedModel, data: Dataset) -> dict[str, list[Markup]]:
-    """The plots that the model's configuration names, drawn on some of its training rows."""
-    if model.config.figures is None:
-        return {}
-    figures = model.config.resolve(model.config.figures)
-    some = data.take(np.arange(0, len(data), -(-len(data) // MOST_PLOTTED_ROWS)))
+def model_plots(model: SavedModel, data: Dataset, trials: Sequence[Any] = ()) -> dict[str, list[Markup]]:
+    """The plots that the model's configuration names, of the search's trials and on some of its training rows."""
+    config, figures = model.config, []
     with plotting.styled():
-        return {
-            "model_plots": [
-                _inline(plotting.svg(figure)) for figure in figures(model, some.X, some.y).values()
-            ]
-        }
+        if config.figures:
+            some = data.take(np.arange(0, len(data), -(-len(data) // MOST_PLOTTED_ROWS)))
+            figures += config.resolve(config.figures)(model, some.X, some.y).values()
+        if config.trials_figure and (figure := config.resolve(config.trials_figure)(model, trials)):
+            figures.append(figure)
+        return {"model_plots": [_inline(plotting.svg(figure)) for figure in figures]} if figures else {}
 
 
 def comparison_page(result: dict[str, Any]) -> str:

@@ -32,6 +32,8 @@ class Candidate:
     strengths: tuple[float, ...]
     #: Whether it is `reg=evidence` in its n x n form, which has a search of its own.
     is_stacked: bool = False
+    #: Whether its rivals differ from it only in preprocessing and in the model's options. See `Spec.is_rough`.
+    is_rough: bool = False
 
 
 def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candidate]:
@@ -54,7 +56,9 @@ def candidates(space: Workspace, prior_use: PriorUse = "optional") -> list[Candi
             strengths = (
                 settings.listed_strengths or spec.strengths if reg.strength == AUTO else [float(reg.strength)]
             )
-            found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0]), is_stacked=bool(loss)))
+            is_rough = settings.model is not None and model.regularises_itself and len(pairs) == 1
+            is_rough = is_rough and len(strengths) <= 1
+            found.append(Candidate(preprocess, mix, spec, tuple(strengths or [0.0]), bool(loss), is_rough))
     if not found:
         raise FsregError(
             f"No regulariser fits these settings with the prior {prior_use}. Check `side` and `reg`."

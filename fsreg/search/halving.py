@@ -94,6 +94,9 @@ def _holding(folds: list[Fold], n_rows: int) -> list[Fold]:
 def _first_look(space: Workspace, folds: list[Fold], slow: list[Candidate]) -> list[Fold]:
     if space.settings.listed_strengths or sum(len(candidate.strengths) for candidate in slow) <= FINALISTS:
         return []
+    if all(candidate.is_rough for candidate in slow):
+        # Their trials are short already, and on fewer rows the small models would look better than they are.
+        return []
     if len(folds) > 1:
         look = _holding(folds, FIRST_LOOK)[: len(folds) // 2]
         return look if len(slow) > 1 or not slow[0].spec.model.is_linear else []

@@ -22,13 +22,14 @@ class HeldOut:
     stopped_at: float = 1.0
     history: list[dict[str, float]] = dataclasses.field(default_factory=list)
     converged: bool = True
+    settled: dict[str, float] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, spec: Spec, problem: Problem, fitted: Fitted) -> "HeldOut":
         assert problem.validation is not None
         X = problem.validation.X
         outputs = predictor_of(spec.model, fitted.weights, X.shape[1], problem.n_outputs)(X)
-        return cls(outputs, fitted.stopped_at, fitted.history, fitted.converged)
+        return cls(outputs, fitted.stopped_at, fitted.history, fitted.converged, fitted.settled)
 
 
 def kept_fit(spec: Spec, problem: Problem, doing: str, monitor: Monitor) -> Fitted:
@@ -38,7 +39,8 @@ def kept_fit(spec: Spec, problem: Problem, doing: str, monitor: Monitor) -> Fitt
     if entry := store.load(name):
         return Fitted(entry.arrays, *entry.notes)
     fitted = _fit(spec, problem, doing, monitor, monitor.folder / f"{name}.ckpt")
-    store.save(name, fitted.weights, [fitted.solver, fitted.stopped_at, fitted.history, fitted.converged])
+    notes = [fitted.solver, fitted.stopped_at, fitted.history, fitted.converged, fitted.settled]
+    store.save(name, fitted.weights, notes)
     return fitted
 
 
@@ -50,7 +52,8 @@ def kept_held_out(spec: Spec, problem: Problem, doing: str, monitor: Monitor) ->
     if entry := store.load(name):
         return HeldOut(entry.arrays["outputs"], *entry.notes)
     result = HeldOut.of(spec, problem, _fit(spec, problem, doing, monitor, monitor.folder / f"{name}.ckpt"))
-    store.save(name, {"outputs": result.outputs}, [result.stopped_at, result.history, result.converged])
+    notes = [result.stopped_at, result.history, result.converged, result.settled]
+    store.save(name, {"outputs": result.outputs}, notes)
     return result
 
 

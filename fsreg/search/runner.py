@@ -170,7 +170,7 @@ class TrialRunner:
         doing: str,
         monitor: Monitor,
     ) -> list[HeldOut]:
-        spec = candidate.spec.at(strength)
+        spec = dataclasses.replace(candidate.spec.at(strength), is_rough=candidate.is_rough)
         key = repr((candidate.preprocess, candidate.mix, spec))
         new = [fold for fold in problems if (key, fold) not in self._done]
         started = time.monotonic()

@@ -51,7 +51,8 @@ class Outcome:
         return self.signature.trial if self.signature else self.best
 
     def chosen(self) -> dict[str, Any]:
-        spec, candidate, teaching = self.best.spec, self.best.candidate, self.best.teaching
+        spec = self.best.spec.settling(self.fitted.settled)
+        candidate, teaching = self.best.candidate, self.best.teaching
         return {
             "model": spec.model.to_dict(),
             "reg": spec.reg.to_dict(),
@@ -151,6 +152,7 @@ def refit(
     else:
         fitted = kept_fit(spec, problem, "final fit", monitor)
     report_cap(spec, problem, fitted)
+    spec = spec.settling(fitted.settled)
     made: dict[str, Any] = {
         "model": spec.model,
         "reg": spec.reg,

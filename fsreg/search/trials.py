@@ -1,6 +1,7 @@
 """The record of one candidate at one strength."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +58,8 @@ class Trial:
     held_out: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
     #: The student that joins the candidate, if one does.
     teaching: Teaching | None = None
+    #: The options of the model that the solver chose: the median over the folds.
+    settled: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -76,11 +79,12 @@ class Trial:
             history=tuple(fits[0].history),
             converged=all(fit.converged for fit in fits),
             held_out=_sample(folds, fits),
+            settled={key: statistics.median_high(fit.settled[key] for fit in fits) for key in fits[0].settled},
         )
 
     @property
     def spec(self) -> Spec:
-        return self.candidate.spec.at(self.strength)
+        return self.candidate.spec.at(self.strength).settling(self.settled)
 
     @property
     def mix(self) -> Mix | None:
@@ -93,7 +97,7 @@ class Trial:
     def to_dict(self) -> dict[str, Any]:
         finite = math.isfinite(self.loss)
         values = {
-            "model": describe(self.spec.model),
+            "model": describe(self.candidate.spec.model),
             "reg": describe(self.candidate.spec.reg.at(AUTO))
             if self.spec.reg.is_active
             else _describe_second(self.spec),

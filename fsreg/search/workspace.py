@@ -19,6 +19,7 @@ from fsreg.search.fold_priors import FoldPriors
 from fsreg.search.folds import Fold, InnerSplits
 from fsreg.search.knowledge import Knowledge, Mix
 from fsreg.search.unlabelled import UnlabelledRows, sampled
+from fsreg.search.large_rows import taken, transformed
 from fsreg.settings import Settings
 from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples, Problem
@@ -130,7 +131,7 @@ class Workspace:
         if key not in self._prepared:
             if (len(self._prepared) + 1) * self.X.size > KEPT_VALUES:
                 self._prepared.clear()
-            X = self.X if fold is self.everything else self.X[fold.train]
+            X = self.X if fold is self.everything else taken(self.X, fold.train)
             batches = self._batches(fold.train)
             # How rare a word is shows far better among the unlabelled documents.
             has_more = self.data.has_documents and batches is None
@@ -138,11 +139,11 @@ class Workspace:
             steps = Preprocessing.fit(seen, config, self.free, self.featuriser.imputes, self.blocks, batches)
             train, held = (
                 Examples(
-                    steps.transform(part, self._batches(rows)),
+                    transformed(steps, part, self._batches(rows)),
                     self.y[rows],
                     _with_mean_one(self.weights[rows]),
                 )
-                for part, rows in ((X, fold.train), (self.X[fold.held], fold.held))
+                for part, rows in ((X, fold.train), (taken(self.X, fold.held), fold.held))
             )
             self._prepared[key] = steps, train, held
         return self._prepared[key]

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -123,6 +124,8 @@ class Spec:
         The run's keys for training, such as `seed`, `loss` and `optimiser`.
     stop_at : float
         The share of the schedule to run. A refit stops where validation was best.
+    is_rough : bool
+        The fit only ranks settings of one model and regulariser, so a solver may shorten it.
 
     Examples
     --------
@@ -136,6 +139,7 @@ class Spec:
     reg: RegConfig
     training: Training
     stop_at: float = 1.0
+    is_rough: bool = False
 
     def loss_for(self, task: Task) -> str:
         """The loss's name."""
@@ -157,6 +161,10 @@ class Spec:
     def at(self, strength: float) -> "Spec":
         return dataclasses.replace(self, reg=self.reg.at(strength))
 
+    def settling(self, options: dict[str, Any]) -> "Spec":
+        """With the choices of `Fitted.settled` in its model."""
+        return dataclasses.replace(self, model=dataclasses.replace(self.model, **options)) if options else self
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -175,6 +183,8 @@ class Fitted:
         The learning curve: `step`, `train_loss` and, where there are validation rows, `validation_loss`.
     converged : bool
         False if the solver stopped at its cap on iterations. fsreg then tells the user.
+    settled : dict
+        The model's options that were `auto` and that the solver has chosen. The final fit is given them.
 
     Examples
     --------
@@ -187,6 +197,7 @@ class Fitted:
     stopped_at: float = 1.0
     history: list[dict[str, float]] = field(default_factory=list)
     converged: bool = True
+    settled: dict[str, float] = field(default_factory=dict)
 
 
 class Diverged(FsregError):

@@ -13,7 +13,7 @@ from fsreg.ldkl.configs import LDKLConfig, LDKLSolverConfig, balanced_bytes
 from fsreg.ldkl.training import pruning
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import SIGMOID, row_losses
-from fsreg.ldkl.training.noise import with_noise
+from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.ldkl.training.solver import recipe_of
 from fsreg.priors.prior import Prior
@@ -97,7 +97,7 @@ def test_divergence_is_named():
 
 def test_trials_choose_little_noise_for_a_fine_boundary():
     train_set = TrainSet.of(problem(X, (X[:, 0] // 0.15 % 2).astype(int)))
-    assert with_noise(Recipe.of(LDKLConfig(depth=4), Training(), X.shape), train_set).noise <= 0.03
+    assert completed(Recipe.of(LDKLConfig(depth=4), Training(), X.shape), train_set).noise <= 0.03
 
 
 def test_sparse_rows_stay_sparse():
@@ -139,7 +139,7 @@ def test_a_nodes_gain_is_the_loss_that_cutting_it_adds():
 def test_a_tree_is_refitted_where_its_twin_did_without_by_luck():
     rows = problem()
     tree, train_set = solved(rows, depth=5)[0], TrainSet.of(rows)
-    recipe = with_noise(recipe_of(Spec(LDKLConfig(steps=400), NoneConfig(), Training()), rows), train_set)
+    recipe = completed(recipe_of(Spec(LDKLConfig(steps=400), NoneConfig(), Training()), rows), train_set)
     steps = [pruning.Step(63, False, 0, 0, True), pruning.Step(3, False, 0, 0.5, True)]
     replayed = pruning.replay(tree, train_set, recipe, steps, 0.002)
     assert len(replayed) <= 3

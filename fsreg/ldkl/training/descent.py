@@ -1,5 +1,6 @@
 """One run of stochastic descent on one tree."""
 
+import dataclasses
 import functools
 import math
 
@@ -15,14 +16,16 @@ from fsreg.ldkl.training.losses import loss_code
 from fsreg.ldkl.training.recipe import ROUTER_DECAY, Recipe, TrainSet
 from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums, Visits
 from fsreg.ldkl.training.steps import take_steps
+from fsreg.ldkl.training.subspace import one_blas_thread
 from fsreg.ldkl.training.tickets import new_counters
+from fsreg.registry import AUTO
 from fsreg.training.problem import Diverged
 
 NOISE_STARTS = 2**14
 # Rows that one call of the compiled loop takes. Python can be interrupted between calls.
 ROWS_IN_A_CALL = 2**18
-# Shuffling costs as much as a tenth of a small tree's step, so an order serves this many epochs.
-EPOCHS_IN_AN_ORDER = 8
+# Shuffling costs as much as a tenth of a small tree's step, so in a long run an order serves several epochs.
+EPOCHS_IN_AN_ORDER, LONG_RUN = 8, 1000
 # From so many outputs on, dense rows take the layout of `many_outputs`.
 MANY_OUTPUTS = 5
 # A shard needs this many rows and multiplications to be worth a thread.
@@ -34,8 +37,16 @@ def _typed(array: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     return np.require(array, dtype, ["C", "W"])
 
 
+def _turned(tree: Tree, basis: np.ndarray) -> Tree:
+    """The tree for the rows X @ basis."""
+    weights = tree.planes[:, :, :-1].reshape(-1, tree.n_features)
+    with one_blas_thread():
+        turned = (weights @ basis).reshape(*tree.planes.shape[:2], -1)
+    return dataclasses.replace(tree, planes=np.concatenate([turned, tree.planes[:, :, -1:]], axis=2))
+
+
 class Descent:
-    """Trains a copy of `tree` on the train_set, or on `rows` of it, with at most `threads` threads."""
+    """Trains a copy of `tree` on the train_set, or on `rows` of it."""
 
     def __init__(
         self,
@@ -44,9 +55,18 @@ class Descent:
         recipe: Recipe,
         rng: np.random.Generator,
         rows: np.ndarray | None = None,
-        threads: int | None = None,
     ) -> None:
+        #: The standard deviation of the noise on each dense feature, or the factor on a sparse row's values.
+        self.noise, self.basis = recipe.noise or 0.0, None
+        if isinstance(train_set.X, np.ndarray):
+            self.noise *= train_set.row_norm / math.sqrt(tree.n_features)
+        if recipe.is_adam and recipe.model.steps == AUTO and not train_set.free.any():
+            X, self.basis = train_set.directions.above(recipe.noise or 0)
+        if self.basis is not None:
+            tree, free = _turned(tree, self.basis), train_set.free[: self.basis.shape[1]]
+            train_set = dataclasses.replace(train_set, X=X, free=free)
         self.start, self.train_set, self.recipe, self.rng = tree, train_set, recipe, rng
+        self.together = recipe.together(len(tree.roots))
         self.rows = np.arange(len(train_set)) if rows is None else rows
         self.step, self.queue = 0, self.rows[:0]
         X = train_set.X
@@ -63,14 +83,15 @@ class Descent:
         self.shards, self.size = self._sharded(min(recipe.batch_size, len(self.rows)))
         self.nodes, self.rule = self._nodes(), self._rule()
         self.sums = self._sums()
-        self.own = [(self._batch(), self._visits()) for _ in range(min(threads or thread_count(), self.shards))]
+        self.own = [(self._batch(), self._visits()) for _ in range(min(thread_count(), self.shards))]
 
     @property
     def tree(self) -> Tree:
         planes = self.nodes.planes.transpose(0, 2, 1) if self.is_many else self.nodes.planes
         planes = planes[tuple(map(slice, self.start.planes.shape))].copy()
         planes[:, W:] /= len(self.nodes.roots)
-        return Tree(self.start.nodes, planes, self.start.sigma)
+        tree = Tree(self.start.nodes, planes, self.start.sigma)
+        return tree if self.basis is None else _turned(tree, self.basis.T)
 
     def run(self) -> Tree:
         self.advance(self.recipe.steps)
@@ -95,9 +116,10 @@ class Descent:
         return loss / count
 
     def _next_rows(self, count: int) -> np.ndarray:
-        if (orders := math.ceil((count - len(self.queue)) / (EPOCHS_IN_AN_ORDER * len(self.rows)))) > 0:
+        epochs = EPOCHS_IN_AN_ORDER if self.recipe.steps >= LONG_RUN else 1
+        if (orders := math.ceil((count - len(self.queue)) / (epochs * len(self.rows)))) > 0:
             shuffled = self.rng.permuted(np.tile(self.rows, (orders, 1)), axis=1)
-            self.queue = np.append(self.queue, np.tile(shuffled, EPOCHS_IN_AN_ORDER))
+            self.queue = np.append(self.queue, np.tile(shuffled, epochs))
         rows, self.queue = self.queue[:count], self.queue[count:]
         return rows
 
@@ -106,7 +128,7 @@ class Descent:
         work = (tree.depth + 1) * len(tree.roots) * self.n_units * self.width
         shards = 1
         while self.is_dense and batch % (2 * shards) == 0:
-            rows = batch / (2 * shards) * min(self.recipe.together / len(tree.roots), 1)
+            rows = batch / (2 * shards) * self.together / len(tree.roots)
             # Each shard has its own gradient for every node, so a deep tree has few.
             if rows < max(SHARD_ROWS, SHARD_WORK / work, shards**3 * len(tree) / len(tree.roots) / 2.5):
                 break
@@ -162,7 +184,7 @@ class Descent:
         )
 
     def _visits(self) -> Visits:
-        tree, skip = self.start, self.recipe.model.skip
+        tree, skip = self.start, self.recipe.skip
         most = len(tree.roots) * (1 / skip + 1) if skip else np.inf
         on_a_level = np.minimum(np.bincount(levels_of(tree.nodes)), most)
         # An odd number of vectors, or a visit's values in all the arrays would compete for one set of the cache.
@@ -191,9 +213,7 @@ class Descent:
         rates, noise, penalised = aligned_zeros(3, self.width)
         rates[:d], rates[d] = recipe.column_rates(train_set.row_norm)
         penalised[:d] = ~train_set.free
-        noise[:] = (
-            penalised * (recipe.noise or 0) * (train_set.row_norm / math.sqrt(d) if self.is_dense else 1)
-        )
+        noise[:] = penalised * self.noise
         lambdas, decays = aligned_zeros(2, self.n_units)
         lambdas[:], decays[:] = model.lambda_w, recipe.decay(len(self.rows))
         lambdas[THETA], lambdas[V] = model.lambda_theta, model.lambda_v
@@ -202,10 +222,10 @@ class Descent:
             n_features=d,
             n_outputs=self.start.n_outputs,
             loss=loss_code(train_set.task, recipe.training.loss),
-            together=min(recipe.together, len(self.start.roots)),
+            together=self.together,
             is_adam=recipe.is_adam,
             sigma=np.float32(self.start.sigma),
-            skip=np.float32(model.skip),
+            skip=np.float32(recipe.skip),
             rates=rates,
             noise=noise,
             penalised=penalised,

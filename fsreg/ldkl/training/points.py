@@ -1,16 +1,42 @@
 """Points like the training rows, for a teacher to label."""
 
+import dataclasses
+import math
+
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from fsreg.data.dataset import Matrix
+from fsreg.ldkl.training.recipe import TrainSet
 
 NEIGHBOURS, MIXED = 20, 3
 # Wider moves spend the tree on places where no row lies.
 SPREAD = 0.15
 # Neighbours are looked for among this many rows, so that the search takes time in proportion to the rows.
 MOST_SEARCHED = 20_000
+
+
+def jittered(rows: TrainSet, count: int, noise: float, rng: np.random.Generator) -> TrainSet:
+    """Copies of the rows under noise of the kind that training adds."""
+    points = rows.take(np.resize(rng.permutation(len(rows)), count))
+    X, sizes = points.X, np.float32(noise) * ~rows.free
+    if isinstance(X, np.ndarray):
+        X += rng.standard_normal(X.shape, np.float32) * (sizes * (rows.row_norm / math.sqrt(X.shape[1])))
+    else:
+        X.data *= 1 + rng.standard_normal(X.nnz, np.float32) * sizes[X.indices]
+    return points
+
+
+def stacked(first: TrainSet, second: TrainSet) -> TrainSet:
+    parts = first.X, second.X
+    return dataclasses.replace(
+        first,
+        X=np.vstack(parts) if isinstance(first.X, np.ndarray) else sparse.vstack(parts, "csr"),
+        targets=np.vstack([first.targets, second.targets], dtype=np.float32),
+        weights=np.append(first.weights, second.weights),
+        y=None,
+    )
 
 
 def mixtures(X: Matrix, count: int, rng: np.random.Generator) -> sparse.csr_array:

@@ -1,81 +1,58 @@
-"""Pruning: cut the nodes that are worth least, refit, and go on while held-out rows allow it."""
+"""Pruning: take away trees, then levels, then nodes, for as long as the error can be shown to stay within a tolerance.
 
+A few hundred labels cannot measure a fifth of a point. But a smaller tree can only lose where it departs from the
+whole one, and that can be measured without labels, on as many points as are needed. So a smaller tree is refitted to
+the whole tree's outputs, and passes on either kind of evidence.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from fsreg.inference.ldkl.predictor import Walker
-from fsreg.inference.ldkl.tree import Tree, V, W, levels_of
+from fsreg.inference.ldkl.tree import Tree
+from fsreg.ldkl.training import cutting
 from fsreg.ldkl.training.descent import Descent
-from fsreg.ldkl.training.losses import is_compiled, loss_code, row_losses
+from fsreg.ldkl.training.losses import is_compiled
+from fsreg.ldkl.training.points import jittered, stacked
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.registry import AUTO
 
-KEPT_SHARE, REFIT_LENGTH = 0.8, 0.5
-# Sizes in a row that may fail before the search ends.
-PATIENCE = 3
+KEPT_SHARE, REFIT_LENGTH = 0.75, 0.3
+# Numbers of nodes in a row that may fail before the search ends.
+PATIENCE = 2
+# The margin of a bound in standard errors, and the rows that it supposes to have gone wrong unseen.
+ERRORS, UNSEEN_MISTAKES = 2, 2
+# The points to refit to, and those on which departures are measured, within so many values each.
+LESSONS, PROBES, MOST_VALUES = 200_000, 30_000, 30_000_000
+# Points lie about the rows with this share of the training's noise. A refit adds as much again.
+SPREAD, LEAST_SPREAD = 0.5, 0.05
 
 
 class Step(NamedTuple):
-    #: The most that the tree keeps.
+    #: The most that the tree keeps; see also `trees` and `depth`.
     nodes: int
     is_refitted: bool
     #: On the held-out rows.
     error: float = np.nan
     train_error: float = np.nan
     passes: bool = False
+    trees: int = 1
+    depth: int = 0
+    #: The rise in error that the whole tree's own probabilities predict, on points about the training rows.
+    expected_rise: float = np.nan
+
+    @classmethod
+    def of(cls, tree: Tree, is_refitted: bool = False) -> "Step":
+        return cls(len(tree), is_refitted, trees=len(tree.roots), depth=tree.depth)
 
 
-def gains(tree: Tree, train_set: TrainSet) -> np.ndarray:
-    """How much each node lowers the loss of the rows that reach it, given the nodes above it.
-
-    Paths do not meet, so cutting a subtree raises the loss by exactly the sum of its nodes' gains.
-    """
-    loss = loss_code(train_set.task)
-    outputs, result = np.zeros_like(train_set.targets), np.zeros(len(tree))
-    losses = row_losses(loss, outputs, train_set.targets)
-    for node, rows in tree.rows_at_nodes(train_set.X):
-        values = tree.values(train_set.X[rows], node)
-        outputs[rows] += np.tanh(tree.sigma * values[:, V, None]) * values[:, W:]
-        after = row_losses(loss, outputs[rows], train_set.targets[rows])
-        result[node], losses[rows] = (losses[rows] - after) @ train_set.weights[rows], after
-    return result
-
-
-def cut(tree: Tree, train_set: TrainSet, n_nodes: int) -> Tree:
-    """At most `n_nodes` nodes, by weakest links: the subtree with the least gain for each node goes first."""
-    parents = np.searchsorted(tree.nodes, (tree.nodes - 1) // 2)
-    levels, gain, size = levels_of(tree.nodes), gains(tree, train_set), np.ones(len(tree))
-    for node in range(len(tree) - 1, 0, -1):
-        gain[parents[node]] += gain[node]
-        size[parents[node]] += size[node]
-    kept = np.ones(len(tree), dtype=bool)
-    while size[0] > n_nodes:
-        weakest = node = 1 + int(np.where(kept, gain / size, np.inf)[1:].argmin())
-        below = levels - levels[weakest]
-        kept &= (below < 0) | ((tree.nodes + 1) >> np.maximum(below, 0) != tree.nodes[weakest] + 1)
-        while node:
-            node = parents[node]
-            gain[node] -= gain[weakest]
-            size[node] -= size[weakest]
-    return tree.keep(kept)
-
-
-def reached(tree: Tree, train_set: TrainSet) -> Tree:
-    """Without the nodes that no row reaches."""
-    return tree.keep(np.array([len(rows) > 0 for _, rows in tree.rows_at_nodes(train_set.X)]))
-
-
-def shrink(tree: Tree, train_set: TrainSet, recipe: Recipe | None, step: Step) -> Tree:
-    smaller = cut(reached(tree, train_set), train_set, step.nodes)
-    if not (recipe and step.is_refitted):
-        return smaller
-    rng = np.random.default_rng([recipe.training.seed, step.nodes])
-    return Descent(smaller, train_set, recipe.resumed(REFIT_LENGTH), rng).run()
-
-
-def errors(tree: Tree, rows: TrainSet) -> np.ndarray:
+def errors(outputs: np.ndarray, rows: TrainSet) -> np.ndarray:
     """Each row's weighted part of the error, such as its chance of being in the wrong class."""
-    outputs, shares = Walker(tree)(rows.X), rows.weights / rows.weights.mean()
+    shares = rows.weights / rows.weights.mean()
     if is_compiled(rows.task):
         return shares * rows.task.soft_errors(outputs, rows.targets)
     if rows.y is None:
@@ -83,68 +60,134 @@ def errors(tree: Tree, rows: TrainSet) -> np.ndarray:
     return shares * rows.task.row_errors(outputs, rows.y)
 
 
-def prune(
-    tree: Tree,
-    train_set: TrainSet,
-    held: TrainSet,
-    recipe: Recipe | None,
-    tolerance: float,
-) -> tuple[Tree, list[Step]]:
-    """The smallest tree found whose held-out error is within `tolerance` of this one's, and the steps tried.
+def _bound(rises: np.ndarray, unseen: float = 0) -> float:
+    return float(rises.mean() + ERRORS * math.sqrt((rises.var() + unseen / len(rises)) / len(rises)))
 
-    The error is a rate or, in regression, the RMSE over the target's standard deviation; for survival it is 1 - C.
-    A tree must keep the tolerance with a standard error to spare, since the smallest of several that pass is apt to
-    be lucky. Without a recipe, nothing is refitted.
-    """
-    before = errors(tree, held)
 
-    def judged(smaller: Tree, step: Step) -> tuple[Tree, Step]:
-        after = errors(smaller, held)
-        bound = after.mean() + (after - before).std() / np.sqrt(len(held))
-        return smaller, step._replace(
-            error=_figure(after.mean(), held),
-            train_error=_figure(errors(smaller, train_set).mean(), train_set),
-            passes=_figure(bound, held) <= _figure(before.mean(), held) + tolerance,
+class Pruner:
+    """Smaller trees that imitate `whole`, and what they cost. Without a recipe, nothing is refitted."""
+
+    def __init__(self, whole: Tree, train_set: TrainSet, recipe: Recipe | None, tolerance: float) -> None:
+        self.whole, self.train_set, self.tolerance, self.task = whole, train_set, tolerance, train_set.task
+        self.predict, rng = Walker(whole), np.random.default_rng(recipe.training.seed if recipe else 0)
+        spread = max(SPREAD * (recipe and recipe.noise or 0), LEAST_SPREAD)
+        most = MOST_VALUES * len(train_set) // max(train_set.X.size, 1)
+        self.probes = self._believed(jittered(train_set, min(PROBES, most), 2 * spread, rng))
+        rows = train_set.take(rng.permutation(len(train_set))[: min(LESSONS, most)])
+        more = min(LESSONS, most, 30 * len(rows)) - len(rows)
+        self.lessons = self._imitated(stacked(rows, jittered(train_set, more, spread, rng)) if more else rows)
+        self.sample = self.lessons.take(rng.permutation(len(self.lessons))[:PROBES])
+        self.recipe = recipe and dataclasses.replace(
+            recipe.resumed(REFIT_LENGTH),
+            training=dataclasses.replace(recipe.training, loss=AUTO),
+            noise=SPREAD * (recipe.noise or 0),
+            tree_dropout=0.0,
         )
 
-    best, first = judged(tree, Step(len(tree), False))
-    steps, nodes = [first], min(len(reached(tree, train_set)), len(tree) - 1)
-    while nodes and any(step.passes for step in steps[-PATIENCE:]):
-        options = [Step(nodes, False), Step(nodes, True)] if recipe else [Step(nodes, False)]
-        attempts = [judged(shrink(tree, train_set, recipe, option), option) for option in options]
-        tree, step = min(attempts, key=lambda pair: (not pair[1].passes, pair[1].error))
-        steps.append(step)
-        best, nodes = tree if step.passes else best, int(len(tree) * KEPT_SHARE)
-    return best, steps
+    def _believed(self, rows: TrainSet) -> TrainSet:
+        """The rows with the targets that the whole tree expects."""
+        return dataclasses.replace(rows, targets=self.task.soft_predictions(self.predict(rows.X)), y=None)
+
+    def _imitated(self, rows: TrainSet) -> TrainSet:
+        """The rows with targets that the whole tree's outputs fit exactly, so that its calibration still holds."""
+        outputs, task = self.predict(rows.X), self.task
+        if task.needs_calibration and is_compiled(task):
+            plain = dataclasses.replace(task, scale=np.ones_like(task.scale), offset=np.zeros_like(task.offset))
+            outputs = plain.soft_predictions(outputs)
+        return dataclasses.replace(rows, targets=np.float32(outputs), y=None)
+
+    def shrunk(self, tree: Tree, step: Step) -> Tree:
+        tree = cutting.fewer_levels(cutting.fewer_trees(tree, self.sample, step.trees), step.depth)
+        tree = cutting.fewer_nodes(cutting.reached(tree, self.lessons), self.sample, step.nodes)
+        if not (self.recipe and step.is_refitted):
+            return tree
+        rng = np.random.default_rng([self.recipe.training.seed, step.nodes])
+        return Descent(tree, self.lessons, self.recipe, rng).run()
+
+    def _rises(self, tree: Tree, rows: TrainSet) -> np.ndarray:
+        return errors(Walker(tree)(rows.X), rows) - errors(self.predict(rows.X), rows)
+
+    def _figure(self, rows: TrainSet, rise: float) -> float:
+        """The error of a tree whose rows' mean is this much above the whole tree's."""
+        mean = max(errors(self.predict(rows.X), rows).mean() + rise, 0)
+        return float(self.task.from_mean(self.task.config.error, mean))
+
+    def _cost(self, rows: TrainSet, rise: float) -> float:
+        return self._figure(rows, rise) - self._figure(rows, 0)
+
+    def measured(self, tree: Tree, step: Step) -> Step:
+        """With the figures that need no held-out rows. In regression the rise is reckoned from the training error."""
+        train_rise = self._rises(tree, self.train_set).mean()
+        departure = self._cost(self.train_set, _bound(self._rises(tree, self.probes)))
+        return step._replace(train_error=self._figure(self.train_set, train_rise), expected_rise=departure)
+
+    def judged(self, tree: Tree, is_refitted: bool, held: TrainSet) -> Step:
+        step, rises = self.measured(tree, Step.of(tree, is_refitted)), self._rises(tree, held)
+        is_counted = self.task.needs_calibration and is_compiled(self.task)
+        passes = self._cost(held, _bound(rises, UNSEEN_MISTAKES * is_counted)) <= self.tolerance
+        if not passes and is_compiled(self.task) and step.expected_rise <= self.tolerance:
+            # Held-out rows are newer to the tree than any point, and their labels must not speak against it.
+            expected, least = self._rises(tree, self._believed(held)).mean(), -_bound(-rises)
+            passes = self._cost(held, max(expected, least)) <= self.tolerance
+        return step._replace(error=self._figure(held, rises.mean()), passes=passes)
+
+    def search(self, held: TrainSet) -> tuple[Tree, list[Step]]:
+        """The smallest tree found whose error is within the tolerance of the whole one's, and the steps tried.
+
+        The error is a rate or, in regression, the RMSE over the target's standard deviation; for survival, 1 - C.
+        """
+        best, steps = self.whole, [self.judged(self.whole, False, held)._replace(passes=True)]
+        for smaller, patience in SMALLER:
+            tree, failures = best, 0
+            while failures < patience and (wanted := smaller(Step.of(tree))):
+                attempts = []
+                for is_refitted in (False, True)[: 1 + bool(self.recipe)]:
+                    attempt = self.shrunk(tree, wanted._replace(is_refitted=is_refitted))
+                    attempts.append((attempt, self.judged(attempt, is_refitted, held)))
+                    if attempts[-1][1].passes:
+                        break
+                tree, step = min(attempts, key=lambda pair: (not pair[1].passes, pair[1].expected_rise))
+                steps.append(step)
+                best, failures = (tree, 0) if step.passes else (best, failures + 1)
+        return best, steps
+
+    def replay(self, steps: list[Step]) -> Tree:
+        """Take the whole tree through the sizes that its twin passed.
+
+        No rows are held out from it, so a size counts only if it departs from the whole tree no further than the
+        twin did, or than the tolerance allows, and if its training error keeps pace.
+        """
+        best, start = self.whole, self._figure(self.train_set, 0)
+        for passed in (step for step in steps[1:] if step.passes and step.nodes < len(best)):
+            allowed = start + max(passed.train_error - steps[0].train_error, 0) + self.tolerance
+            for is_refitted in (False, True):
+                tree = self.shrunk(best, passed._replace(is_refitted=is_refitted))
+                step = self.measured(tree, passed)
+                if step.train_error <= allowed and step.expected_rise <= self._leeway(passed):
+                    best = tree
+                    break
+        return best
+
+    def _leeway(self, passed: Step) -> float:
+        # Where the solver lacks the loss, a departure is a squared distance, which has no tolerance of its own.
+        return max(passed.expected_rise, self.tolerance) if is_compiled(self.task) else 2 * passed.expected_rise
 
 
-def replay(
-    tree: Tree,
-    train_set: TrainSet,
-    recipe: Recipe,
-    steps: list[Step],
-    tolerance: float,
-) -> Tree:
-    """Take a tree through the steps that its twin passed.
-
-    No rows are held out from it, so a size counts only if its training error rose about as the twin's did.
-    """
-
-    def error(tree: Tree) -> float:
-        return _figure(errors(tree, train_set).mean(), train_set)
-
-    best, start, last = tree, error(tree), max(i for i, step in enumerate(steps) if step.passes)
-    for step in (step for step in steps[1 : last + 1] if step.nodes < len(tree)):
-        limit = start + max(step.train_error - steps[0].train_error, 0) + tolerance
-        smaller = shrink(tree, train_set, recipe, step)
-        # The twin may have done without a refit by the luck of its few held-out rows.
-        if error(smaller) > start + tolerance and not step.is_refitted:
-            smaller = min(
-                smaller, shrink(tree, train_set, recipe, step._replace(is_refitted=True)), key=error
-            )
-        tree, best = smaller, smaller if step.passes and error(smaller) <= limit else best
-    return best
+def _fewer_trees(step: Step) -> Step | None:
+    return step._replace(trees=int(step.trees * KEPT_SHARE)) if step.trees > 1 else None
 
 
-def _figure(mean_error: float, rows: TrainSet) -> float:
-    return float(rows.task.from_mean(rows.task.config.error, mean_error))
+def _fewer_levels(step: Step) -> Step | None:
+    return step._replace(depth=step.depth - 1) if step.depth else None
+
+
+def _fewer_nodes(step: Step) -> Step | None:
+    return step._replace(nodes=int(step.nodes * KEPT_SHARE)) if step.nodes > step.trees else None
+
+
+#: Trees and levels go first, since they set the time of a prediction. Nodes set only the memory.
+SMALLER: tuple[tuple[Callable[[Step], Step | None], int], ...] = (
+    (_fewer_trees, 1),
+    (_fewer_levels, 1),
+    (_fewer_nodes, PATIENCE),
+)

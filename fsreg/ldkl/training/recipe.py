@@ -1,6 +1,7 @@
 """How long, how fast and under what penalties a tree is trained."""
 
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -9,14 +10,23 @@ import numpy as np
 
 from fsreg.data.dataset import Matrix
 from fsreg.ldkl.configs import HARD_FROM, LDKLConfig
+from fsreg.ldkl.shapes import usual_trees
+from fsreg.ldkl.training.subspace import Directions
 from fsreg.registry import AUTO
 from fsreg.settings import Training
 from fsreg.tasks.base import Task
 from fsreg.training.problem import Problem
 
-BATCH_SIZE = 256
-EPOCHS, FEWEST_EPOCHS = 400, 10
-FEWEST_STEPS, MOST_STEPS = 400, 20_000
+BATCH_SIZE, LARGEST_BATCH = 256, 1024
+# A run has EPOCHS. Where that is more than MOST_STEPS of the usual batch, it has LONG_EPOCHS, within LONGEST_STEPS.
+EPOCHS, LONG_EPOCHS, FEWEST_EPOCHS = 400, 300, 10
+FEWEST_STEPS, MOST_STEPS, LONGEST_STEPS = 400, 20_000, 64_000
+# A larger batch is quicker for each row, and is taken while it leaves so many steps. A deep tree gains most.
+STEPS_LEFT, STEPS_LEFT_IF_DEEP, DEEP = 8000, 3000, 6
+# A deep tree has weights to spare, and fits the rows in this share of a long run.
+LENGTH_IF_DEEP = 0.6
+# Where the solver chooses the length, routing turns hard this late, and sharpens this much more slowly at first.
+LATE_HARD_FROM, SLOW_START = 0.97, 1.3
 # Rates for rows of length 1. Under Adam a bias moves more slowly, as if it were one feature among ten.
 ADAM_RATE, SGD_RATE, BIAS_SHARE = 0.1, 0.5, 0.3
 WARM_UP = 0.02
@@ -61,11 +71,21 @@ class TrainSet:
     def __len__(self) -> int:
         return len(self.targets)
 
+    @functools.cached_property
+    def directions(self) -> Directions:
+        return Directions(self.X)
+
     def take(self, rows: np.ndarray) -> Self:
         y = None if self.y is None else self.y[rows]
         return dataclasses.replace(
             self, X=self.X[rows], targets=self.targets[rows], weights=self.weights[rows], y=y
         )
+
+
+def _usual_steps(epoch: float, is_wide: bool) -> int:
+    """`epoch` is the number of steps in one."""
+    usual = min(max((WIDE_EPOCHS if is_wide else EPOCHS) * epoch, FEWEST_STEPS), MOST_STEPS)
+    return math.ceil(max(usual, 0 if is_wide else min(LONG_EPOCHS * epoch, LONGEST_STEPS), FEWEST_EPOCHS * epoch))
 
 
 @dataclass(frozen=True)
@@ -82,29 +102,53 @@ class Recipe:
     #: The routers' sharpness at the first step, and a factor on the rate: a trained tree needs gentler ones.
     first_sharpness: float = 1.0
     gentleness: float = 1.0
-    together: int = 1000
+    trees: int = 1
+    #: None until trials have chosen it.
+    tree_dropout: float | None = 0.0
 
     @classmethod
-    def of(cls, model: LDKLConfig, training: Training, shape: tuple[int, int], l2: float = 0.0) -> Self:
-        n_rows, is_wide = shape[0], 2 * shape[1] > shape[0]
+    def of(cls, model: LDKLConfig, training: Training, shape: tuple[int, ...], l2: float = 0.0, n_outputs: int = 1) -> Self:
+        n_rows, is_wide, is_sgd = shape[0], 2 * shape[1] > shape[0], training.optimiser.name == "sgd"
         size = min(BATCH_SIZE if isinstance(training.batch_size, str) else training.batch_size, n_rows)
         steps = model.steps
         if isinstance(steps, str):
-            epoch = n_rows / size
-            steps = math.ceil(
-                max(
-                    min(max((WIDE_EPOCHS if is_wide else EPOCHS) * epoch, FEWEST_STEPS), MOST_STEPS),
-                    FEWEST_EPOCHS * epoch,
-                )
-            )
+            steps, least = _usual_steps(n_rows / size, is_wide), STEPS_LEFT
+            if int(model.depth) >= DEEP:
+                least = STEPS_LEFT_IF_DEEP
+                steps = max(round(LENGTH_IF_DEEP * steps), min(steps, least))
+            while training.batch_size == AUTO and not is_sgd and size < LARGEST_BATCH and steps >= 2 * least:
+                size, steps = 2 * size, steps // 2
         # Plain descent is the slides' method, which gets nothing that was not asked for.
-        unset = 0.0 if training.optimiser.name == "sgd" else WIDE_NOISE if is_wide else None
-        return cls(
-            model, training, size, steps, unset if model.noise == AUTO else float(model.noise), l2, is_wide
-        )
+        unset = 0.0 if is_sgd else WIDE_NOISE if is_wide else None
+        noise = unset if model.noise == AUTO else float(model.noise)
+        is_sum = model.chooses_trees and not (is_sgd or is_wide or model.has_budget)
+        trees = usual_trees(int(model.depth), shape[1], n_outputs) if is_sum else model.fewest_trees
+        unset = None if trees > 1 and not is_sgd else 0.0
+        dropout = unset if model.tree_dropout == AUTO else float(model.tree_dropout)
+        return cls(model, training, size, steps, noise, l2, is_wide, trees=trees, tree_dropout=dropout)
 
-    def shortened(self, share: float) -> Self:
-        return dataclasses.replace(self, steps=max(round(self.steps * share), min(self.steps, FEWEST_STEPS)))
+    @property
+    def settled(self) -> dict[str, float]:
+        """The options that give this recipe again without trials."""
+        chosen = {"trees": self.trees, "noise": self.noise or 0.0}
+        return chosen | ({"tree_dropout": self.tree_dropout or 0.0} if self.model.trees != 1 else {})
+
+    @property
+    def enlargement(self) -> float:
+        """The batch over the usual one, where the solver has chosen it."""
+        return max(self.batch_size / BATCH_SIZE, 1) if self.training.batch_size == AUTO else 1
+
+    @property
+    def skip(self) -> float:
+        """`model.skip` is for the usual batch. A larger one brings a node as many rows with fewer branches."""
+        return min(self.model.skip * self.enlargement**1.5, 0.5)
+
+    def together(self, trees: int) -> int:
+        """How many of so many trees each row trains."""
+        return max(math.ceil(round(trees * (1 - (self.tree_dropout or 0)), 6)), 1)
+
+    def shortened(self, share: float, fewest: int = FEWEST_STEPS) -> Self:
+        return dataclasses.replace(self, steps=max(round(self.steps * share), min(self.steps, fewest)))
 
     def resumed(self, share: float) -> Self:
         """For a tree that has been trained, and has since lost or gained nodes."""
@@ -133,7 +177,7 @@ class Recipe:
         """The learning rate at these steps, which count from 1."""
         optimiser = self.training.optimiser
         usual = (WIDE_RATE if self.is_wide else ADAM_RATE) if self.is_adam else SGD_RATE
-        first = usual if optimiser.lr == AUTO else float(optimiser.lr)
+        first = usual * self.enlargement**0.4 if optimiser.lr == AUTO else float(optimiser.lr)
         shares = {
             "cosine": (1 + np.cos(np.pi * (steps - 1) / self.steps)) / 2,
             "inverse_sqrt": steps**-0.5,
@@ -144,6 +188,7 @@ class Recipe:
 
     def sharpness(self, steps: np.ndarray) -> np.ndarray:
         """Rising geometrically, and then 0, which stands for hard routing."""
-        done = (steps - 1) / (HARD_FROM * self.steps)
+        hard_from, power = (LATE_HARD_FROM, SLOW_START) if self.model.steps == AUTO else (HARD_FROM, 1)
+        done = ((steps - 1) / (hard_from * self.steps)) ** power
         rising = self.first_sharpness ** (1 - done) * self.model.sharpness**done
         return np.where(done < 1, rising, 0).astype(np.float32)

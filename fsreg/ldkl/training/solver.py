@@ -1,5 +1,6 @@
 """LDKL's own solver."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -9,9 +10,10 @@ from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import held_out_losses, is_worse
-from fsreg.ldkl.training.noise import with_noise
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
-from fsreg.ldkl.training.start import balanced_tree
+from fsreg.ldkl.training.start import first_trees
+from fsreg.ldkl.training.trials import completed
+from fsreg.registry import AUTO
 from fsreg.regularisers.configs import L2Config
 from fsreg.training.problem import Fitted, Problem, Progress, Spec
 from fsreg.training.schedule import CHECKS
@@ -22,6 +24,8 @@ NAME = "ldkl"
 SHARP = 10
 # On few rows, a check costs about as much as this many steps.
 LEAST_INTERVAL = 25
+# The length of a fit that only ranks its rivals and is calibrated, beside that of the final one.
+ROUGH_LENGTH = 0.1
 
 
 def recipe_of(spec: Spec, problem: Problem) -> Recipe:
@@ -29,33 +33,34 @@ def recipe_of(spec: Spec, problem: Problem) -> Recipe:
     penalties = (part for part in spec.reg.parts() if isinstance(part, L2Config))
     # reg=l2 has no half before its sum of squares, as the lambdas do.
     l2 = sum(2 * float(part.strength) * (problem.unit if part.relative else 1) for part in penalties)
-    return Recipe.of(spec.model, spec.training, problem.train.X.shape, l2)
+    return Recipe.of(spec.model, spec.training, problem.train.X.shape, l2, problem.n_outputs)
 
 
 class LDKLSolver(Solver):
     def fit(self, spec: Spec, problem: Problem) -> Fitted:
         train_set, rng = TrainSet.of(problem), np.random.default_rng(spec.training.seed)
-        recipe = with_noise(recipe_of(spec, problem), train_set)
+        held = problem.validation and TrainSet.of(dataclasses.replace(problem, train=problem.validation))
+        recipe = completed(recipe_of(spec, problem), train_set, held)
+        if spec.is_rough and recipe.model.steps == AUTO:
+            recipe = recipe.shortened(ROUGH_LENGTH)
         if recipe.model.grow:
             for tree in grow(train_set, recipe, recipe.model.grow, rng):
                 self.progress(len(tree) / recipe.model.grow)
-            return Fitted(tree.to_weights(), NAME)
-        start = balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng)
-        return _watched(Descent(start, train_set, recipe, rng), spec, problem, self.progress)
+            return Fitted(tree.to_weights(), NAME, settled=recipe.settled)
+        descent = Descent(first_trees(train_set, recipe, rng), train_set, recipe, rng)
+        return _watched(descent, spec, held, self.progress)
 
 
-def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress) -> Fitted:
+def _watched(descent: Descent, spec: Spec, held: TrainSet | None, progress: Progress) -> Fitted:
     """Descend with checks on the way.
 
     Until annealing ends a tree is not the one that it is trained to be, and its held-out loss jumps about.
     So the best check is kept in place of the last, or ends the run, only where it is better beyond chance.
     """
-    options, held, steps = spec.training.validation, problem.validation, descent.recipe.steps
-    interval = (
-        max(math.ceil(steps / CHECKS), LEAST_INTERVAL)
-        if isinstance(options.interval, str)
-        else options.interval
-    )
+    options, steps = spec.training.validation, descent.recipe.steps
+    interval = options.interval
+    if isinstance(interval, str):
+        interval = max(math.ceil(steps / CHECKS), LEAST_INTERVAL, 8 * len(held or ()) // descent.recipe.batch_size)
     last, history = max(round(steps * spec.stop_at), 1), []
     best, best_losses, worse_checks = (descent.tree, 0), None, 0
     for step in (*range(interval, last, interval), last):
@@ -63,8 +68,8 @@ def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress)
         progress(step / last)
         if held is None:
             continue
-        tree, targets = descent.tree, problem.task.soft_targets(held.y)
-        losses = held_out_losses(Walker(tree)(held.X), targets, held.weights, problem.task)
+        tree = descent.tree
+        losses = held_out_losses(Walker(tree)(held.X), held.targets, held.weights, held.task)
         history[-1]["validation_loss"] = float(losses.mean())
         if best_losses is None or losses.mean() < best_losses.mean():
             best, best_losses = (tree, step), losses
@@ -74,4 +79,4 @@ def _watched(descent: Descent, spec: Spec, problem: Problem, progress: Progress)
         if worse_checks >= options.patience and not is_soft:
             break
     tree, step = best if worse_checks else (descent.tree, descent.step)
-    return Fitted(tree.to_weights(), NAME, step / steps, history)
+    return Fitted(tree.to_weights(), NAME, step / steps, history, settled=descent.recipe.settled)

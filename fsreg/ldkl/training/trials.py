@@ -1,0 +1,78 @@
+"""Choosing the noise, and how a sum of trees is trained, by short trials.
+
+Noise on the training rows pushes boundaries away from them, as an SVM's margin does. Separable classes gain
+a point or more from much of it, and classes that interlock lose as much. Trees that rows leave out in turn each
+become a model, and their mean is steady; trees that are always trained together can follow a finer boundary.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from fsreg.inference.ldkl.predictor import Walker
+from fsreg.ldkl.shapes import MOST_TREES, multiplications
+from fsreg.ldkl.training.descent import Descent
+from fsreg.ldkl.training.losses import held_out_losses, is_worse
+from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.ldkl.training.start import first_trees
+from fsreg.ldkl.training.subspace import NARROWEST
+
+NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
+# Rows of many features lie far apart, and bear more.
+FIRST_TRIED, FIRST_IF_WIDE = NOISES.index(0.08), NOISES.index(0.4)
+TREE_DROPOUT = 0.5
+# Where capacity is what the trees lack, `auto` doubles their number if the sum stays within so many multiplications.
+DOUBLED_WITHIN = 3200
+TRIAL_LENGTH, FEWEST_STEPS = 0.04, 150
+HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 40
+
+
+def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None) -> Recipe:
+    """The recipe with nothing left to choose. Without enough `held` rows, some of the train_set's are held out."""
+    if recipe.noise is not None and recipe.tree_dropout is not None:
+        return recipe
+    usual = dataclasses.replace(recipe, tree_dropout=TREE_DROPOUT) if recipe.tree_dropout is None else recipe
+    rng, rows = np.random.default_rng(recipe.training.seed), None
+    if held is None or len(held) < FEWEST_HELD:
+        order, count = rng.permutation(len(train_set)), min(int(HELD_SHARE * len(train_set)), MOST_HELD)
+        held, rows = train_set.take(order[:count]), order[count:]
+    if len(held) < FEWEST_HELD:
+        # Too few rows to tell. Noise shrinks the outputs, which costs less where calibration follows.
+        noise = NOISES[FIRST_TRIED + train_set.task.needs_calibration]
+        return dataclasses.replace(usual, noise=noise if recipe.noise is None else recipe.noise)
+    start = first_trees(train_set, recipe, rng)
+
+    @functools.cache
+    def losses(noise: float | None, tree_dropout: float | None) -> np.ndarray:
+        trial = dataclasses.replace(recipe, noise=noise, tree_dropout=tree_dropout)
+        short, same = trial.shortened(TRIAL_LENGTH, FEWEST_STEPS), np.random.default_rng(recipe.training.seed)
+        trained = Descent(start, train_set, short, same, rows).run()
+        return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, train_set.task)
+
+    if recipe.noise is None:
+        is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= NARROWEST
+        noise = _noise(lambda i: losses(NOISES[i], usual.tree_dropout), FIRST_IF_WIDE if is_wide else FIRST_TRIED)
+        usual = dataclasses.replace(usual, noise=noise)
+    # A short trial favours the quicker learner, so that must be clearly better.
+    if recipe.tree_dropout is None and is_worse(losses(usual.noise, TREE_DROPOUT), losses(usual.noise, 0.0), 3):
+        return _with_more_trees(dataclasses.replace(usual, tree_dropout=0.0), train_set)
+    return usual
+
+
+def _noise(losses: Callable[[int], np.ndarray], first: int) -> float:
+    """The most noise that is not clearly worse on held-out rows. A full run bears more than a short trial."""
+    chosen = best = first
+    while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors=1):
+        chosen += 1
+        best = min(best, chosen, key=lambda index: losses(index).sum())
+    while 0 < chosen <= first and is_worse(losses(chosen), losses(chosen - 1), errors=1):
+        chosen -= 1
+    return NOISES[chosen]
+
+
+def _with_more_trees(recipe: Recipe, train_set: TrainSet) -> Recipe:
+    trees = min(2 * recipe.trees, MOST_TREES)
+    cost = trees * multiplications(int(recipe.model.depth), train_set.X.shape[1], train_set.targets.shape[1])
+    return dataclasses.replace(recipe, trees=trees) if recipe.model.chooses_trees and cost <= DOUBLED_WITHIN else recipe
