@@ -11,7 +11,7 @@ import numpy as np
 from fsreg.data.dataset import Matrix
 from fsreg.ldkl.configs import HARD_FROM, LDKLConfig
 from fsreg.ldkl.shapes import usual_trees
-from fsreg.ldkl.training.subspace import Directions
+from fsreg.ldkl.training.subspace import MANY_FEATURES, Directions
 from fsreg.registry import AUTO
 from fsreg.settings import Training
 from fsreg.tasks.base import Task
@@ -19,8 +19,9 @@ from fsreg.training.problem import Problem
 
 BATCH_SIZE, LARGEST_BATCH = 256, 1024
 # A run has EPOCHS. Where that is more than MOST_STEPS of the usual batch, it has LONG_EPOCHS, within LONGEST_STEPS.
-EPOCHS, LONG_EPOCHS, FEWEST_EPOCHS = 400, 300, 10
-FEWEST_STEPS, MOST_STEPS, LONGEST_STEPS = 400, 20_000, 64_000
+# Rows of many features go on gaining for twice as long.
+EPOCHS, LONG_EPOCHS, FEWEST_EPOCHS = 400, 150, 10
+FEWEST_STEPS, MOST_STEPS, LONGEST_STEPS = 400, 20_000, 40_000
 # A larger batch is quicker for each row, and is taken while it leaves so many steps. A deep tree gains most.
 STEPS_LEFT, STEPS_LEFT_IF_DEEP, DEEP = 8000, 3000, 6
 # A deep tree has weights to spare, and fits the rows in this share of a long run.
@@ -82,10 +83,11 @@ class TrainSet:
         )
 
 
-def _usual_steps(epoch: float, is_wide: bool) -> int:
+def _usual_steps(epoch: float, n_features: int, is_wide: bool) -> int:
     """`epoch` is the number of steps in one."""
     usual = min(max((WIDE_EPOCHS if is_wide else EPOCHS) * epoch, FEWEST_STEPS), MOST_STEPS)
-    return math.ceil(max(usual, 0 if is_wide else min(LONG_EPOCHS * epoch, LONGEST_STEPS), FEWEST_EPOCHS * epoch))
+    long = 0 if is_wide else min(LONG_EPOCHS * epoch, LONGEST_STEPS) * (1 + (n_features >= MANY_FEATURES))
+    return math.ceil(max(usual, long, FEWEST_EPOCHS * epoch))
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Recipe:
         size = min(BATCH_SIZE if isinstance(training.batch_size, str) else training.batch_size, n_rows)
         steps = model.steps
         if isinstance(steps, str):
-            steps, least = _usual_steps(n_rows / size, is_wide), STEPS_LEFT
+            steps, least = _usual_steps(n_rows / size, shape[1], is_wide), STEPS_LEFT
             if int(model.depth) >= DEEP:
                 least = STEPS_LEFT_IF_DEEP
                 steps = max(round(LENGTH_IF_DEEP * steps), min(steps, least))

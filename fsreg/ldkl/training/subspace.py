@@ -15,7 +15,7 @@ from fsreg.data.dataset import Matrix
 from fsreg.inference.ldkl.simd import padded
 from fsreg.inference.ldkl.threads import in_parts
 
-NARROWEST, WIDEST, ROWS_PER_FEATURE = 96, 2048, 4
+MANY_FEATURES, WIDEST, ROWS_PER_FEATURE = 96, 2048, 4
 SAMPLE, BLOCK = 8192, 2048
 # A direction stays if its variance is this many times the noise's, or this share of the mean variance.
 OVER_NOISE, OF_MEAN = 1.5, 0.6
@@ -63,7 +63,7 @@ class Directions:
     def above(self, noise: float) -> tuple[Matrix, np.ndarray | None]:
         """The rows along the directions to keep, and those as columns; or the rows as they are, and None."""
         X, (n, d) = self.X, self.X.shape
-        if not (noise and isinstance(X, np.ndarray) and NARROWEST <= d <= min(WIDEST, n / ROWS_PER_FEATURE)):
+        if not (noise and isinstance(X, np.ndarray) and MANY_FEATURES <= d <= min(WIDEST, n / ROWS_PER_FEATURE)):
             return X, None
         values, vectors = self._principal
         # The bias fills the last vector.

@@ -17,7 +17,7 @@ from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.losses import held_out_losses, is_worse
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.ldkl.training.start import first_trees
-from fsreg.ldkl.training.subspace import NARROWEST
+from fsreg.ldkl.training.subspace import MANY_FEATURES
 
 NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
 # Rows of many features lie far apart, and bear more.
@@ -52,7 +52,7 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
         return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, train_set.task)
 
     if recipe.noise is None:
-        is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= NARROWEST
+        is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= MANY_FEATURES
         noise = _noise(lambda i: losses(NOISES[i], usual.tree_dropout), FIRST_IF_WIDE if is_wide else FIRST_TRIED)
         usual = dataclasses.replace(usual, noise=noise)
     # A short trial favours the quicker learner, so that must be clearly better.
