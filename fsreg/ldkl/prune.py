@@ -96,7 +96,7 @@ def prune(
         twin, y, *parts = _twin(train, settings, knowledge or Knowledge.of(settings, train))
         part, held = (dataclasses.replace(rows, task=model.task) for rows in parts)
         if len(tree_of(model)) < len(twin):
-            twin = Pruner(twin, part, recipe, tolerance).shrunk(twin, Step.of(tree_of(model), is_refitted=True))
+            *_, (twin, _) = Pruner(twin, part, recipe, tolerance).attempts(twin, Step.of(tree_of(model)))
         twin, steps = Pruner(twin, part, recipe, tolerance).search(held)
         conformal = Conformal.of([(model.task, model.task.scores(Walker(twin)(held.X)), y)], len(y))
         tree = Pruner(tree_of(model), train_set, recipe, tolerance).replay(steps)

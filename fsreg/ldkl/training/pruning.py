@@ -6,8 +6,9 @@ the whole tree's outputs, and passes on either kind of evidence.
 """
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,12 @@ KEPT_SHARE, REFIT_LENGTH = 0.75, 0.3
 PATIENCE = 2
 # The margin of a bound in standard errors, and the rows that it supposes to have gone wrong unseen.
 ERRORS, UNSEEN_MISTAKES = 2, 2
+# Points are only like new rows, so the rise that they predict may take just this share of the tolerance.
+TRUSTED = 0.5
+# Labels that cleared a twin say little of another tree that departs by more than so many tolerances.
+MOST_LEEWAY = 2
+# A light refit keeps the routers nearly sharp and takes small steps, so that the tree stays as it was where it can.
+LIGHT_SHARPNESS, LIGHT_RATE = 10.0, 0.1
 # The points to refit to, and those on which departures are measured, within so many values each.
 LESSONS, PROBES, MOST_VALUES = 200_000, 30_000, 30_000_000
 # Points lie about the rows with this share of the training's noise. A refit adds as much again.
@@ -60,8 +67,8 @@ def errors(outputs: np.ndarray, rows: TrainSet) -> np.ndarray:
     return shares * rows.task.row_errors(outputs, rows.y)
 
 
-def _bound(rises: np.ndarray, unseen: float = 0) -> float:
-    return float(rises.mean() + ERRORS * math.sqrt((rises.var() + unseen / len(rises)) / len(rises)))
+def _bound(rises: np.ndarray, margin: float, unseen: float = 0) -> float:
+    return float(rises.mean() + margin * math.sqrt((rises.var() + unseen / len(rises)) / len(rises)))
 
 
 class Pruner:
@@ -96,13 +103,16 @@ class Pruner:
             outputs = plain.soft_predictions(outputs)
         return dataclasses.replace(rows, targets=np.float32(outputs), y=None)
 
-    def shrunk(self, tree: Tree, step: Step) -> Tree:
-        tree = cutting.fewer_levels(cutting.fewer_trees(tree, self.sample, step.trees), step.depth)
-        tree = cutting.fewer_nodes(cutting.reached(tree, self.lessons), self.sample, step.nodes)
-        if not (self.recipe and step.is_refitted):
-            return tree
-        rng = np.random.default_rng([self.recipe.training.seed, step.nodes])
-        return Descent(tree, self.lessons, self.recipe, rng).run()
+    def attempts(self, tree: Tree, size: Step) -> Iterator[tuple[Tree, bool]]:
+        """The tree cut to this size, and then that refitted lightly and fully; each with whether it is refitted."""
+        tree = cutting.fewer_levels(cutting.fewer_trees(tree, self.sample, size.trees), size.depth)
+        tree = cutting.fewer_nodes(cutting.reached(tree, self.lessons), self.sample, size.nodes)
+        yield tree, False
+        if self.recipe:
+            light = dataclasses.replace(self.recipe, first_sharpness=LIGHT_SHARPNESS, gentleness=LIGHT_RATE)
+            for recipe in (light, self.recipe):
+                rng = np.random.default_rng([recipe.training.seed, size.nodes])
+                yield Descent(tree, self.lessons, recipe, rng).run(), True
 
     def _rises(self, tree: Tree, rows: TrainSet) -> np.ndarray:
         return errors(Walker(tree)(rows.X), rows) - errors(self.predict(rows.X), rows)
@@ -118,17 +128,17 @@ class Pruner:
     def measured(self, tree: Tree, step: Step) -> Step:
         """With the figures that need no held-out rows. In regression the rise is reckoned from the training error."""
         train_rise = self._rises(tree, self.train_set).mean()
-        departure = self._cost(self.train_set, _bound(self._rises(tree, self.probes)))
+        departure = self._cost(self.train_set, _bound(self._rises(tree, self.probes), ERRORS))
         return step._replace(train_error=self._figure(self.train_set, train_rise), expected_rise=departure)
 
     def judged(self, tree: Tree, is_refitted: bool, held: TrainSet) -> Step:
         step, rises = self.measured(tree, Step.of(tree, is_refitted)), self._rises(tree, held)
         is_counted = self.task.needs_calibration and is_compiled(self.task)
-        passes = self._cost(held, _bound(rises, UNSEEN_MISTAKES * is_counted)) <= self.tolerance
-        if not passes and is_compiled(self.task) and step.expected_rise <= self.tolerance:
-            # Held-out rows are newer to the tree than any point, and their labels must not speak against it.
-            expected, least = self._rises(tree, self._believed(held)).mean(), -_bound(-rises)
-            passes = self._cost(held, max(expected, least)) <= self.tolerance
+        passes = self._cost(held, _bound(rises, ERRORS, UNSEEN_MISTAKES * is_counted)) <= self.tolerance
+        if not passes and is_compiled(self.task) and step.expected_rise <= TRUSTED * self.tolerance:
+            # Held-out rows are newer to the tree than any point, and must not speak against it.
+            expected = _bound(self._rises(tree, self._believed(held)), -1)
+            passes = self._cost(held, max(expected, _bound(rises, -1))) <= self.tolerance
         return step._replace(error=self._figure(held, rises.mean()), passes=passes)
 
     def search(self, held: TrainSet) -> tuple[Tree, list[Step]]:
@@ -141,8 +151,7 @@ class Pruner:
             tree, failures = best, 0
             while failures < patience and (wanted := smaller(Step.of(tree))):
                 attempts = []
-                for is_refitted in (False, True)[: 1 + bool(self.recipe)]:
-                    attempt = self.shrunk(tree, wanted._replace(is_refitted=is_refitted))
+                for attempt, is_refitted in self.attempts(tree, wanted):
                     attempts.append((attempt, self.judged(attempt, is_refitted, held)))
                     if attempts[-1][1].passes:
                         break
@@ -158,19 +167,37 @@ class Pruner:
         twin did, or than the tolerance allows, and if its training error keeps pace.
         """
         best, start = self.whole, self._figure(self.train_set, 0)
-        for passed in (step for step in steps[1:] if step.passes and step.nodes < len(best)):
+        for earlier, passed in itertools.pairwise(step for step in steps if step.passes):
             allowed = start + max(passed.train_error - steps[0].train_error, 0) + self.tolerance
-            for is_refitted in (False, True):
-                tree = self.shrunk(best, passed._replace(is_refitted=is_refitted))
+            # A tree or a level that this sum could not spare stays, whatever else goes.
+            size = passed._replace(
+                trees=passed.trees if passed.trees < earlier.trees else len(best.roots),
+                depth=passed.depth if passed.depth < earlier.depth else best.depth,
+            )
+            for tree, _ in self.attempts(best, size):
                 step = self.measured(tree, passed)
                 if step.train_error <= allowed and step.expected_rise <= self._leeway(passed):
                     best = tree
                     break
-        return best
+        return self._trimmed(best) if is_compiled(self.task) else best
 
     def _leeway(self, passed: Step) -> float:
-        # Where the solver lacks the loss, a departure is a squared distance, which has no tolerance of its own.
-        return max(passed.expected_rise, self.tolerance) if is_compiled(self.task) else 2 * passed.expected_rise
+        if not is_compiled(self.task):
+            # A departure is then a squared distance, for which there is no tolerance.
+            return MOST_LEEWAY * passed.expected_rise
+        return float(np.clip(passed.expected_rise, TRUSTED * self.tolerance, MOST_LEEWAY * self.tolerance))
+
+    def _trimmed(self, tree: Tree) -> Tree:
+        """Without the nodes that this tree has no use for, though its twin had."""
+        start, size = self._figure(self.train_set, 0), Step.of(tree)
+        while True:
+            smaller, _ = next(self.attempts(tree, size))
+            step = self.measured(smaller, Step.of(smaller))
+            if step.expected_rise > TRUSTED * self.tolerance or step.train_error > start + TRUSTED * self.tolerance:
+                return tree
+            if not (wanted := _fewer_nodes(step)):
+                return smaller
+            tree, size = smaller, wanted
 
 
 def _fewer_trees(step: Step) -> Step | None:
