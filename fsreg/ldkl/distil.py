@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fsreg.data.dataset import Matrix
 from fsreg.errors import FsregError
@@ -14,19 +13,19 @@ from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.prune import TOLERANCE
-from fsreg.ldkl.teachers import GivenTeacher, KernelTeacher, RbfTeacher
+from fsreg.ldkl.teachers import Committee, GivenTeacher, KernelTeacher, RbfTeacher, Teacher, TreesTeacher
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import is_compiled
 from fsreg.ldkl.training.trials import completed
-from fsreg.ldkl.training.points import mixtures
+from fsreg.ldkl.training.points import mixtures, stacked
 from fsreg.ldkl.training.pruning import Pruner
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
-from fsreg.ldkl.training.start import balanced_tree
+from fsreg.ldkl.training.start import first_trees
 from fsreg.registry import AUTO, Options
 from fsreg.search.folds import Fold
-from fsreg.search.kept_fits import HeldOut
+from fsreg.search.kept_fits import HeldOut, kept_held_out
 from fsreg.search.monitor import Monitor
 from fsreg.search.search import Outcome, conformal_of, search
 from fsreg.search.trials import Trial
@@ -38,7 +37,7 @@ POINTS_FOR_A_ROW, MOST_POINTS, MOST_VALUES = 30, 500_000, 50_000_000
 # The share of the points that the student does not see, and is pruned by.
 HELD_SHARE = 0.1
 # Generated points are spread already, so they get less of the noise that the rows alone would.
-NOISE_SHARE = 0.7
+NOISE_SHARE = 0.8
 LENGTH = 2
 
 
@@ -73,7 +72,7 @@ class Distilled(Outcome):
 def distil(
     space: Workspace, monitor: Monitor | None = None, options: Distillation | None = None, teacher: Any = None
 ) -> Distilled:
-    """`teacher` is a fitted scikit-learn model that takes the raw rows, or None for an RBF-SVM."""
+    """`teacher` is a fitted scikit-learn model that takes the raw rows, or None for an RBF-SVM and a larger sum of trees."""
     monitor, options = monitor or Monitor(), options or Distillation()
     if not isinstance(space.settings.model, LDKLConfig):
         raise FsregError("distil trains an LDKL tree. Set model=ldkl.")
@@ -87,21 +86,30 @@ def distil(
     # The comparison needs held-out rows, even where nothing else does.
     space.settings = dataclasses.replace(space.settings, early_stopping=True)
     direct, started = search(space, monitor.part(0, 0.3)), time.monotonic()
-    folds, results = space.folds[: direct.best.folds], []
+    folds, best = space.folds[: direct.best.folds], direct.best
+
+    def tried(results: list[HeldOut]) -> Trial:
+        scored = score(space, folds, [result.outputs for result in results])
+        return dataclasses.replace(Trial.of(best.candidate, best.strength, scored, folds, results), settled=best.settled)
+
+    if best.candidate.is_rough and best.spec.model.steps == AUTO:
+        # The search's fits were short, and the student's will not be.
+        problems = [space.problem(best.candidate.preprocess, best.candidate.mix, fold) for fold in folds]
+        best = tried([kept_held_out(best.spec, problem, "direct fit", monitor.part(0.3, 0.3)) for problem in problems])
+    results = []
     for i, fold in enumerate(folds):
         monitor.report("distilling", 0.3 + 0.4 * i / len(folds))
         # A teacher that had seen the held-out rows would pass their labels on.
         refitted = given and given.refitted(space.X[fold.train], space.data.take(fold.train).y)  # type: ignore[arg-type]
-        held = space.prepared(direct.best.candidate.preprocess, fold)[2]
-        results.append(HeldOut(Walker(_student(space, direct.best, fold, options, refitted))(held.X)))
-    scored = score(space, folds, [result.outputs for result in results])
-    trial = Trial.of(direct.best.candidate, direct.best.strength, scored, folds, results)
+        held = space.prepared(best.candidate.preprocess, fold)[2]
+        results.append(HeldOut(Walker(_student(space, best, fold, options, refitted))(held.X)))
+    trial = tried(results)
     figures = {
         name: {"loss": its.loss, "error": its.error}
-        for name, its in (("direct", direct.best), ("distilled", trial))
+        for name, its in (("direct", best), ("distilled", trial))
     }
     outcome, kept = direct, "direct"
-    if trial.loss < direct.best.loss:
+    if trial.loss < best.loss:
         monitor.report("distilling from all the rows", 0.7)
         student = _student(space, trial, space.everything, options, given)
         weights, (steps, rows, _) = (
@@ -129,11 +137,14 @@ def _student(
     """A balanced or grown tree that has learnt from the fold's rows and from points among them, pruned."""
     steps, rows, _ = space.prepared(trial.candidate.preprocess, fold)
     problem, seed = space.problem(trial.candidate.preprocess, None, fold), space.settings.seed
-    kind, rng = RbfTeacher if is_compiled(problem.task) else KernelTeacher, np.random.default_rng(seed)
-    teacher = given or kind(rows, problem.task, options.teacher_rows, seed)
+    recipe, rng = recipe_of(trial.spec, problem), np.random.default_rng(seed)
+    teacher: Teacher
     if is_compiled(problem.task):
         real = TrainSet.of(problem)
+        recipe = completed(recipe, real)
+        teacher = given or Committee(RbfTeacher(rows, problem.task, options.teacher_rows, seed), TreesTeacher(real, recipe))
     else:
+        teacher = given or KernelTeacher(rows, problem.task, options.teacher_rows, seed)
         real = dataclasses.replace(
             TrainSet.imitating(problem, teacher.targets(space.X[fold.train], rows.X)), y=None
         )
@@ -147,23 +158,15 @@ def _student(
     mixing = mixtures(rows.X, count, rng)
     raw = _within_range(mixing @ space.X[fold.train], space.X[fold.train])
     points = steps.transform(raw)
-    train_set = dataclasses.replace(
-        real,
-        X=np.vstack([points, real.X])
-        if isinstance(points, np.ndarray)
-        else sparse.vstack([points, real.X], "csr"),
-        targets=np.vstack([teacher.targets(raw, points), real.targets], dtype=np.float32),
-        weights=np.append(np.ones(count, np.float32), real.weights),
-    )
+    targets, weights = teacher.targets(raw, points), np.ones(count, np.float32)
+    train_set = stacked(dataclasses.replace(real, X=points, targets=targets, weights=weights), real)
     cut = int(HELD_SHARE * count)
     train_set, held = train_set.take(np.arange(cut, len(train_set))), train_set.take(np.arange(cut))
-    recipe = completed(recipe_of(trial.spec, problem), real)
+    recipe = completed(recipe, real)
     recipe = dataclasses.replace(recipe, steps=LENGTH * recipe.steps, noise=NOISE_SHARE * (recipe.noise or 0))
     if recipe.model.grow:
         return list(grow(train_set, recipe, recipe.model.grow, rng))[-1]
-    tree = Descent(
-        balanced_tree(train_set, int(recipe.model.depth), recipe.model.sigma, rng), train_set, recipe, rng
-    ).run()
+    tree = Descent(first_trees(train_set, recipe, rng), train_set, recipe, rng).run()
     return Pruner(tree, train_set, recipe, options.tolerance).search(held)[0]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn import base, svm
@@ -11,8 +11,16 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from fsreg.data.dataset import Matrix
 from fsreg.data.targets import splits
 from fsreg.errors import FsregError
+from fsreg.inference.ldkl.predictor import Walker
+from fsreg.ldkl.configs import MOST_SUMMED, LDKLConfig
+from fsreg.ldkl.shapes import usual_trees
+from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.losses import held_out_losses
+from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.ldkl.training.start import first_trees
+from fsreg.ldkl.training.trials import completed
 from fsreg.registry import AUTO
+from fsreg.settings import Training
 from fsreg.tasks.base import Task
 from fsreg.tasks.classification.task import MARGIN_LOGIT
 from fsreg.training.problem import Examples
@@ -25,6 +33,35 @@ GAMMAS = 2.0 ** np.arange(-1, 6)
 KERNEL_GAMMAS, PENALTIES, LANDMARKS = 4.0 ** np.arange(-1, 3), (3.0, 0.5, 0.1, 0.02, 0.003), 500
 
 MACHINES = {"classifier": svm.SVC, "regressor": svm.SVR}
+
+
+class Teacher(Protocol):
+    def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray: ...
+
+
+class Committee:
+    """The mean of teachers that err in different places."""
+
+    def __init__(self, *members: Teacher) -> None:
+        self.members = members
+
+    def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray:
+        return np.mean([member.targets(raw, preprocessed) for member in self.members], axis=0)
+
+
+class TreesTeacher:
+    """A sum of trees that no budget limits: at least as deep as the student's, and twice as many."""
+
+    def __init__(self, rows: TrainSet, student: Recipe) -> None:
+        depth, n_outputs = max(int(student.model.depth), LDKLConfig.depth), rows.targets.shape[1]
+        trees = max(usual_trees(depth, rows.X.shape[1], n_outputs), min(2 * student.trees, MOST_SUMMED))
+        model = LDKLConfig(depth, trees, noise=student.noise or 0, steps=student.model.steps)
+        recipe = Recipe.of(model, Training(seed=student.training.seed), rows.X.shape, n_outputs=n_outputs)
+        recipe, rng = completed(recipe, rows), np.random.default_rng(student.training.seed)
+        self.task, self.predict = rows.task, Walker(Descent(first_trees(rows, recipe, rng), rows, recipe, rng).run())
+
+    def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray:
+        return self.task.soft_predictions(self.predict(preprocessed))
 
 
 class RbfTeacher:
