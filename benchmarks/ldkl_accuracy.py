@@ -1,70 +1,73 @@
-"""LDKL's accuracy and cost: python benchmarks/ldkl_accuracy.py [TASK ...] [--parts direct ...]
+"""LDKL's accuracy and cost: python benchmarks/ldkl_accuracy.py [TASK ...] [--parts sum one_tree ...]
 
-Every task gets its recipe: LDKL's defaults at the authors' depth, on unscaled rows. Fit times are CPU seconds
-of one thread, and take in every choice that the fit makes.
+Every task gets LDKL's defaults on unscaled rows: at the authors' depth, or in the part `plain` at the default one.
+Fit times are CPU seconds of one thread, and take in every choice that the fit makes.
 """
 
 import argparse
 import time
-import timeit
 from typing import Any
 
 import numba
 import numpy as np
-from ldkl_tasks import TASKS, record
+from ldkl_tasks import TASKS, record, record_mean, row_ns
 from threadpoolctl import threadpool_limits
 
 from fsreg import LDKLClassifier
 
+PARTS: dict[str, dict[str, Any]] = {"sum": {}, "one_tree": {"trees": 1}, "plain": {"depth": 3}}
+
 
 def measured(model: LDKLClassifier, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    seconds = min(timeit.repeat(lambda: model.decision_function(X), number=1, repeat=20))
-    return {"accuracy": 100 * model.score(X, y), "row_ns": 1e9 * seconds / len(X), "nodes": len(model.tree_)}
+    figures = {"accuracy": 100 * model.score(X, y), "row_ns": row_ns(model.decision_function, X)}
+    return figures | {"nodes": len(model.tree_), "trees": len(model.tree_.roots)}
 
 
-def record_mean(task: str, method: str, runs: list[dict[str, Any]]) -> None:
-    means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
-    record(task, method, **means, seeds=runs)
+def warm_up(X: np.ndarray, y: np.ndarray) -> None:
+    """So that no fit pays for compiling."""
+    LDKLClassifier(1, options={"model.steps": 2}).fit(X[:1000], y[:1000])
+    LDKLClassifier(5, options={"model.steps": 2}).fit(X[:1000], y[:1000])
 
 
 def run(task: str, parts: list[str], seeds: int) -> None:
     X, y, X_test, y_test = TASKS[task].load()
-    runs: dict[str, list[dict[str, Any]]] = {"ldkl": [], "ldkl_pruned": [], "ldkl_distil": []}
-    # So that no fit pays for compiling.
-    LDKLClassifier(1).fit(X[:200], y[:200] == y[0])
-    for seed in range(seeds):
-        model, start = LDKLClassifier(TASKS[task].depth, random_state=seed), time.process_time()
-        if "direct" in parts or "prune" in parts:
-            model.fit(X, y)
-            runs["ldkl"].append({"fit_s": time.process_time() - start} | measured(model, X_test, y_test))
-        if "prune" in parts:
-            start, pruned = time.process_time(), model.prune(X, y)
-            runs["ldkl_pruned"].append(
-                {"fit_s": time.process_time() - start} | measured(pruned, X_test, y_test)
+    warm_up(X, y)
+    depth = TASKS[task].depth
+    for part in (part for part in PARTS if part in parts and (part != "plain" or depth != 3)):
+        runs = []
+        for seed in range(seeds):
+            model, start = (
+                LDKLClassifier(**{"depth": depth} | PARTS[part], random_state=seed),
+                time.process_time(),
             )
-        if "distil" in parts:
-            start, model = time.process_time(), model.distil(X, y)
-            spent = {"fit_s": time.process_time() - start, "kept": model.distillation_["kept"] == "distilled"}
-            runs["ldkl_distil"].append(spent | measured(model, X_test, y_test))
-    for method, results in runs.items():
-        if results:
-            record_mean(task, method, results)
-    if "depths" in parts:
-        models = [
-            LDKLClassifier(depth, random_state=0).fit(X, y) for depth in range(0, TASKS[task].depth + 1, 2)
-        ]
-        record(task, "ldkl_depths", depths=[measured(model, X_test, y_test) for model in models])
+            model.fit(X, y)
+            runs.append({"fit_s": time.process_time() - start} | measured(model, X_test, y_test))
+        record_mean(task, f"ldkl_{part}", runs)
+    if "threads" in parts:
+        for part in ("one_tree", "sum"):
+            model = LDKLClassifier(depth, **PARTS[part], random_state=0)
+            one, two = np.min(
+                [[wall_seconds(model, X, y, count) for count in (1, 2)] for _ in range(2)], axis=0
+            )
+            record(task, f"ldkl_{part}_threads", one_s=one, two_s=two, ratio=one / two)
+
+
+def wall_seconds(model: LDKLClassifier, X: np.ndarray, y: np.ndarray, threads: int) -> float:
+    numba.set_num_threads(threads)
+    with threadpool_limits(threads, "blas"):
+        start = time.perf_counter()
+        model.fit(X, y)
+    numba.set_num_threads(1)
+    return time.perf_counter() - start
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    parser.add_argument(
-        "--parts", nargs="+", default=["direct"], choices=["direct", "prune", "distil", "depths"]
-    )
+    parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=[*PARTS, "threads"])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     numba.set_num_threads(1)
-    with threadpool_limits(1):
+    with threadpool_limits(1, "blas"):
         for name in arguments.tasks:
             run(name, arguments.parts, arguments.seeds)

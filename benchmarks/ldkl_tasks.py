@@ -2,6 +2,8 @@
 
 import functools
 import json
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,8 +32,16 @@ class Task:
     def depth(self) -> int:
         return self.settings.model.depth
 
-    def load(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def load(self) -> tuple[np.ndarray, ...]:
         """Unscaled float32 training rows and their labels, then the test rows and theirs."""
+        # Reading mnist takes longer than fitting it.
+        path = RESULTS / "rows" / f"{self.file}{'.all' * bool(self.changes)}.npz"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.savez(path, *self._read())
+        return tuple(np.load(path).values())
+
+    def _read(self) -> tuple[np.ndarray, ...]:
         data = self.settings.data.build(0)
         X, y, test = np.asarray(data.X, np.float32), np.unique(data.y, return_inverse=True)[1], data.is_test
         order = np.random.default_rng(0).permutation(np.flatnonzero(~test))
@@ -51,11 +61,27 @@ TASKS = {
 }
 
 
+BINARY = list(TASKS)[:6]
+
+
+def row_ns(predict: Callable[[np.ndarray], Any], X: np.ndarray) -> float:
+    """The best of up to 50 calls, or of as many as a second allows."""
+    times: list[float] = []
+    while len(times) < 50 and sum(times) < 1:
+        times += timeit.repeat(lambda: predict(X), number=1, repeat=1)
+    return 1e9 * min(times) / len(X)
+
+
+def record_mean(task: str, method: str, runs: list[dict[str, Any]]) -> None:
+    means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
+    record(task, method, **means, seeds=runs)
+
+
 def record(task: str, method: str, **figures: Any) -> None:
     """Keep one result, so that the slow parts can run one at a time."""
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / f"{task}.{method}.json").write_text(json.dumps(figures))
-    print(task, method, figures, flush=True)
+    print(task, method, {key: value for key, value in figures.items() if key != "seeds"}, flush=True)
 
 
 def recorded(task: str, method: str) -> dict[str, Any] | None:

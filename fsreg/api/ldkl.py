@@ -21,7 +21,18 @@ from fsreg.ldkl.prune import TOLERANCE, prune, tree_of
 from fsreg.registry import AUTO
 from fsreg.tasks.labelled import labelled
 
-_MODEL_PARAMETERS = ("depth", "trees", "max_bytes", "max_multiplications", "max_ns", "grow", "sigma", "lambda_w", "lambda_v", "lambda_theta")
+_MODEL_PARAMETERS = (
+    "depth",
+    "trees",
+    "max_bytes",
+    "max_multiplications",
+    "max_ns",
+    "grow",
+    "sigma",
+    "lambda_w",
+    "lambda_v",
+    "lambda_theta",
+)
 
 
 # The dataclass only writes the constructor, from which scikit-learn reads the parameters.

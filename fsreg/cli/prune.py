@@ -131,7 +131,11 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         )
         for name, its in (("before", before), ("pruned", after))
     )
-    terminal.show(terminal.table(("", "trees", "nodes", "depth", "bytes", "multiplications", f"test {title_of(error)}"), rows))
+    terminal.show(
+        terminal.table(
+            ("", "trees", "nodes", "depth", "bytes", "multiplications", f"test {title_of(error)}"), rows
+        )
+    )
     terminal.console.print(f"The model, result.json and the plots are in {out}")
     return figures_of(result)
 

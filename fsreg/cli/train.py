@@ -45,7 +45,9 @@ def run(config: dict[str, Any], out: Path) -> dict[str, Any]:
         (out / SUSPECTS).unlink(missing_ok=True)
         if suspects := result["suspect_labels"]:
             write_suspects(out / SUSPECTS, suspects["rows"])
-        details = diagnostics.of_run(finished) | model_plots(model, finished.space.data, finished.outcome.trials)
+        details = diagnostics.of_run(finished) | model_plots(
+            model, finished.space.data, finished.outcome.trials
+        )
         write_text(out / "report.html", training_page(result | details))
         write_json(out / "result.json", result)
     terminal.show_run(result)

@@ -79,7 +79,11 @@ class LDKLConfig(ModelConfig):
         valid = self.trees == AUTO if isinstance(self.trees, str) else 1 <= self.trees <= MOST_SUMMED
         self.require("trees", valid, f"auto or between 1 and {MOST_SUMMED}")
         share = self.tree_dropout
-        self.require("tree_dropout", share == AUTO if isinstance(share, str) else 0 <= share < 1, "auto, or from 0 up to 1")
+        self.require(
+            "tree_dropout",
+            share == AUTO if isinstance(share, str) else 0 <= share < 1,
+            "auto, or from 0 up to 1",
+        )
         self.require("trees", not self.grow or self.trees in (AUTO, 1), "1 with model.grow")
         for option in ("max_bytes", "max_multiplications", "max_ns", "grow"):
             self.require(option, getattr(self, option) is None or getattr(self, option) > 0, "positive")
@@ -140,13 +144,17 @@ class LDKLConfig(ModelConfig):
             subject = "A tree" if self.fewest_trees == 1 else f"A sum of {self.trees} trees"
             raise FsregError(f"{subject} of depth {depths[0]} takes {excess}. {fix}.")
         most = min((n_rows // ROWS_IN_A_LEAF).bit_length() - 1, DEEPEST_TRIED) if is_open else 0
-        while depths[-1] < most and not self._excess(Shape(depths[-1] + 1, self.fewest_trees), n_features, n_outputs):
+        while depths[-1] < most and not self._excess(
+            Shape(depths[-1] + 1, self.fewest_trees), n_features, n_outputs
+        ):
             depths.append(depths[-1] + 1)
         return depths
 
     def _most_trees(self, depth: int, n_features: int, n_outputs: int) -> int:
         counts = range(2, MOST_TREES + 1)
-        return 1 + bisect.bisect(counts, False, key=lambda k: bool(self._excess(Shape(depth, k), n_features, n_outputs)))
+        return 1 + bisect.bisect(
+            counts, False, key=lambda k: bool(self._excess(Shape(depth, k), n_features, n_outputs))
+        )
 
     def _excess(self, shape: Shape, n_features: int, n_outputs: int) -> str:
         """How this shape breaks a budget; empty if it does not."""

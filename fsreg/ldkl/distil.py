@@ -90,12 +90,16 @@ def distil(
 
     def tried(results: list[HeldOut]) -> Trial:
         scored = score(space, folds, [result.outputs for result in results])
-        return dataclasses.replace(Trial.of(best.candidate, best.strength, scored, folds, results), settled=best.settled)
+        return dataclasses.replace(
+            Trial.of(best.candidate, best.strength, scored, folds, results), settled=best.settled
+        )
 
     if best.candidate.is_rough and best.spec.model.steps == AUTO:
         # The search's fits were short, and the student's will not be.
         problems = [space.problem(best.candidate.preprocess, best.candidate.mix, fold) for fold in folds]
-        best = tried([kept_held_out(best.spec, problem, "direct fit", monitor.part(0.3, 0.3)) for problem in problems])
+        best = tried(
+            [kept_held_out(best.spec, problem, "direct fit", monitor.part(0.3, 0.3)) for problem in problems]
+        )
     results = []
     for i, fold in enumerate(folds):
         monitor.report("distilling", 0.3 + 0.4 * i / len(folds))
@@ -105,8 +109,7 @@ def distil(
         results.append(HeldOut(Walker(_student(space, best, fold, options, refitted))(held.X)))
     trial = tried(results)
     figures = {
-        name: {"loss": its.loss, "error": its.error}
-        for name, its in (("direct", best), ("distilled", trial))
+        name: {"loss": its.loss, "error": its.error} for name, its in (("direct", best), ("distilled", trial))
     }
     outcome, kept = direct, "direct"
     if trial.loss < best.loss:
@@ -142,7 +145,9 @@ def _student(
     if is_compiled(problem.task):
         real = TrainSet.of(problem)
         recipe = completed(recipe, real)
-        teacher = given or Committee(RbfTeacher(rows, problem.task, options.teacher_rows, seed), TreesTeacher(real, recipe))
+        teacher = given or Committee(
+            RbfTeacher(rows, problem.task, options.teacher_rows, seed), TreesTeacher(real, recipe)
+        )
     else:
         teacher = given or KernelTeacher(rows, problem.task, options.teacher_rows, seed)
         real = dataclasses.replace(

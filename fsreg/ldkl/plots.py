@@ -99,7 +99,9 @@ def plot_tree(model: SavedModel, X: Any) -> Any:
     across = np.argsort(np.argsort(owners + (tree.nodes + 1.5) / 2.0**levels)) + 2 * owners
     places, scale = np.column_stack([across, levels]), len(tree.roots) ** -0.5
     edges = np.stack([places[parents_of(tree.nodes)[levels > 0]], places[levels > 0]], axis=1)
-    axes.add_collection(LineCollection(list(edges), colors="0.65", linewidths=0.4 + 6 * scale * shares[levels > 0], zorder=1))
+    axes.add_collection(
+        LineCollection(list(edges), colors="0.65", linewidths=0.4 + 6 * scale * shares[levels > 0], zorder=1)
+    )
     least = min(2000 / len(tree), 30)
     faces = np.where(shares > 0, BLUE, "white").tolist()
     axes.scatter(across, levels, s=least + 400 * scale**2 * shares, c=faces, edgecolors=BLUE, linewidths=0.5)
@@ -120,13 +122,20 @@ def plot_tree(model: SavedModel, X: Any) -> Any:
 
 
 def plot_costs(
-    series: Mapping[str, Sequence[tuple[float, float]]], cost: str, quality: str, axes: Axes | None = None, joined: bool = True
+    series: Mapping[str, Sequence[tuple[float, float]]],
+    cost: str,
+    quality: str,
+    axes: Axes | None = None,
+    joined: bool = True,
 ) -> Any:
     """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line unless `joined` is false."""
     axes = axes or _axes()
     for (name, points), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
         axes.plot(
-            *zip(*points, strict=True), marker=marker, label=name, linestyle="-" if joined and len(points) > 1 else ""
+            *zip(*points, strict=True),
+            marker=marker,
+            label=name,
+            linestyle="-" if joined and len(points) > 1 else "",
         )
     axes.set(xscale="log", xlabel=cost, ylabel=quality)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -147,8 +156,15 @@ def plot_trade(model: SavedModel, trials: Sequence[Trial]) -> Figure | None:
     error = model.task.config.error
     is_rate = error == "error"
     costs = {shape: config.cost(shape, tree.n_features, tree.n_outputs) for shape in best}
-    points = {shape: (costs[shape][1], 100 * (1 - its.error) if is_rate else its.error) for shape, its in best.items()}
-    name, axes, chosen = next(iter(costs.values()))[0], _axes(9), Shape(int(config.depth), config.fewest_trees)
+    points = {
+        shape: (costs[shape][1], 100 * (1 - its.error) if is_rate else its.error)
+        for shape, its in best.items()
+    }
+    name, axes, chosen = (
+        next(iter(costs.values()))[0],
+        _axes(9),
+        Shape(int(config.depth), config.fewest_trees),
+    )
     series = {"tried": list(points.values()), "chosen": [points[chosen]] if chosen in points else []}
     quality = "held-out accuracy, %" if is_rate else f"held-out {title_of(error)}"
     if budget := config.max_multiplications or config.max_bytes:
@@ -158,7 +174,9 @@ def plot_trade(model: SavedModel, trials: Sequence[Trial]) -> Figure | None:
         label = f"{shape.trees} of depth {shape.depth}"
         axes.annotate(label, point, (-6, 4), textcoords="offset points", fontsize=8, ha="right")
     axes.margins(x=0.15, y=0.1)
-    axes.set_title("The trees that were tried" + ", in short fits" * best[next(iter(best))].candidate.is_rough)
+    axes.set_title(
+        "The trees that were tried" + ", in short fits" * best[next(iter(best))].candidate.is_rough
+    )
     return cast(Figure, axes.figure)
 
 

@@ -58,7 +58,10 @@ class TreesTeacher:
         model = LDKLConfig(depth, trees, noise=student.noise or 0, steps=student.model.steps)
         recipe = Recipe.of(model, Training(seed=student.training.seed), rows.X.shape, n_outputs=n_outputs)
         recipe, rng = completed(recipe, rows), np.random.default_rng(student.training.seed)
-        self.task, self.predict = rows.task, Walker(Descent(first_trees(rows, recipe, rng), rows, recipe, rng).run())
+        self.task, self.predict = (
+            rows.task,
+            Walker(Descent(first_trees(rows, recipe, rng), rows, recipe, rng).run()),
+        )
 
     def targets(self, raw: Matrix, preprocessed: Matrix) -> np.ndarray:
         return self.task.soft_predictions(self.predict(preprocessed))

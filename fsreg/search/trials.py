@@ -79,7 +79,9 @@ class Trial:
             history=tuple(fits[0].history),
             converged=all(fit.converged for fit in fits),
             held_out=_sample(folds, fits),
-            settled={key: statistics.median_high(fit.settled[key] for fit in fits) for key in fits[0].settled},
+            settled={
+                key: statistics.median_high(fit.settled[key] for fit in fits) for key in fits[0].settled
+            },
         )
 
     @property

@@ -163,7 +163,9 @@ class Spec:
 
     def settling(self, options: dict[str, Any]) -> "Spec":
         """With the choices of `Fitted.settled` in its model."""
-        return dataclasses.replace(self, model=dataclasses.replace(self.model, **options)) if options else self
+        return (
+            dataclasses.replace(self, model=dataclasses.replace(self.model, **options)) if options else self
+        )
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,11 @@ from fsreg.errors import FsregError
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.ldkl.configs import LDKLConfig, LDKLSolverConfig, balanced_bytes
-from fsreg.ldkl.training import pruning
+from fsreg.ldkl.training import cutting
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import SIGMOID, row_losses
 from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
-from fsreg.ldkl.training.solver import recipe_of
 from fsreg.priors.prior import Prior
 from fsreg.regularisers.configs import DropoutConfig, L2Config, NoneConfig
 from fsreg.settings import Optimiser, Training
@@ -78,10 +77,12 @@ def test_reg_l2_is_the_three_lambdas_at_twice_its_strength():
 
 def test_held_out_rows_stop_a_fit_that_does_them_harm_and_a_refit_stops_there_too():
     contrary = problem(held=(X[800:], 1 - y[800:]))
-    tree, fitted = solved(contrary)
+    tree, fitted = solved(contrary, noise=0.08)
     assert fitted.stopped_at < 0.2
     assert fitted.history[-1]["step"] < 400
-    np.testing.assert_array_equal(solved(problem(), stop_at=fitted.stopped_at)[0].planes, tree.planes)
+    np.testing.assert_array_equal(
+        solved(problem(), stop_at=fitted.stopped_at, noise=0.08)[0].planes, tree.planes
+    )
     assert solved(contrary, Training(early_stopping=False))[1].stopped_at == 1
     assert solved(problem(held=(X[:800], y[:800])), noise=0)[1].stopped_at == 1
 
@@ -126,24 +127,14 @@ def test_a_nodes_gain_is_the_loss_that_cutting_it_adds():
     def loss(tree):
         return row_losses(SIGMOID, Walker(tree)(train_set.X), train_set.targets).sum()
 
-    gains = pruning.gains(tree, train_set)
+    gains = cutting.gains(tree, train_set)
     for subtree in ([3], [6], [1, 3, 4]):
         without = tree.keep(~np.isin(tree.nodes, subtree))
         assert loss(without) - loss(tree) == pytest.approx(gains[subtree].sum(), abs=0.01)
     for size in range(1, 8):
-        nodes = pruning.cut(tree, train_set, size).nodes
+        nodes = cutting.fewer_nodes(tree, train_set, size).nodes
         assert len(nodes) <= size
         assert set((nodes[1:] - 1) // 2) <= set(nodes)
-
-
-def test_a_tree_is_refitted_where_its_twin_did_without_by_luck():
-    rows = problem()
-    tree, train_set = solved(rows, depth=5)[0], TrainSet.of(rows)
-    recipe = completed(recipe_of(Spec(LDKLConfig(steps=400), NoneConfig(), Training()), rows), train_set)
-    steps = [pruning.Step(63, False, 0, 0, True), pruning.Step(3, False, 0, 0.5, True)]
-    replayed = pruning.replay(tree, train_set, recipe, steps, 0.002)
-    assert len(replayed) <= 3
-    assert accuracy(replayed) > accuracy(pruning.cut(tree, train_set, 3)) + 0.02
 
 
 def test_auto_depth_keeps_to_its_budgets():

@@ -196,7 +196,10 @@ def walk_dense(X: Any, planes: Any, children: Any, trees: Any, tables: Any, affi
     A row of `trees` has a root, its depth and any ways out of the `tables`, below which visits cannot be sorted.
     """
     n_units, n_outputs = planes.shape[1], scores.shape[1]
-    groups, height = 0 if tables is None else min(len(X) // GROUP + 1, BLOCK // GROUP), X.shape[1] + LANES - 1 & -LANES
+    groups, height = (
+        0 if tables is None else min(len(X) // GROUP + 1, BLOCK // GROUP),
+        X.shape[1] + LANES - 1 & -LANES,
+    )
     size = (n_units + n_outputs + 1) * BLOCK
     memory = np.empty(size + groups * height * GROUP + 13 * LANES, np.float32)
     memory = memory[-np.int64(memory.ctypes.data // 4) % LANES :]

@@ -99,9 +99,7 @@ class LDKLPredictor(Walker):
 def row_ns(walker: Walker, X: np.ndarray) -> float:
     """Time one thread on these dense rows, and return the best time in nanoseconds per row."""
     rows, scores = _for_kernel(X), np.empty((len(X), walker.n_outputs))
-    walk = functools.partial(
-        walk_dense, rows, *walker.layout, walker.affine, scores
-    )
+    walk = functools.partial(walk_dense, rows, *walker.layout, walker.affine, scores)
     return 1e9 * min(timeit.repeat(walk, number=1, repeat=20)) / len(rows)
 
 

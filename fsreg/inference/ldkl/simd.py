@@ -280,7 +280,9 @@ def transpose(typing: Any, source: Any, places: Any, shape: Any, target: Any, ta
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        (first, stride), (height, width), (to, step) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 2, 4))
+        (first, stride), (height, width), (to, step) = (
+            cgutils.unpack_tuple(builder, args[i]) for i in (1, 2, 4)
+        )
         number, width = first.type, builder.trunc(width, ir.IntType(32))
         last, vectors = builder.sub(height, number(1)), []
         for row in map(number, range(LANES)):

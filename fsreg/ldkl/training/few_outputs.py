@@ -47,7 +47,12 @@ def take_slopes(batch: Batch, visits: Visits, n_levels: int) -> None:
 
 @inlined
 def _plus(sums: Any, x: Any, factors: Any) -> Any:
-    return sums[0] + x * factors[0], sums[1] + x * factors[1], sums[2] + x * factors[2], sums[3] + x * factors[3]
+    return (
+        sums[0] + x * factors[0],
+        sums[1] + x * factors[1],
+        sums[2] + x * factors[2],
+        sums[3] + x * factors[3],
+    )
 
 
 @inlined
@@ -58,7 +63,9 @@ def _put(gradient: Any, unit: int, j: int, sums: Any) -> None:
 
 
 @inlined
-def _sum_columns(batch: Batch, visits: Visits, run: int, gradient: Any, unit: int, j: int, vectors: int) -> None:
+def _sum_columns(
+    batch: Batch, visits: Visits, run: int, gradient: Any, unit: int, j: int, vectors: int
+) -> None:
     """Three units, and up to four vectors of columns. `vectors` is a constant, so the tests on it cost nothing."""
     units, X = visits.units, batch.dense
     a = b = c = d = splat(0), splat(0), splat(0), splat(0)

@@ -8,7 +8,19 @@ from typing import Any
 import numpy as np
 
 from fsreg.errors import FsregError
-from fsreg.inference.ldkl.simd import LANES, above, exp, inlined, kernel, load, log, maximum, padded, splat, store
+from fsreg.inference.ldkl.simd import (
+    LANES,
+    above,
+    exp,
+    inlined,
+    kernel,
+    load,
+    log,
+    maximum,
+    padded,
+    splat,
+    store,
+)
 from fsreg.registry import AUTO
 from fsreg.tasks.base import Task
 from fsreg.tasks.classification import losses as margins

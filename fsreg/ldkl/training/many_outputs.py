@@ -63,7 +63,9 @@ def _multiply_eight(planes: Any, first: int, X: Any, visits: Visits, place: Any,
     a, c = (bias, bias, bias, bias), (more, more, more, more)
     sums = a, a, c, c
     for j in range(n_features):
-        sums = _outer(sums, planes, first + j * width + unit, _values(X, low, j), _values(X, high, j), is_pair)
+        sums = _outer(
+            sums, planes, first + j * width + unit, _values(X, low, j), _values(X, high, j), is_pair
+        )
     _put(visits.by_visit, i * width + unit, sums, is_pair)
 
 
@@ -178,12 +180,16 @@ def update(tree: Nodes, node: int, rule: Rule, gradient: Any, now: Any) -> None:
         for j in range(bias):
             tree.centre[node, j] += (gradient[j, -1] - tree.centre[node, j] * gradient[bias, -1]) * share
     for unit in range(0, width, LANES):
-        moves = 1 - one_at(np.int32(width - 1 - unit)) - one_at(np.int32(-1 if router_moves else THETA - unit))
+        moves = (
+            1 - one_at(np.int32(width - 1 - unit)) - one_at(np.int32(-1 if router_moves else THETA - unit))
+        )
         pace = moves * load(tree.paces, node * width + unit) * correction if rule.is_adam else moves
         its = pace, load(rule.lambdas, unit) * moves * passed, load(rule.decays, unit) * moves * rate
         start, shift, pushed = node * height * width + unit, splat(0), load(gradient, bias * width + unit)
         for j in range(bias + 1):
             centre, rates = tree.centre[node, j], rule.rates[j] * rate
             slope = load(gradient, j * width + unit) - pushed * centre
-            shift += centre * move(tree, start + j * width, slope, rule.penalised[j], rates, its, rule.is_adam)
+            shift += centre * move(
+                tree, start + j * width, slope, rule.penalised[j], rates, its, rule.is_adam
+            )
         store(tree.planes, start + bias * width, load(tree.planes, start + bias * width) + shift)

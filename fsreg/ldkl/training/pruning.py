@@ -99,7 +99,9 @@ class Pruner:
         """The rows with targets that the whole tree's outputs fit exactly, so that its calibration still holds."""
         outputs, task = self.predict(rows.X), self.task
         if task.needs_calibration and is_compiled(task):
-            plain = dataclasses.replace(task, scale=np.ones_like(task.scale), offset=np.zeros_like(task.offset))
+            plain = dataclasses.replace(
+                task, scale=np.ones_like(task.scale), offset=np.zeros_like(task.offset)
+            )
             outputs = plain.soft_predictions(outputs)
         return dataclasses.replace(rows, targets=np.float32(outputs), y=None)
 
@@ -193,7 +195,10 @@ class Pruner:
         while True:
             smaller, _ = next(self.attempts(tree, size))
             step = self.measured(smaller, Step.of(smaller))
-            if step.expected_rise > TRUSTED * self.tolerance or step.train_error > start + TRUSTED * self.tolerance:
+            if (
+                step.expected_rise > TRUSTED * self.tolerance
+                or step.train_error > start + TRUSTED * self.tolerance
+            ):
                 return tree
             if not (wanted := _fewer_nodes(step)):
                 return smaller

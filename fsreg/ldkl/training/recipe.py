@@ -24,7 +24,7 @@ EPOCHS, LONG_EPOCHS, FEWEST_EPOCHS = 400, 150, 10
 FEWEST_STEPS, MOST_STEPS, LONGEST_STEPS = 400, 20_000, 40_000
 # A larger batch is quicker for each row, and is taken while it leaves so many steps. A deep tree gains most.
 STEPS_LEFT, STEPS_LEFT_IF_DEEP, DEEP = 8000, 3000, 6
-# A deep tree has weights to spare, and fits the rows in this share of a long run.
+# A deep tree has weights to spare, and fits the rows in this share of a long run. In a sum it sees fewer.
 LENGTH_IF_DEEP = 0.6
 # Where the solver chooses the length, routing turns hard this late, and sharpens this much more slowly at first.
 LATE_HARD_FROM, SLOW_START = 0.97, 1.3
@@ -109,22 +109,29 @@ class Recipe:
     tree_dropout: float | None = 0.0
 
     @classmethod
-    def of(cls, model: LDKLConfig, training: Training, shape: tuple[int, ...], l2: float = 0.0, n_outputs: int = 1) -> Self:
+    def of(
+        cls,
+        model: LDKLConfig,
+        training: Training,
+        shape: tuple[int, ...],
+        l2: float = 0.0,
+        n_outputs: int = 1,
+    ) -> Self:
         n_rows, is_wide, is_sgd = shape[0], 2 * shape[1] > shape[0], training.optimiser.name == "sgd"
         size = min(BATCH_SIZE if isinstance(training.batch_size, str) else training.batch_size, n_rows)
+        is_sum = model.chooses_trees and not (is_sgd or is_wide or model.has_budget)
+        trees = usual_trees(int(model.depth), shape[1], n_outputs) if is_sum else model.fewest_trees
         steps = model.steps
         if isinstance(steps, str):
             steps, least = _usual_steps(n_rows / size, shape[1], is_wide), STEPS_LEFT
             if int(model.depth) >= DEEP:
                 least = STEPS_LEFT_IF_DEEP
-                steps = max(round(LENGTH_IF_DEEP * steps), min(steps, least))
+                steps = max(round(LENGTH_IF_DEEP * steps), min(steps, least)) if trees == 1 else steps
             while training.batch_size == AUTO and not is_sgd and size < LARGEST_BATCH and steps >= 2 * least:
                 size, steps = 2 * size, steps // 2
         # Plain descent is the slides' method, which gets nothing that was not asked for.
         unset = 0.0 if is_sgd else WIDE_NOISE if is_wide else None
         noise = unset if model.noise == AUTO else float(model.noise)
-        is_sum = model.chooses_trees and not (is_sgd or is_wide or model.has_budget)
-        trees = usual_trees(int(model.depth), shape[1], n_outputs) if is_sum else model.fewest_trees
         unset = None if trees > 1 and not is_sgd else 0.0
         dropout = unset if model.tree_dropout == AUTO else float(model.tree_dropout)
         return cls(model, training, size, steps, noise, l2, is_wide, trees=trees, tree_dropout=dropout)

@@ -60,7 +60,9 @@ def _watched(descent: Descent, spec: Spec, held: TrainSet | None, progress: Prog
     options, steps = spec.training.validation, descent.recipe.steps
     interval = options.interval
     if isinstance(interval, str):
-        interval = max(math.ceil(steps / CHECKS), LEAST_INTERVAL, 8 * len(held or ()) // descent.recipe.batch_size)
+        interval = max(
+            math.ceil(steps / CHECKS), LEAST_INTERVAL, 8 * len(held or ()) // descent.recipe.batch_size
+        )
     last, history = max(round(steps * spec.stop_at), 1), []
     best, best_losses, worse_checks = (descent.tree, 0), None, 0
     for step in (*range(interval, last, interval), last):

@@ -11,7 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.inference.ldkl.simd import LANES, inlined, kernel, load, load_first, one_at, prefetch, splat, store, total
+from fsreg.inference.ldkl.simd import (
+    LANES,
+    inlined,
+    kernel,
+    load,
+    load_first,
+    one_at,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 from fsreg.ldkl.training import few_outputs, many_outputs, passes, sparse_rows, tickets
 from fsreg.ldkl.training.losses import to_slopes
 from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums, Visits
@@ -62,7 +73,9 @@ def _copy_labels(few: Any, many: Any, sparse: Any, labels: Any, rows: Any, own: 
 
 
 @inlined
-def _forward(few: Any, many: Any, sparse: Any, tree: Nodes, own: Any, rule: Rule, draws: Any, sharpness: Any) -> Any:
+def _forward(
+    few: Any, many: Any, sparse: Any, tree: Nodes, own: Any, rule: Rule, draws: Any, sharpness: Any
+) -> Any:
     """Fill in the visits and the outputs; a sharpness of 0 routes hard. Returns the numbers of levels and of runs."""
     batch, visits = own
     skip = rule.skip / rule.together if sharpness else 1.0

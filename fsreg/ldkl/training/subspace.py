@@ -63,7 +63,9 @@ class Directions:
     def above(self, noise: float) -> tuple[Matrix, np.ndarray | None]:
         """The rows along the directions to keep, and those as columns; or the rows as they are, and None."""
         X, (n, d) = self.X, self.X.shape
-        if not (noise and isinstance(X, np.ndarray) and MANY_FEATURES <= d <= min(WIDEST, n / ROWS_PER_FEATURE)):
+        if not (
+            noise and isinstance(X, np.ndarray) and MANY_FEATURES <= d <= min(WIDEST, n / ROWS_PER_FEATURE)
+        ):
             return X, None
         values, vectors = self._principal
         # The bias fills the last vector.

@@ -53,10 +53,14 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
 
     if recipe.noise is None:
         is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= MANY_FEATURES
-        noise = _noise(lambda i: losses(NOISES[i], usual.tree_dropout), FIRST_IF_WIDE if is_wide else FIRST_TRIED)
+        noise = _noise(
+            lambda i: losses(NOISES[i], usual.tree_dropout), FIRST_IF_WIDE if is_wide else FIRST_TRIED
+        )
         usual = dataclasses.replace(usual, noise=noise)
     # A short trial favours the quicker learner, so that must be clearly better.
-    if recipe.tree_dropout is None and is_worse(losses(usual.noise, TREE_DROPOUT), losses(usual.noise, 0.0), 3):
+    if recipe.tree_dropout is None and is_worse(
+        losses(usual.noise, TREE_DROPOUT), losses(usual.noise, 0.0), 3
+    ):
         return _with_more_trees(dataclasses.replace(usual, tree_dropout=0.0), train_set)
     return usual
 
@@ -75,4 +79,8 @@ def _noise(losses: Callable[[int], np.ndarray], first: int) -> float:
 def _with_more_trees(recipe: Recipe, train_set: TrainSet) -> Recipe:
     trees = min(2 * recipe.trees, MOST_TREES)
     cost = trees * multiplications(int(recipe.model.depth), train_set.X.shape[1], train_set.targets.shape[1])
-    return dataclasses.replace(recipe, trees=trees) if recipe.model.chooses_trees and cost <= DOUBLED_WITHIN else recipe
+    return (
+        dataclasses.replace(recipe, trees=trees)
+        if recipe.model.chooses_trees and cost <= DOUBLED_WITHIN
+        else recipe
+    )

@@ -34,7 +34,9 @@ def begin(tree: Nodes, node: int, mass: Any, size: Any) -> Any:
     correction = CORRECTIONS[min(tree.updates[node], len(CORRECTIONS) - 1)]
     tree.updates[node] += 1
     share = np.float32(1) / (mass + np.float32(min(MEMORY, tree.updates[node])))
-    tree.router_size[node] = max(tree.router_size[node] + (size - mass * tree.router_size[node]) * share, 1e-6)
+    tree.router_size[node] = max(
+        tree.router_size[node] + (size - mass * tree.router_size[node]) * share, 1e-6
+    )
     return correction, share
 
 
