@@ -79,10 +79,11 @@ def test_only_uneven_trees_store_links():
 
 
 @pytest.mark.parametrize("bits", BITS)
-def test_an_outlier_and_constant_columns_cost_the_other_rows_nothing(bits):
-    X = np.column_stack([SENSORS[:, :3], np.zeros(300), np.full(300, 7.5)])
+@pytest.mark.parametrize("constant", [0, 7.5, 1e6])
+def test_an_outlier_and_a_constant_column_cost_the_other_rows_nothing(constant, bits):
+    X = np.column_stack([np.random.default_rng(0).normal(0, 5000, (300, 4)), np.full(300, constant)])
     saved, spoilt = model_of(LDKLConfig(depth=1), X=X)[0], X.copy()
-    spoilt[0, 0] = 1e7
+    spoilt[0, 0] = 1e11
     model = quantised(saved, spoilt, bits)
     assert change(saved, model, X) < 0.02
     assert model.saturated(spoilt).tolist() == [1, 0, 0, 0, 0]

@@ -44,29 +44,18 @@ class Agreement:
         spread = np.where(floats.std(axis=0) > 0, floats.std(axis=0), np.abs(task.scale) + 1e-30)
         counts = zip(saved.featuriser.names, model.saturated(X).tolist(), saved.is_used, strict=True)
         saturated = {name: count for name, count, is_used in counts if count and is_used}
-        return cls(
-            len(floats),
-            changed,
-            float((np.abs(floats - wholes).mean(axis=0) / spread).max()),
-            saturated,
-            errors,
-        )
+        moved = float((np.abs(floats - wholes).mean(axis=0) / spread).max())
+        return cls(len(floats), changed, moved, saturated, errors)
 
     def warn_of_loss(self, bits: int) -> None:
         often = [name for name, count in self.saturated.items() if count > MOST_CHANGED * self.rows]
+        most = max(MOST_CHANGED * self.rows, 1)
+        is_far = self.moved > MOST_MOVED if self.changed is None else self.changed > most
         if often:
             warn(
                 f"These features saturate in over {MOST_CHANGED:.0%} of the rows: {examples(often)}. "
                 "Check their units, or train on rows that cover their range."
             )
-        elif (
-            self.moved > MOST_MOVED
-            if self.changed is None
-            else self.changed > max(MOST_CHANGED * self.rows, 1)
-        ):
-            fix = (
-                "Try bits=16, or more decimals"
-                if bits == 8
-                else "Try more decimals, or remove extreme outliers"
-            )
-            warn(f"The integer model is not close to the float one. {fix}.")
+        elif is_far:
+            fix = "bits=16, or more decimals" if bits == 8 else "more decimals, or remove extreme outliers"
+            warn(f"The integer model is not close to the float one. Try {fix}.")

@@ -43,10 +43,10 @@ class Inputs:
     ) -> Self:
         """Choose the scales from some rows, and from the planes that will read them."""
         X = np.where(np.isnan(rows), fills, rows)
-        low, high = X.min(axis=0), X.max(axis=0)
-        is_far = (np.maximum(high, -low) > 2 * (high - low)) & (high > low)
-        origin = np.median(X, axis=0) if is_far.any() else np.zeros(X.shape[1])
-        reach = _reach(X - origin)
+        pull = np.sqrt(_shares(planes))
+        needs_offsets = _is_far_from_zero(X, pull).any()
+        origin = np.median(X, axis=0) if needs_offsets else np.zeros(X.shape[1])
+        reach = _reach(X - origin, pull)
         places = _decimals(np.nan_to_num(rows), origin, reach) if decimals is None else decimals
         for j in np.flatnonzero((np.abs(origin) + reach) * 10.0**places > READING_MAX)[:1]:
             raise FsregError(
@@ -57,7 +57,7 @@ class Inputs:
         if bits == 8:
             own = dataclasses.replace(own, shifts=own.shifts + _spare_bits(own.applied(planes)))
         most = places.max()
-        can_share = not is_far.any() and (decimals is None or (places == most).all())
+        can_share = not needs_offsets and (decimals is None or (places == most).all())
         if len(reach) <= MANY_FEATURES or not can_share or reach.max() * 10.0**most > READING_MAX:
             return own
         shared = cls._covering(origin, np.full_like(reach, reach.max()), np.full_like(places, most), fills)
@@ -110,13 +110,30 @@ class Inputs:
         return float(np.sqrt(np.median(errors / np.maximum(squares @ variances, 1e-30))))
 
 
-def _reach(centred: np.ndarray) -> np.ndarray:
+def _shares(planes: np.ndarray) -> np.ndarray:
+    """Each column's mean share of a plane's squared weights."""
+    squares = planes[:, :-1] ** 2
+    return (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)).mean(axis=0) + 1e-100
+
+
+def _is_far_from_zero(X: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    """Mark the columns that would waste bits without an offset. `pull` is the usual size of a column's weights."""
+    sizes, widths = np.abs(X).max(axis=0), np.ptp(X, axis=0)
+    usual = np.median((widths * pull)[widths > 0]) if widths.any() else 0
+    return np.where(widths > 0, sizes > 2 * widths, sizes * pull > 4 * usual)
+
+
+def _reach(centred: np.ndarray, pull: np.ndarray) -> np.ndarray:
     """How far from its origin each input must go before it saturates."""
     sizes = np.sort(np.abs(centred), axis=0)
     usual = sizes[len(sizes) - 1 - np.count_nonzero(sizes, axis=0) // 100, np.arange(sizes.shape[1])]
     reach = HEADROOM * np.minimum(sizes[-1], OUTLIER * usual)
-    # Nothing is known of a column that never leaves its origin, so it is taken to be like the others.
-    return np.where(reach > 0, reach, np.median(reach[reach > 0]) if reach.any() else 1)
+    if not (moves := reach > 0).any():
+        return np.ones_like(reach)
+    # A column that never leaves its origin gets a usual reach, or less if its weights would then dwarf the others.
+    return np.where(
+        moves, reach, np.minimum(np.median(reach[moves]), np.median((reach * pull)[moves]) / pull)
+    )
 
 
 def _decimals(X: np.ndarray, origin: np.ndarray, reach: np.ndarray) -> np.ndarray:
@@ -131,6 +148,5 @@ def _decimals(X: np.ndarray, origin: np.ndarray, reach: np.ndarray) -> np.ndarra
 
 def _spare_bits(planes: np.ndarray) -> np.ndarray:
     """How many bits coarser each input should be, for its weights to be about as large as the largest."""
-    squares = planes[:, :-1] ** 2
-    shares = (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)).mean(axis=0) + 1e-300
+    shares = _shares(planes)
     return np.minimum(np.round(np.log2(shares.max() / shares) / 2), SPARE_BITS).astype(np.int64)

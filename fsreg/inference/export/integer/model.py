@@ -88,7 +88,8 @@ class IntegerModel:
     def saturated(self, X: Matrix) -> np.ndarray:
         """For each feature, the number of rows in which it saturates."""
         low, high = self.inputs.limits.T
-        return sum(((part < low) | (part > high)).sum(axis=0) for part in map(self.readings, _parts(X)))
+        counts = [((part < low) | (part > high)).sum(axis=0) for part in map(self.readings, _parts(X))]
+        return np.sum(counts, axis=0)
 
 
 def require_integer_form(model: SavedModel) -> None:
