@@ -37,6 +37,11 @@ def drawn(train: pd.DataFrame, n_rows: int, draw: int) -> pd.DataFrame:
     return train_test_split(train, train_size=n_rows, random_state=draw, stratify=train["label"])[0]
 
 
+def unlabelled_for(pool: pd.DataFrame, train: pd.DataFrame, most: int = 5000) -> tuple[str, ...]:
+    """Other training documents. The draws share most of them, so that an encoder embeds each only once."""
+    return tuple(pool.sample(frac=1, random_state=0).drop(train.index)["text"][:most])
+
+
 def tuned_svm(train: pd.DataFrame) -> Pipeline:
     """Sublinear TF-IDF and LinearSVC, with C chosen by cross-validation."""
     folds = StratifiedKFold(5 if len(train) <= 1000 else 3, shuffle=True, random_state=0)
