@@ -14,9 +14,13 @@ from fsreg.search.knowledge import Mix
 from fsreg.search.monitor import Monitor
 from fsreg.search.workspace import Workspace
 from fsreg.side.embeddings import Embeddings
+from fsreg.student.clusters import cluster_features
 from fsreg.student.guess import Guess, standardised
 from fsreg.student.student import Student
 from fsreg.tasks.base import Task
+
+# Wide rows are clustered along so many leading directions.
+DIMENSIONS = 30
 
 
 def teaching_encoder(space: Workspace, mix: Mix | None) -> Embeddings | None:
@@ -43,23 +47,25 @@ def student_of(space: Workspace, preprocess: PreprocessConfig, mix: Mix | None, 
     problem, X = space.problem(preprocess, mix, space.everything), space.with_unlabelled(preprocess)
     # The graph's term is left out. It costs most of the time, and the unlabelled rows do the same work.
     terms = [term.covariance for term in terms_of(problem.prior, problem.is_sparse)]
-    keywords, guess, documents, documents_guess = problem.prior.other.get(KEYWORDS), None, None, None
+    keywords, guess, teachers_guess = problem.prior.other.get(KEYWORDS), None, None
+    weight = _weight(space, mix)
+    views = [cluster_features(_points(X, problem.prior))] if weight and isinstance(X, np.ndarray) else []
     if isinstance(keywords, Keywords):
         signs = _signs(keywords, space.task)
         guess = Guess.of(keywords.values @ signs, X, _likenesses(problem.prior))
     if encoder := teaching_encoder(space, mix):
-        documents = embedded(space, encoder, monitor)
+        views.append(embedded(space, encoder, monitor))
         if isinstance(keywords, Keywords):
-            documents_guess = standardised(documents @ encoder.documents(keywords.texts).T @ signs)
+            teachers_guess = standardised(views[-1] @ encoder.documents(keywords.texts).T @ signs)
     return Student(
         problem,
         X,
         [term for term in terms if isinstance(term, Diagonal)],
         [term.vectors.astype(np.float32, copy=False) for term in terms if isinstance(term, Directions)],
-        _weight(space, mix),
+        weight,
         guess,
-        documents,
-        documents_guess,
+        views,
+        teachers_guess,
     )
 
 
@@ -69,6 +75,14 @@ def embedded(space: Workspace, encoder: Embeddings, monitor: Monitor) -> np.ndar
     texts = [text if isinstance(text, str) else "" for text in space.data.documents]
     return encoder.documents(
         [*texts, *space.unlabelled.documents], lambda done: monitor.report("embedding documents", done)
+    )
+
+
+def _points(X: np.ndarray, prior: Prior) -> np.ndarray:
+    """The rows as they are clustered. Distances in many noisy dimensions say little, so wide rows are projected."""
+    leading = prior.other.get(UNLABELLED)
+    return (
+        X @ leading.values[:, :DIMENSIONS] if leading and X.shape[1] > 2 * DIMENSIONS else X[:, ~prior.free]
     )
 
 

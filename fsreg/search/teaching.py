@@ -18,7 +18,7 @@ from fsreg.search.monitor import Monitor
 from fsreg.search.pairings import PriorUse
 from fsreg.search.signature import needs_selection
 from fsreg.search.stacking import STEP, held_out_outputs
-from fsreg.search.students import can_learn, student_of
+from fsreg.search.students import can_learn, student_of, teaching_encoder
 from fsreg.search.trials import Teaching, Trial
 from fsreg.search.tuning import gain, score
 from fsreg.search.workspace import Workspace
@@ -97,7 +97,7 @@ class Teacher:
         student = self.student
         lessons = {
             "keywords": student.guess,
-            "encoder": student.documents is not None,
+            "encoder": teaching_encoder(self.space, self.mix),
             "self-training": student.weight,
         }
         teaching = Teaching(

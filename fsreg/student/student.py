@@ -22,6 +22,8 @@ from fsreg.training.solvers.unpenalised import Unpenalised
 ROUNDS = 6
 # In each round the first teacher still has this much say, beside 1 for the pseudo-labelled rows.
 ANCHOR = 0.3
+# The rounds use only the directions and views, unless the rows are dense and have at most so many features.
+NARROW = 300
 # The terms' variances are learned from at most so many labelled rows.
 MOST_ROWS = 500
 # The Dirichlet prior on the terms' shares. A term that does little for a few rows may do much for thousands.
@@ -59,9 +61,9 @@ class Student:
     #: Of a pseudo-labelled row: see `_weights`. With 0 there are no pseudo-labels.
     weight: float
     guess: Guess | None = None
-    #: An encoder's vector for each row of X, and its own guess for each. Only the teacher sees them.
-    documents: np.ndarray | None = None
-    documents_guess: np.ndarray | None = None
+    #: Other features of the rows of X, such as an encoder's vectors, and another guess. Only the teacher sees them.
+    views: Sequence[np.ndarray] = ()
+    teachers_guess: np.ndarray | None = None
 
     @property
     def labelled(self) -> Examples:
@@ -77,9 +79,9 @@ class Student:
 
     @functools.cached_property
     def _blocks(self) -> list[np.ndarray]:
-        """The centred rows along each set of directions, and then the documents' vectors."""
+        """The centred rows along each set of directions, and then the views."""
         blocks = [self.X @ vectors - self._means @ vectors for vectors in self.directions]
-        return blocks if self.documents is None else [*blocks, self.documents - self.documents.mean(axis=0)]
+        return [*blocks, *(view - view.mean(axis=0) for view in self.views)]
 
     @functools.cached_property
     def _unpenalised(self) -> np.ndarray:
@@ -89,7 +91,7 @@ class Student:
     def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
         """The student's guess for each row, and the teacher's."""
         own = self.guess.outputs(self.X) if self.guess else np.zeros((self.X.shape[0], self.task.n_outputs))
-        return own, own if self.documents_guess is None else standardised(own + self.documents_guess)
+        return own, own if self.teachers_guess is None else standardised(own + self.teachers_guess)
 
     def fit(self, train: np.ndarray) -> dict[str, np.ndarray]:
         """The weights of a linear model, from the labels of the rows `train` alone."""
@@ -100,7 +102,7 @@ class Student:
         offset, teachers_offset = (its * guess for its, guess in zip(slopes, self._guesses, strict=True))
         own = teachers = self._variances(train, targets - offset, len(self.directions))
         if self.weight:
-            if self.documents is not None:
+            if self.views:
                 teachers = self._variances(train, targets - teachers_offset, len(self._blocks))
             targets[n:] = self._pseudo_targets(train, targets, teachers_offset, teachers)
         fit = self._solved(own, self._weights(train, self.weight, own), targets - offset)[1]
@@ -119,8 +121,13 @@ class Student:
         ]
         label = self.task.pseudo_labeller(targets[rows] - variances.errors, self.labelled.y[rows], first)
         targets[n:] = label(first)
+        features = self._features(variances)
+        if isinstance(self.X, np.ndarray) and self.X.shape[1] <= NARROW:
+            features = np.hstack(
+                [features, (self.X - self._means) * variances.diagonal**0.5], dtype=np.float32
+            )
         if self.task.needs_calibration and len(variances.blocks):
-            ridge = Ridge(self._features(variances), self._weights(train, self.weight, variances))
+            ridge = Ridge(features, self._weights(train, self.weight, variances))
             for _ in range(ROUNDS):
                 others = (offset + ridge.left_out(targets - offset))[n:]
                 targets[n:] = label(standardised(others) + ANCHOR * standardised(first))
@@ -167,7 +174,7 @@ class Student:
     def _solved(
         self, variances: _Variances, weights: np.ndarray, targets: np.ndarray
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """The outputs for all the rows, and the linear model that gives them, less any part from the documents."""
+        """The outputs for all the rows, and the linear model that gives them, less any part from the views."""
         rows = np.flatnonzero(weights)
         ridge = Ridge(self._features(variances, rows), weights[rows])
         weight, on_features = ridge.solve(self.X[rows], variances.diagonal, targets[rows])
