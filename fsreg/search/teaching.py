@@ -29,6 +29,9 @@ logger = logging.getLogger(__name__)
 # The student gets half of the average when it gains this many standard errors. Documents and keywords nearly always
 # gain by it, and tables seldom do.
 NEEDED, NEEDED_FOR_WORDS = 1.0, -1.5
+# A teacher with less skill than the first is little better than chance, and its pseudo-labels are mostly noise. From
+# the second on, words get their full credit.
+WEAK_SKILLS = (0.15, 0.3)
 # With so many labelled rows, the folds have half a say. A handful of rows say next to nothing.
 HALF_SAY = 50
 
@@ -68,20 +71,25 @@ class Teacher:
         outputs = list(self._held_out(monitor))
         trials = [self._trial(1.0, outputs, before)]
         if isinstance(share := settings.unlabelled.share, str):
-            share = self._share(
-                gain(self.space, self.folds, (trials[0].task, outputs), (self.base.task, before))
-            )
+            gained = gain(self.space, self.folds, (trials[0].task, outputs), (self.base.task, before))
+            share = self._share(gained, self._skill(min(trials[0].loss, self.base.loss), outputs))
         if 0 < share < 1:
             trials.append(self._trial(share, outputs, before))
         if settings.unlabelled.share == AUTO and settings.metric != AUTO:
             return min([self.base, *trials], key=lambda trial: trial.loss), trials
         return trials[-1] if share else self.base, trials
 
-    def _share(self, gained: float) -> float:
+    def _share(self, gained: float, skill: float) -> float:
         """It grows with the certainty that the student is the better."""
-        n, is_likely = len(self.space.y), self.space.data.has_documents or self.student.guess
-        needed = NEEDED_FOR_WORDS if is_likely else NEEDED
-        return STEP * round(special.expit(gained * n / (n + HALF_SAY) - needed) / STEP)
+        say, needed = len(self.space.y) / (len(self.space.y) + HALF_SAY), NEEDED
+        if self.space.data.has_documents or self.student.guess:
+            needed = NEEDED_FOR_WORDS + say * np.interp(skill, WEAK_SKILLS, (NEEDED - NEEDED_FOR_WORDS, 0))
+        return STEP * round(special.expit(say * gained - needed) / STEP)
+
+    def _skill(self, loss: float, outputs: Sequence[np.ndarray]) -> float:
+        """The share of a constant prediction's held-out loss that a model with this loss removes."""
+        constant = score(self.space, self.folds, [np.zeros_like(its) for its in outputs]).loss
+        return 1 - loss / constant if constant > 0 else 1.0
 
     def _held_out(self, monitor: Monitor) -> Iterator[np.ndarray]:
         """The student's outputs for each fold. Neither it nor its teacher sees the held-out rows' labels."""
