@@ -27,6 +27,7 @@ _MODEL_PARAMETERS = (
     "max_bytes",
     "max_multiplications",
     "max_ns",
+    "bits",
     "grow",
     "sigma",
     "lambda_w",
@@ -44,6 +45,7 @@ class _LDKL(_Estimator):
     max_bytes: int | None = None
     max_multiplications: int | None = None
     max_ns: float | None = None
+    bits: int = LDKLConfig.bits
     grow: int | None = None
     sigma: float = LDKLConfig.sigma
     lambda_w: float = LDKLConfig.lambda_w
@@ -163,6 +165,8 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
         A budget for the size of the weights.
     max_ns : float, optional
         A budget for the nanoseconds that one row of a batch takes on this machine.
+    bits : {8, 16, 32}, default=32
+        With 8 or 16, `max_bytes` counts the tables of `fsreg export bits=8` or `bits=16` in place of float32 weights.
     grow : int, optional
         Grow a tree of this many nodes, one at a time, instead of training a balanced one.
     sigma : float, default=1.0
@@ -201,6 +205,8 @@ class LDKLRegressor(_LDKL, FSRegRegressor):
     ----------
     depth, max_bytes, max_ns, grow, sigma, lambda_w, lambda_v, lambda_theta, loss, optimiser
         As for `LDKLClassifier`.
+    bits : {8, 16, 32}, default=32
+        What `max_bytes` counts, as for `LDKLClassifier`.
     reg, side, options, random_state, n_jobs, verbose
         As for `FSRegClassifier`.
 

@@ -10,7 +10,7 @@ from fsreg.cli.folders import claimed
 from fsreg.cli.runs import data_config
 from fsreg.data.dataset import Dataset
 from fsreg.data.reading.stream import read_whole
-from fsreg.errors import FsregError
+from fsreg.errors import FsregError, warn
 from fsreg.inference.export.c import require_c_name
 from fsreg.inference.export.integer.agreement import Agreement
 from fsreg.inference.export.integer.model import quantised, require_integer_form
@@ -42,6 +42,15 @@ def export(model: SavedModel, options: "ExportOptions", given: dict[str, Any], o
             with atomic_path(out / name) as draft:
                 draft.write_bytes(text.encode())
     agreement.warn_of_loss(options.bits)
+    budget = getattr(model.config, "max_bytes", None)
+    if budget and integer.table_bytes > budget:
+        excess = integer.table_bytes - budget
+        fix = (
+            f"model.max_bytes={budget - excess}"
+            if model.config.bits == options.bits
+            else f"model.bits={options.bits}"
+        )
+        warn(f"The tables take {excess:,} bytes more than model.max_bytes={budget}. Train again with {fix}.")
     for sentence in (*Footprint.of(integer).sentences, *_sentences(agreement, kind, model.task.config.error)):
         terminal.console.print(sentence)
     terminal.console.print(

@@ -41,6 +41,8 @@ class LDKLConfig(ModelConfig):
     max_bytes: int | None = None
     max_multiplications: int | None = None
     max_ns: float | None = None
+    #: 8 or 16 makes `max_bytes` count the tables of the integer export, in place of float32 weights.
+    bits: int = 32
     sigma: float = 1.0
     #: The routers' sharpness at the end of annealing, in units of their mean absolute value.
     sharpness: float = 30.0
@@ -65,6 +67,7 @@ class LDKLConfig(ModelConfig):
     def __post_init__(self) -> None:
         in_range = not isinstance(self.depth, str) and 0 <= self.depth <= DEEPEST_TREE
         self.require("depth", in_range or self.depth == AUTO, f"auto or between 0 and {DEEPEST_TREE}")
+        self.require("bits", self.bits in (8, 16, 32), "8, 16 or 32")
         self.require("sigma", 0 < self.sigma < math.inf, "positive")
         self.require("sharpness", 1 <= self.sharpness < math.inf, "at least 1")
         self.require("skip", 0 <= self.skip <= 0.5, "between 0 and 0.5")
@@ -131,7 +134,7 @@ class LDKLConfig(ModelConfig):
     def cost(self, shape: Shape, n_features: int, n_outputs: int) -> tuple[str, int]:
         """The name and the amount of what the budget limits."""
         if self.max_bytes and not self.max_multiplications:
-            return "bytes", shape.trees * balanced_bytes(shape.depth, n_features, n_outputs)
+            return "bytes", self._bytes(shape, n_features, n_outputs)
         return "multiplications a row", shape.trees * multiplications(shape.depth, n_features, n_outputs)
 
     def _depths(self, n_rows: int, n_features: int, n_outputs: int) -> list[int]:
@@ -156,11 +159,18 @@ class LDKLConfig(ModelConfig):
             counts, False, key=lambda k: bool(self._excess(Shape(depth, k), n_features, n_outputs))
         )
 
+    def _bytes(self, shape: Shape, n_features: int, n_outputs: int) -> int:
+        nodes = self.grow or shape.trees * (2 ** (shape.depth + 1) - 1)
+        routers = min(nodes - 1, shape.trees * (2**shape.depth - 1))
+        if self.bits == 32:
+            return 4 * (n_features + 1) * (routers + nodes * (1 + n_outputs))
+        from fsreg.inference.export.integer.forest import most_table_bytes
+
+        return most_table_bytes(nodes, routers, n_features, n_outputs, self.bits, is_grown=bool(self.grow))
+
     def _excess(self, shape: Shape, n_features: int, n_outputs: int) -> str:
         """How this shape breaks a budget; empty if it does not."""
-        size = shape.trees * balanced_bytes(shape.depth, n_features, n_outputs)
-        if self.grow:
-            size = min(size, 4 * (n_features + 1) * (self.grow * (2 + n_outputs) - 1))
+        size = self._bytes(shape, n_features, n_outputs)
         if self.max_bytes is not None and size > self.max_bytes:
             return f"{size:,} bytes, more than model.max_bytes={self.max_bytes}"
         count = shape.trees * multiplications(shape.depth, n_features, n_outputs)

@@ -65,6 +65,19 @@ def test_an_arduino_library_is_replaced_only_on_request_and_keeps_the_users_file
     assert (library / "notes.txt").read_text() == "mine"
 
 
+def test_a_tree_keeps_to_a_budget_in_the_bits_that_it_was_given(fsreg, quick):
+    words = [*quick[:2], *quick[4:], "model=ldkl", "model.depth=1", "model.steps=20", "model.max_bytes=290"]
+    assert "476 bytes, more than model.max_bytes=290" in fsreg(*words).error
+    assert fsreg(*words, "model.bits=8", "out=run").code == 0
+    said = fsreg("export", "run=run", "bits=8")
+    assert "Flash: 214 bytes" in said.out
+    assert "max_bytes" not in said.err
+    assert (
+        "more than model.max_bytes=290. Train again with model.bits=16"
+        in fsreg("export", "run=run", "bits=16").err
+    )
+
+
 def test_keys_that_cannot_work_are_refused(export):
     for words, message in {
         "bits=4": "bits=4 must be 8 or 16",

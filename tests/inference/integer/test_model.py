@@ -13,6 +13,7 @@ from fsreg.inference.export.integer.model import quantised
 from fsreg.inference.export.integer.planes import rounded
 from fsreg.inference.export.integer.source import to_integer_c
 from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.shapes import Shape
 from fsreg.models.configs import LinearConfig, MLPConfig
 from tests.inference.integer.cases import BITS, CASES, PIXELS, SENSORS, integer, model_of
 from tests.inference.test_export import FRAME, SPECTRA, TEXTS
@@ -71,6 +72,23 @@ def test_many_like_columns_share_a_scale_and_unlike_ones_do_not():
     model = quantised(saved, X, 8)
     assert "input_shifts" in model.tables
     assert change(saved, model, X) < 0.02
+
+
+@pytest.mark.parametrize("bits", BITS)
+@pytest.mark.parametrize(
+    ("case", "config", "shape"),
+    [
+        ("balanced", LDKLConfig(), Shape(3, 1)),
+        ("balanced sum", LDKLConfig(), Shape(1, 3)),
+        ("pixels", LDKLConfig(), Shape(1, 1)),
+        ("pruned", LDKLConfig(depth=4, grow=6), Shape(4, 1)),
+    ],
+)
+def test_a_budget_counts_the_tables_with_little_to_spare(case, config, shape, bits):
+    model = integer(case, bits)
+    config = dataclasses.replace(config, bits=bits, max_bytes=10**6)
+    _, counted = config.cost(shape, len(model.inputs.shifts), model.saved.task.n_outputs)
+    assert 0 <= counted - model.table_bytes <= 32
 
 
 def test_only_uneven_trees_store_links():

@@ -7,11 +7,29 @@ import numpy as np
 
 from fsreg.inference.export.integer import arithmetic
 from fsreg.inference.export.integer.arithmetic import ARGUMENT_BITS, TANH_BITS, narrowed, narrowest, shifted
+from fsreg.inference.export.integer.inputs import MANY_FEATURES
 from fsreg.inference.export.integer.planes import Planes, Rounded, room, rounded
 from fsreg.inference.ldkl.tree import THETA, Tree, V, W, levels_of, parents_of, routers_of
 
 # A node that fewer rows reach is rounded on its parent's rows.
 FEWEST_ROWS = 50
+
+
+def most_table_bytes(
+    nodes: int, routers: int, n_features: int, n_outputs: int, bits: int, is_grown: bool
+) -> int:
+    """The most flash that the tables of balanced trees, or of one grown tree, can take.
+
+    Many features are taken to share their scale. If they do not, their tables come on top.
+
+    >>> most_table_bytes(nodes=15, routers=7, n_features=10, n_outputs=1, bits=8, is_grown=False)
+    592
+    """
+    shifted_planes, bias = nodes * (1 + n_outputs), bits // 4
+    size = (shifted_planes + routers) * (n_features * bits // 8 + bias) + shifted_planes
+    size += arithmetic.tanh_table(bits).nbytes + is_grown * (1 + 2 * routers) * (1 + (nodes > 255))
+    size += 5 * n_features * (n_features <= MANY_FEATURES) + 4 * n_outputs * (n_outputs > 1)
+    return size + -size % 4
 
 
 @dataclass(frozen=True)
