@@ -11,6 +11,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
 CORPORA = ("bbcsport", "twitter", "classic", "amazon", "r8", "ohsumed", "20news")
+#: Corpora of NLTK's, with their files. No default was tuned on them.
+UNSEEN = {
+    "qc": ("train.txt", "test.txt"),
+    "subjectivity": ("plot.tok.gt9.5000", "quote.tok.gt9.5000"),
+    "sentence_polarity": ("rt-polarity.neg", "rt-polarity.pos"),
+}
 
 
 def data_file(name: str) -> str:
@@ -25,10 +31,27 @@ def word2vec() -> str:
 
 def corpus(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Training and test documents: the standard split where there is one, else a fixed fifth held out."""
-    table = pd.read_csv(data_file(f"text/{name}.tsv.gz"), sep="\t", keep_default_na=False, dtype=str)
+    table = (
+        _from_nltk(name)
+        if name in UNSEEN
+        else pd.read_csv(data_file(f"text/{name}.tsv.gz"), sep="\t", keep_default_na=False, dtype=str)
+    )
     if (table["split"] != "").any():
         return table[table["split"] == "train"], table[table["split"] == "test"]
     return train_test_split(table, test_size=0.2, random_state=0, stratify=table["label"])
+
+
+def _from_nltk(name: str) -> pd.DataFrame:
+    if not os.environ.get("NLTK_DATA"):
+        raise SystemExit(f"Set NLTK_DATA to a folder with NLTK's corpus {name}, unpacked.")
+    folder, rows = Path(os.environ["NLTK_DATA"], "corpora", name), []
+    for file in UNSEEN[name]:
+        for line in (folder / file).read_text(encoding="latin-1").splitlines():
+            if name == "qc":
+                rows.append((line.partition(":")[0], line.partition(" ")[2], Path(file).stem))
+            else:
+                rows.append((file, line, ""))
+    return pd.DataFrame(rows, columns=["label", "text", "split"])
 
 
 def drawn(train: pd.DataFrame, n_rows: int, draw: int) -> pd.DataFrame:

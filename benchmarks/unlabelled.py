@@ -2,7 +2,7 @@
 
     python benchmarks/unlabelled.py --labels 300 --sides none vectors encoder --plot docs/few-labels.png
     python benchmarks/unlabelled.py --labels 100 --sides encoder
-    python benchmarks/unlabelled.py --corpora questions opinions     # text that no tuning has seen
+    python benchmarks/unlabelled.py --corpora qc subjectivity sentence_polarity    # text that no tuning has seen
 
 The unlabelled documents are training documents whose labels are hidden. Test documents are only ever predicted.
 """

@@ -38,6 +38,17 @@ def text(folder: Path, rng: np.random.Generator) -> None:
     )
 
 
+def more_reviews(folder: Path, rng: np.random.Generator) -> None:
+    """Longer reviews without labels, in which a topic's words occur together, and two words for each topic."""
+    words = [listed.split() for listed in TOPICS.values()] * 100
+    texts = [
+        " ".join(rng.permutation([*rng.choice(own, 4), *rng.choice(COMMON.split(), 5)])) for own in words
+    ]
+    pd.DataFrame({"text": texts}).to_csv(folder / "more-reviews.tsv", sep="\t", index=False)
+    keywords = {"label": list(TOPICS), "text": [" ".join(own[:2]) for own in words[:3]]}
+    pd.DataFrame(keywords).to_csv(folder / "keywords.csv", index=False)
+
+
 def genes(folder: Path, rng: np.random.Generator) -> None:
     """Expression of 300 genes in 20 pathways, the first of which is changed in patients who relapse."""
     names, relapsed = np.array([f"GENE{i}" for i in range(1, 301)]), np.arange(70) % 2
@@ -222,6 +233,7 @@ def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for make in (
         text,
+        more_reviews,
         genes,
         cohorts,
         earlier_study,

@@ -128,8 +128,8 @@ class _Estimator(BaseEstimator):
             except those that `options={"data.text": COLUMN}` names as documents.
         y : array-like of shape (n_rows,)
             The labels or values. The shape (n_rows, n_targets) means several targets for a regressor, and several
-            labels a row, as 0 and 1, for a classifier. A row with only None or NaN is left out, though the words of
-            such a document still join the vocabulary.
+            labels a row, as 0 and 1, for a classifier. A row with only None or NaN is learned from as an
+            unlabelled row.
         sample_weight : array-like of shape (n_rows,), optional
             Weights for the training loss and the held-out loss.
         groups : array-like of shape (n_rows,), optional
