@@ -1,7 +1,7 @@
 """What unlabelled documents add to a few labels, beside a tuned SVM and logistic regression on sentence embeddings.
 
     python benchmarks/unlabelled.py --labels 300 --sides none vectors encoder --plot docs/few-labels.png
-    python benchmarks/unlabelled.py --labels 100 --sides encoder
+    python benchmarks/unlabelled.py --labels 100 --sides encoder --brief
     python benchmarks/unlabelled.py --corpora qc subjectivity sentence_polarity    # text that no tuning has seen
 
 The unlabelled documents are training documents whose labels are hidden. Test documents are only ever predicted.
@@ -52,6 +52,9 @@ def main() -> None:
     parser.add_argument("--labels", type=int, default=300)
     parser.add_argument("--sides", nargs="*", default=["vectors"], choices=["none", "vectors", "encoder"])
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
+    parser.add_argument(
+        "--brief", action="store_true", help="leave out the fits without unlabelled documents"
+    )
     parser.add_argument("--plot", help="a picture to write")
     arguments = parser.parse_args()
     rows = []
@@ -61,11 +64,13 @@ def main() -> None:
             train = drawn(pool, arguments.labels, draw)
             more = unlabelled_for(pool, train)
             row = {"corpus": name, "SVM": percent_wrong(tuned_svm(train), test)}
-            row["SVM, 4 x the labels"] = percent_wrong(tuned_svm(drawn(pool, 4 * len(train), draw)), test)
+            if not arguments.brief:
+                row["SVM, 4 x the labels"] = percent_wrong(tuned_svm(drawn(pool, 4 * len(train), draw)), test)
             if "encoder" in arguments.sides:
                 row["logistic on embeddings"] = logistic_error(train, test)
             for side in arguments.sides:
-                row[side] = percent_wrong(fitted(train, side).model, test)
+                if not arguments.brief:
+                    row[side] = percent_wrong(fitted(train, side).model, test)
                 outcome = fitted(train, side, more)
                 row[f"{side} + unlabelled"] = percent_wrong(outcome.model, test)
                 row[f"{side}, student's share"] = outcome.model.settings["unlabelled"]["share"]

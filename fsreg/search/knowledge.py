@@ -109,6 +109,7 @@ class Knowledge:
         free: np.ndarray,
         own: np.ndarray,
         is_word: np.ndarray | None = None,
+        encoder_teaches: bool = False,
     ) -> list[Prior]:
         """One for each source, from these training rows alone. `own` is false for the words that widen a text."""
         # A plugin may look at the rows without saying so.
@@ -133,7 +134,10 @@ class Knowledge:
             if similarity is not self.similarity:
                 logger.info("side=%s is compared by similarity=%s.", config.name, similarity.name)
             info = similarity.adapted(info, X, residuals)
-            if is_fixed and self.are_words and is_shareable(info) and not similarity.is_plugin():
+            if encoder_teaches and isinstance(source, EncoderSource):
+                # A graph of its words would take half of the search's time, and the student has no use for one.
+                prior = Prior(free, None, self._embeddings(info))
+            elif is_fixed and self.are_words and is_shareable(info) and not similarity.is_plugin():
                 build = functools.partial(self._prior, similarity, free=np.zeros(info.known.sum(), bool))
                 prior = shared_prior(info, free, build, self._words.setdefault(len(priors), {}))
             else:

@@ -15,6 +15,7 @@ from fsreg.data.preprocessing.pipeline import Preprocessing
 from fsreg.data.preprocessing.variants import variants, warn_of_lost_logarithm
 from fsreg.priors.blocks import Blocks
 from fsreg.priors.prior import Prior
+from fsreg.priors.similarities.configs import KnnConfig
 from fsreg.search.fold_priors import FoldPriors
 from fsreg.search.folds import Fold, InnerSplits
 from fsreg.search.knowledge import Knowledge, Mix
@@ -159,7 +160,19 @@ class Workspace:
         own = np.ones_like(self.free)
         if vocabulary := self.featuriser.vocabulary:
             own = (self.X.sum(axis=0) > 0) & (np.arange(len(names)) < len(vocabulary.words))
-        return self.knowledge.priors(names, rows.train.X, rows.residuals, self.free, own, is_word)
+        return self.knowledge.priors(
+            names, rows.train.X, rows.residuals, self.free, own, is_word, self._leaves_to_student
+        )
+
+    @property
+    def _leaves_to_student(self) -> bool:
+        """Whether the search has unlabelled documents, and no key that asks for more than the learned prior."""
+        settings = self.settings
+        is_open = settings.reg is None and settings.model is None and settings.similarity == KnnConfig()
+        has_student = settings.unlabelled.weight and settings.unlabelled.share and not settings.max_features
+        return bool(
+            self.unlabelled and self.data.has_documents and is_open and has_student and len(self.y) <= 1000
+        )
 
     def prior(self, mix: Mix | None, fold: Fold) -> Prior:
         fold = fold if self.knowledge.depends_on_rows else self.everything
