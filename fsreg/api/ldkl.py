@@ -73,7 +73,7 @@ class _LDKL(_Estimator):
 
     @property
     def tree_(self) -> Tree:
-        """The fitted tree: `len(tree_)` nodes, `tree_.depth` deep."""
+        """The fitted trees: `len(tree_.roots)` of them, with `len(tree_)` nodes in all, at most `tree_.depth` deep."""
         check_is_fitted(self)
         return tree_of(self.model_)
 
@@ -85,7 +85,7 @@ class _LDKL(_Estimator):
         X, y
             As for `fit`.
         teacher : fitted scikit-learn model, optional
-            It is given raw rows. By default an RBF-SVM is fitted.
+            It is given raw rows. By default an RBF-SVM and a larger sum of trees are fitted, and averaged.
         **options
             The keywords of `fit`; `points`, the number that the teacher labels (up to 30 a row by default);
             `tolerance`, for pruning the student; and `teacher_rows`, the most rows for the RBF-SVM.
@@ -111,7 +111,7 @@ class _LDKL(_Estimator):
         held_out: tuple[Any, Any] | None = None,
         **by_row: Any,
     ) -> Self:
-        """Find the smallest tree whose held-out error is close to this one's.
+        """Take away trees, levels and nodes while the error on new rows can be shown to stay close to this one's.
 
         Parameters
         ----------
@@ -153,16 +153,21 @@ class _LDKL(_Estimator):
 
 @dataclass(eq=False, repr=False)
 class LDKLClassifier(_LDKL, FSRegClassifier):
-    """Local deep kernel learning (Jose et al. 2013): a tree of gated linear models.
+    """Local deep kernel learning (Jose et al. 2013): a sum of trees of gated linear models.
 
-    It comes near an RBF-SVM's accuracy, and predicts with three dot products for each level of the tree.
+    It has about an RBF-SVM's accuracy, and predicts with three dot products for each level of a tree.
 
     Parameters
     ----------
     depth : int or "auto", default=3
-        The number of edges from the root to a leaf. `"auto"` tries several within the two budgets.
-    max_bytes : int, optional
-        A budget for the size of the weights.
+        The number of edges from the root to a leaf. `"auto"` tries several within the budgets.
+    trees : int or "auto", default="auto"
+        The number of trees that are summed. `"auto"` takes 4 to 16, fewer the more each costs, or tries several
+        within the budgets. It is one tree with `grow`, with `optimiser="sgd"`, with a set `model.steps`, with
+        side-information, and with fewer than two rows for each feature.
+    max_bytes, max_multiplications : int, optional
+        Budgets for the size of the float32 weights, and for the multiplications that one row takes. While `depth`
+        and `trees` are at their defaults, a budget chooses both.
     max_ns : float, optional
         A budget for the nanoseconds that one row of a batch takes on this machine.
     bits : {8, 16, 32}, default=32
@@ -183,7 +188,7 @@ class LDKLClassifier(_LDKL, FSRegClassifier):
     Attributes
     ----------
     tree_ : Tree
-        The fitted tree. It has `len(tree_)` nodes and the depth `tree_.depth`.
+        The fitted trees. There are `len(tree_.roots)`, with `len(tree_)` nodes in all and the depth `tree_.depth`.
     classes_, features_, feature_importances_, chosen_, trials_, coverage_, model_, n_features_in_, feature_names_in_
         As for `FSRegClassifier`.
 
@@ -203,7 +208,7 @@ class LDKLRegressor(_LDKL, FSRegRegressor):
 
     Parameters
     ----------
-    depth, max_bytes, max_ns, grow, sigma, lambda_w, lambda_v, lambda_theta, loss, optimiser
+    depth, trees, max_bytes, max_multiplications, max_ns, grow, sigma, lambda_w, lambda_v, lambda_theta, loss, optimiser
         As for `LDKLClassifier`.
     bits : {8, 16, 32}, default=32
         What `max_bytes` counts, as for `LDKLClassifier`.

@@ -77,7 +77,8 @@ class LDKL(Model):
         return weights | paced | {"nodes": self.nodes}
 
     def own_penalty(self) -> Tensor | float:
-        lambdas = self.config.lambda_theta, self.config.lambda_v, self.config.lambda_w
+        # Each tree is penalised at the size that it would have alone.
+        lambdas = self.config.lambda_theta, self.config.lambda_v, self.config.lambda_w * self.n_trees**2
         if not any(lambdas):
             return 0.0
         parts = (self.input.weight * self.pace).split(self.sections, dim=1)

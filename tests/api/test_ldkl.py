@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +73,23 @@ def test_parameters_reach_the_model():
     assert len(LDKLClassifier(grow=4, options=QUICK).fit(*TRAIN).tree_) == 4
     with pytest.raises(FsregError, match=r"model\.depth=-1"):
         LDKLClassifier(-1).fit(*TRAIN)
+
+
+def test_the_default_is_a_sum_whose_record_trains_it_again_and_that_saves_as_format_2(tmp_path):
+    model = LDKLClassifier(2, options={"search.folds": 1}, random_state=0).fit(*TRAIN)
+    chosen = model.chosen_["model"]
+    assert len(model.tree_.roots) == chosen["trees"] >= 8
+    options = {f"model.{key}": chosen[key] for key in ("noise", "tree_dropout")} | {"search.folds": 1}
+    again = LDKLClassifier(2, trees=chosen["trees"], options=options, random_state=0).fit(*TRAIN)
+    np.testing.assert_array_equal(again.tree_.planes, model.tree_.planes)
+    np.testing.assert_array_equal(load(model.save(tmp_path)).decision_function(X), model.decision_function(X))
+    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 2
+
+
+def test_lightning_trains_a_sum_too():
+    model = LDKLClassifier(1, trees=2, options={"search.folds": 1, "trainer.max_steps": 400}).fit(*TRAIN)
+    assert (model.chosen_["solver"], len(model.tree_)) == ("lightning", 6)
+    assert model.score(*TEST) > 0.9
 
 
 @pytest.mark.parametrize("held_out", [None, (X[600:1000], y[600:1000])])

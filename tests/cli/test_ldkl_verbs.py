@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import make_circles
 
 from fsreg import LDKLClassifier, load
+from fsreg.ldkl.plots import size_of
 
 X, y = make_circles(900, noise=0.1, factor=0.5, random_state=0)
 QUICK = {"search.folds": 1, "model.steps": 300, "model.noise": 0.05}
@@ -35,6 +36,15 @@ def test_distil_keeps_the_better_tree(fsreg):
     assert found["kept"] == min(found["held_out"], key=lambda name: found["held_out"][name]["loss"])
     assert found["metrics"]["test"]["error"] < 0.05
     assert found["nodes"] == len(load("a").weights["nodes"])
+
+
+@pytest.mark.parametrize(("key", "label"), [("bytes", "bytes"), ("multiplications", "multiplications a row")])
+def test_a_budget_is_kept_and_the_report_plots_accuracy_against_cost(fsreg, key, label):
+    assert fsreg(*WORDS[:5], "model.noise=0.05", f"model.max_{key}=150", "out=a").code == 0
+    assert 40 < size_of(load("a"))[key] <= 150
+    assert result("a")["metrics"]["test"]["error"] < 0.06
+    page = Path("a/report.html").read_text()
+    assert all(f">{words}<" in page for words in (label, "held-out accuracy, %", "budget", "chosen"))
 
 
 def test_train_prune_export_and_predict(fsreg):

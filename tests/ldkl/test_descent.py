@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fsreg.inference.ldkl.tree import Tree, balanced, routers_of
 from fsreg.ldkl.configs import LDKLConfig
+from fsreg.ldkl.training import descent as descents
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.settings import Optimiser, Training
@@ -42,12 +43,13 @@ def mean_loss(name, outputs, y, train_set):
     return train_set.task.loss_class(name).on_tensors(outputs, y, torch.tensor(train_set.weights)) / N
 
 
+@pytest.mark.parametrize("nodes", [LOPSIDED, np.r_[balanced(1), LOPSIDED, 0]], ids=["one", "sum"])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
     ("loss", "m"), [(loss, m) for loss in (*ClassificationConfig.losses, "regression") for m in (1, 3, 15)]
 )
-def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, form):
-    tree, train_set, X, y = example(LOPSIDED, m, loss == "regression", form)
+def test_a_step_of_plain_descent_follows_the_gradient_of_the_objective(loss, m, form, nodes):
+    tree, train_set, X, y = example(nodes, m, loss == "regression", form)
     config = LDKLConfig(sigma=0.7, lambda_w=0.1, lambda_v=0.2, lambda_theta=0.3, skip=0, steps=100)
     training = Training(loss="squared" if loss == "regression" else loss, optimiser=SGD)
     descent = Descent(tree, train_set, Recipe.of(config, training, (N, D)), np.random.default_rng(0))
@@ -77,6 +79,53 @@ def test_adam_on_sparse_rows_is_pytorchs_where_every_weight_is_touched():
     np.testing.assert_allclose(
         trained.to_weights()["input.weight"], module.weights()["input.weight"], atol=1e-4
     )
+
+
+def adam_steps(m, d=D, batch=40):
+    tree, train_set, _, _ = example(np.r_[LOPSIDED, balanced(2)], m, is_regression=True)
+    tree = dataclasses.replace(tree, planes=tree.planes[:, :, -d - 1 :])
+    train_set = dataclasses.replace(train_set, X=train_set.X[:, :d], free=np.arange(d) == 2)
+    config = LDKLConfig(sigma=0.7, noise=0.1, lambda_v=0.01, steps=1000, skip=0)
+    recipe = Recipe.of(config, Training(batch_size=batch), (10 * N, d))
+    descent = Descent(tree, train_set, recipe, np.random.default_rng(0))
+    return descent, descent.advance(12)
+
+
+@pytest.mark.parametrize(("m", "d"), [(5, 16), (14, 7), (40, D)])
+def test_the_two_layouts_take_the_same_steps(m, d, monkeypatch):
+    many, loss = adam_steps(m, d)
+    monkeypatch.setattr(descents, "MANY_OUTPUTS", 100)
+    few, same_loss = adam_steps(m, d)
+    assert (many.is_many, few.is_many) == (True, False)
+    assert loss == pytest.approx(same_loss, rel=1e-4)
+    np.testing.assert_allclose(many.tree.planes, few.tree.planes, atol=2e-4)
+
+
+@pytest.mark.parametrize("m", [1, 6])
+def test_shards_change_only_the_rounding_and_threads_nothing(m, monkeypatch):
+    whole, loss = adam_steps(m)
+    monkeypatch.setattr(descents, "SHARD_ROWS", 1)
+    monkeypatch.setattr(descents, "SHARD_WORK", 1)
+    found = []
+    for threads in (1, 2, 2):
+        monkeypatch.setattr(descents, "thread_count", lambda threads=threads: threads)
+        sharded, its_loss = adam_steps(m)
+        assert (whole.shards, sharded.shards, len(sharded.own)) == (1, 2, threads)
+        assert its_loss == pytest.approx(loss, rel=1e-4)
+        np.testing.assert_allclose(sharded.tree.planes, whole.tree.planes, atol=2e-4)
+        sharded.advance(800)
+        found.append(sharded.tree.planes)
+    np.testing.assert_array_equal(found[1:], [found[0]] * 2)
+
+
+def test_under_dropout_each_row_trains_its_share_of_the_trees():
+    tree, train_set, _, _ = example(balanced(0, trees=8), 1)
+    recipe = Recipe.of(LDKLConfig(trees=8, tree_dropout=0.75, steps=10), Training(), (N, D))
+    descent = Descent(tree, train_set, recipe, np.random.default_rng(0))
+    descent.advance(1)
+    visits = descent.own[0][1]
+    assert np.bincount(visits.rows[: visits.levels[0, 1]]).tolist() == [2] * N
+    assert descent.nodes.updates.all()
 
 
 def test_a_row_visits_few_of_a_deep_trees_nodes_and_at_last_one_path():

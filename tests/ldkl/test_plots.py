@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.contour import ContourSet
 
 from fsreg import FsregError, LDKLClassifier, LDKLRegressor
 from fsreg.data.dataset import Dataset
@@ -25,6 +26,16 @@ def test_a_regressor_gets_a_colour_bar_and_a_tree_its_shares():
     assert plot_boundaries(model, X, X[:, 0]).axes[1].get_ylabel() == "prediction"
     root, *leaves = (int(text.get_text().strip("<%")) for text in plot_tree(model, X).axes[0].texts)
     assert root == 100 == pytest.approx(sum(leaves), abs=1)
+
+
+def test_a_sum_is_drawn_tree_by_tree_with_the_cut_of_each_root():
+    model = LDKLRegressor(1, trees=3, options=QUICK).fit(X, abs(X[:, 0])).model_
+    axes = plot_tree(model, X).axes[0]
+    assert "3 trees, 9 nodes, depth 1" in axes.get_title()
+    edges, dots = axes.collections
+    assert len(set(dots.get_offsets()[:, 0])) == 9
+    assert [abs(edge[1] - edge[0]).tolist() for edge in edges.get_segments()] == [[1, 1]] * 6
+    assert sum(isinstance(part, ContourSet) for part in plot_boundaries(model, X, X[:, 0]).axes[0].collections) == 3
 
 
 def test_boundaries_need_two_columns():

@@ -27,10 +27,11 @@ KEPT_SHARE, REFIT_LENGTH = 0.75, 0.3
 PATIENCE = 2
 # The margin of a bound in standard errors, and the rows that it supposes to have gone wrong unseen.
 ERRORS, UNSEEN_MISTAKES = 2, 2
-# Points are only like new rows, so the rise that they predict may take just this share of the tolerance.
-TRUSTED = 0.5
+# The whole tree is not quite right either. So a changed decision costs this much more than its probabilities say,
+# and a changed value is taken to have a correlation of half this with the residual.
+DOUBT = 0.3
 # Labels that cleared a twin say little of another tree that departs by more than so many tolerances.
-MOST_LEEWAY = 2
+MOST_LEEWAY = 3
 # A light refit keeps the routers nearly sharp and takes small steps, so that the tree stays as it was where it can.
 LIGHT_SHARPNESS, LIGHT_RATE = 10.0, 0.1
 # The points to refit to, and those on which departures are measured, within so many values each.
@@ -49,7 +50,7 @@ class Step(NamedTuple):
     passes: bool = False
     trees: int = 1
     depth: int = 0
-    #: The rise in error that the whole tree's own probabilities predict, on points about the training rows.
+    #: The rise in error that is likely at the most, going by the whole tree's own outputs on points about the training rows.
     expected_rise: float = np.nan
 
     @classmethod
@@ -77,9 +78,10 @@ class Pruner:
     def __init__(self, whole: Tree, train_set: TrainSet, recipe: Recipe | None, tolerance: float) -> None:
         self.whole, self.train_set, self.tolerance, self.task = whole, train_set, tolerance, train_set.task
         self.predict, rng = Walker(whole), np.random.default_rng(recipe.training.seed if recipe else 0)
+        self.counts_mistakes = self.task.needs_calibration and is_compiled(self.task)
         spread = max(SPREAD * (recipe and recipe.noise or 0), LEAST_SPREAD)
         most = MOST_VALUES * len(train_set) // max(train_set.X.size, 1)
-        self.probes = self._believed(jittered(train_set, min(PROBES, most), 2 * spread, rng))
+        self.probes = jittered(train_set, min(PROBES, most), 2 * spread, rng)
         rows = train_set.take(rng.permutation(len(train_set))[: min(LESSONS, most)])
         more = min(LESSONS, most, 30 * len(rows)) - len(rows)
         self.lessons = self._imitated(stacked(rows, jittered(train_set, more, spread, rng)) if more else rows)
@@ -91,14 +93,21 @@ class Pruner:
             tree_dropout=0.0,
         )
 
-    def _believed(self, rows: TrainSet) -> TrainSet:
-        """The rows with the targets that the whole tree expects."""
-        return dataclasses.replace(rows, targets=self.task.soft_predictions(self.predict(rows.X)), y=None)
+    def _expected_rises(self, tree: Tree, rows: TrainSet) -> np.ndarray:
+        """What each row is likely to lose at the most, whatever its label."""
+        task, whole, outputs = self.task, self.predict(rows.X), Walker(tree)(rows.X)
+        believed = dataclasses.replace(rows, targets=task.soft_predictions(whole), y=None)
+        rises = errors(outputs, believed) - errors(whole, believed)
+        if self.counts_mistakes:
+            changed = task.decode(task.scores(outputs)) != task.decode(task.scores(whole))
+            return rises + DOUBT * changed.reshape(len(rows), -1).mean(axis=1)
+        residual = errors(self.predict(self.train_set.X), self.train_set).mean() if is_compiled(task) else 0
+        return rises + DOUBT * math.sqrt(residual * rises.mean())
 
     def _imitated(self, rows: TrainSet) -> TrainSet:
         """The rows with targets that the whole tree's outputs fit exactly, so that its calibration still holds."""
         outputs, task = self.predict(rows.X), self.task
-        if task.needs_calibration and is_compiled(task):
+        if self.counts_mistakes:
             plain = dataclasses.replace(
                 task, scale=np.ones_like(task.scale), offset=np.zeros_like(task.offset)
             )
@@ -130,16 +139,15 @@ class Pruner:
     def measured(self, tree: Tree, step: Step) -> Step:
         """With the figures that need no held-out rows. In regression the rise is reckoned from the training error."""
         train_rise = self._rises(tree, self.train_set).mean()
-        departure = self._cost(self.train_set, _bound(self._rises(tree, self.probes), ERRORS))
+        departure = self._cost(self.train_set, _bound(self._expected_rises(tree, self.probes), ERRORS))
         return step._replace(train_error=self._figure(self.train_set, train_rise), expected_rise=departure)
 
     def judged(self, tree: Tree, is_refitted: bool, held: TrainSet) -> Step:
         step, rises = self.measured(tree, Step.of(tree, is_refitted)), self._rises(tree, held)
-        is_counted = self.task.needs_calibration and is_compiled(self.task)
-        passes = self._cost(held, _bound(rises, ERRORS, UNSEEN_MISTAKES * is_counted)) <= self.tolerance
-        if not passes and is_compiled(self.task) and step.expected_rise <= TRUSTED * self.tolerance:
+        passes = self._cost(held, _bound(rises, ERRORS, UNSEEN_MISTAKES * self.counts_mistakes)) <= self.tolerance
+        if not passes and is_compiled(self.task) and step.expected_rise <= self.tolerance:
             # Held-out rows are newer to the tree than any point, and must not speak against it.
-            expected = _bound(self._rises(tree, self._believed(held)), -1)
+            expected = _bound(self._expected_rises(tree, held), -1)
             passes = self._cost(held, max(expected, _bound(rises, -1))) <= self.tolerance
         return step._replace(error=self._figure(held, rises.mean()), passes=passes)
 
@@ -187,7 +195,7 @@ class Pruner:
         if not is_compiled(self.task):
             # A departure is then a squared distance, for which there is no tolerance.
             return MOST_LEEWAY * passed.expected_rise
-        return float(np.clip(passed.expected_rise, TRUSTED * self.tolerance, MOST_LEEWAY * self.tolerance))
+        return float(np.clip(passed.expected_rise, self.tolerance, MOST_LEEWAY * self.tolerance))
 
     def _trimmed(self, tree: Tree) -> Tree:
         """Without the nodes that this tree has no use for, though its twin had."""
@@ -196,8 +204,8 @@ class Pruner:
             smaller, _ = next(self.attempts(tree, size))
             step = self.measured(smaller, Step.of(smaller))
             if (
-                step.expected_rise > TRUSTED * self.tolerance
-                or step.train_error > start + TRUSTED * self.tolerance
+                step.expected_rise > self.tolerance
+                or step.train_error > start + self.tolerance
             ):
                 return tree
             if not (wanted := _fewer_nodes(step)):

@@ -19,6 +19,8 @@ MANY_FEATURES, WIDEST, ROWS_PER_FEATURE = 96, 2048, 4
 SAMPLE, BLOCK = 8192, 2048
 # A direction stays if its variance is this many times the noise's, or this share of the mean variance.
 OVER_NOISE, OF_MEAN = 1.5, 0.6
+# Those that go hold at most this share of the variance together.
+MOST_LOST = 0.1
 # With more of the directions than this, turning the rows saves too little.
 MOST_KEPT = 0.7
 
@@ -68,8 +70,9 @@ class Directions:
         ):
             return X, None
         values, vectors = self._principal
+        stays = (values > min(OVER_NOISE * noise**2, OF_MEAN)) | (np.cumsum(values[::-1])[::-1] > MOST_LOST * d)
         # The bias fills the last vector.
-        count = padded(int((values > min(OVER_NOISE * noise**2, OF_MEAN)).sum()) + 1) - 1
+        count = padded(int(stays.sum()) + 1) - 1
         if count > MOST_KEPT * d:
             return X, None
         basis = vectors[:, :count]

@@ -21,7 +21,7 @@ from fsreg.ldkl.training.subspace import MANY_FEATURES
 
 NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
 # Rows of many features lie far apart, and bear more.
-FIRST_TRIED, FIRST_IF_WIDE = NOISES.index(0.08), NOISES.index(0.4)
+FAINT, FIRST_TRIED, FIRST_IF_WIDE = map(NOISES.index, (0.03, 0.08, 0.4))
 TREE_DROPOUT = 0.5
 # Where capacity is what the trees lack, `auto` doubles their number if the sum stays within so many multiplications.
 DOUBLED_WITHIN = 3200
@@ -53,9 +53,7 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
 
     if recipe.noise is None:
         is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= MANY_FEATURES
-        noise = _noise(
-            lambda i: losses(NOISES[i], usual.tree_dropout), FIRST_IF_WIDE if is_wide else FIRST_TRIED
-        )
+        noise = _noise(lambda index: losses(NOISES[index], usual.tree_dropout), is_wide)
         usual = dataclasses.replace(usual, noise=noise)
     # A short trial favours the quicker learner, so that must be clearly better.
     if recipe.tree_dropout is None and is_worse(
@@ -65,7 +63,15 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
     return usual
 
 
-def _noise(losses: Callable[[int], np.ndarray], first: int) -> float:
+def _noise(losses: Callable[[int], np.ndarray], is_wide: bool) -> float:
+    chosen = _walk(losses, FIRST_IF_WIDE if is_wide else FIRST_TRIED)
+    # Much noise can drown a faint feature altogether, and then a little less does no better.
+    if is_wide and chosen > FAINT and is_worse(losses(chosen), losses(FAINT), errors=1):
+        chosen = _walk(losses, FAINT)
+    return NOISES[chosen]
+
+
+def _walk(losses: Callable[[int], np.ndarray], first: int) -> int:
     """The most noise that is not clearly worse on held-out rows. A full run bears more than a short trial."""
     chosen = best = first
     while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors=1):
@@ -73,7 +79,7 @@ def _noise(losses: Callable[[int], np.ndarray], first: int) -> float:
         best = min(best, chosen, key=lambda index: losses(index).sum())
     while 0 < chosen <= first and is_worse(losses(chosen), losses(chosen - 1), errors=1):
         chosen -= 1
-    return NOISES[chosen]
+    return chosen
 
 
 def _with_more_trees(recipe: Recipe, train_set: TrainSet) -> Recipe:

@@ -16,6 +16,20 @@ def test_tanh_is_within_a_millionth_everywhere():
     np.testing.assert_allclose(out, np.tanh(x.astype(float)), rtol=1e-6)
 
 
+def test_exp_and_log_are_within_a_few_millionths():
+    @njit
+    def both(x, powers, logarithms):
+        for i in range(0, len(x), simd.LANES):
+            simd.store(powers, i, simd.exp(0 - simd.load(x, i)))
+            simd.store(logarithms, i, simd.log(1 + simd.load(x, i)))
+
+    x = np.linspace(0, 30, 1600, dtype=np.float32)
+    powers, logarithms = np.empty((2, len(x)), np.float32)
+    both(x, powers, logarithms)
+    np.testing.assert_allclose(powers, np.exp(-x.astype(float)), rtol=3e-6)
+    np.testing.assert_allclose(logarithms, np.log1p(x.astype(float)), atol=1e-6)
+
+
 def test_aligned_zeros_begin_on_a_cache_line():
     assert {simd.aligned_zeros(n, 3).ctypes.data % 64 for n in range(1, 40)} == {0}
 
