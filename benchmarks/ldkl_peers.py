@@ -1,15 +1,17 @@
 """LDKL's peers: python benchmarks/ldkl_peers.py [TASK ...] [--methods rbf_svm ...]
 
 Every choice is made on training rows. Times are CPU seconds, and the fit's leaves out those choices.
+With --most-seconds, a longer fit is stopped, and only that is recorded.
 """
 
 import argparse
+import multiprocessing
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from ldkl_tasks import TASKS, record
+from ldkl_tasks import TASKS, record, row_ns
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
@@ -94,27 +96,39 @@ PEERS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
 }
 
 
-def run(task: str, methods: list[str]) -> None:
-    X, y, X_test, y_test = TASKS[task].load()
+def measure(task: str, method: str, model: Any, rows: tuple[np.ndarray, ...], is_fitted: Any) -> None:
+    (X, y, X_test, y_test), start = rows, time.process_time()
+    model.fit(X, y)
+    fit_s = time.process_time() - start
+    is_fitted.set()
+    figures = {
+        "accuracy": 100 * model.score(X_test, y_test),
+        "row_ns": row_ns(model.predict, X_test[:20_000]),
+    }
+    record(task, method, **figures, fit_s=fit_s, model=str(model))
+
+
+def run(task: str, methods: list[str], most_seconds: float | None = None) -> None:
+    rows, context = TASKS[task].load(), multiprocessing.get_context("fork")
     for method in methods:
-        if PEERS[method] is perceptron_tree and y.max() > 1:
+        if PEERS[method] is perceptron_tree and rows[1].max() > 1:
             continue
         with threadpool_limits(1):
-            model = PEERS[method](X, y)
-            start = time.process_time()
-            model.fit(X, y)
-            fit_s, times = time.process_time() - start, []
-            while len(times) < 20 and sum(times) < 1:
-                start, predicted = time.process_time(), model.predict(X_test)
-                times.append(time.process_time() - start)
-        accuracy, row_ns = 100 * np.mean(predicted == y_test), 1e9 * min(times) / len(X_test)
-        record(task, method, accuracy=accuracy, fit_s=fit_s, row_ns=row_ns, model=str(model))
+            is_fitted, model = context.Event(), PEERS[method](*rows[:2])
+            child = context.Process(target=measure, args=(task, method, model, rows, is_fitted))
+            child.start()
+            child.join(most_seconds)
+            if child.is_alive() and not is_fitted.is_set():
+                child.kill()
+                record(task, f"{method}_stopped", fit_s=most_seconds)
+            child.join()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--methods", nargs="+", default=list(PEERS), choices=PEERS)
+    parser.add_argument("--most-seconds", type=float)
     arguments = parser.parse_args()
     for name in arguments.tasks:
-        run(name, arguments.methods)
+        run(name, arguments.methods, arguments.most_seconds)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import ldkl_accuracy
 import ldkl_peers
+import ldkl_pruning
 import ldkl_speed
 import numba
 import numpy as np
@@ -17,6 +18,8 @@ from printing import show
 from threadpoolctl import threadpool_limits
 
 SEEDS = 3
+# The slides have one tree.
+OURS, PRUNED = "ldkl_one_tree", "ldkl_one_tree_pruned_0.002"
 
 
 class Published(NamedTuple):
@@ -44,8 +47,10 @@ def result(task: str, method: str) -> dict[str, Any]:
     if not recorded(task, method):
         if method in ldkl_peers.PEERS:
             ldkl_peers.run(task, [method])
+        elif method == PRUNED:
+            ldkl_pruning.run(task, "one_tree", SEEDS)
         else:
-            ldkl_accuracy.run(task, ["prune" if method == "ldkl_pruned" else "direct"], SEEDS)
+            ldkl_accuracy.run(task, ["one_tree"], SEEDS)
     return recorded(task, method)
 
 
@@ -54,7 +59,7 @@ def ratio(value: float) -> str:
 
 
 def accuracy(task: str) -> dict[str, str]:
-    ours, theirs = result(task, "ldkl")["accuracy"], PUBLISHED[task].accuracy[0]
+    ours, theirs = result(task, OURS)["accuracy"], PUBLISHED[task].accuracy[0]
     return {
         "Accuracy in the slides, %": f"{theirs:.2f}",
         "Ours less theirs": f"{ours - theirs:+.2f}",
@@ -68,12 +73,12 @@ def cost(task: str) -> dict[str, str]:
     ours, linear = ldkl_speed.best(partial(model.decision_function, rows), partial(np.matmul, rows, X[0]))
     return {
         "LDKL over `X @ w`": f"{ours / linear:.1f}",
-        "RBF-SVM over LDKL": ratio(result(task, "rbf_svm")["row_ns"] / result(task, "ldkl")["row_ns"]),
+        "RBF-SVM over LDKL": ratio(result(task, "rbf_svm")["row_ns"] / result(task, OURS)["row_ns"]),
     }
 
 
 def training(task: str) -> dict[str, str]:
-    linear, rbf, ours = (result(task, method)["fit_s"] for method in ("linear_svm", "rbf_svm", "ldkl"))
+    linear, rbf, ours = (result(task, method)["fit_s"] for method in ("linear_svm", "rbf_svm", OURS))
     their_linear, their_rbf, theirs = PUBLISHED[task].minutes
     return {
         "LDKL in the slides, seconds": f"{60 * theirs:.1f}",
@@ -84,12 +89,11 @@ def training(task: str) -> dict[str, str]:
 
 
 def pruning(task: str) -> dict[str, str]:
-    # The pruned tree first, since that run records its whole tree too.
-    after, before, slides = result(task, "ldkl_pruned"), result(task, "ldkl"), PUBLISHED[task]
-    change, their_change = after["accuracy"] - before["accuracy"], slides.accuracy[1] - slides.accuracy[0]
-    share, their_share = after["row_ns"] / before["row_ns"], slides.milliseconds[1] / slides.milliseconds[0]
+    after, slides = result(task, PRUNED), PUBLISHED[task]
+    change, their_change = after["change"], slides.accuracy[1] - slides.accuracy[0]
+    share, their_share = after["time_share"], slides.milliseconds[1] / slides.milliseconds[0]
     return {
-        "Nodes": f"{before['nodes']:,.0f}",
+        "Nodes": f"{after['nodes_before']:,.0f}",
         "Nodes left (slides)": f"{after['nodes']:.0f} ({slides.nodes[1]})",
         "Change in accuracy (slides)": f"{change:+.2f} ({their_change:+.2f})",
         "Share of the prediction time (slides)": f"{share:.1f} ({their_share:.2f})",

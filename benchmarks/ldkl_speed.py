@@ -1,7 +1,7 @@
 """Prediction speed, with each peer in the same run: python benchmarks/ldkl_speed.py [PART ...]
 
 Run nothing else beside it. A time is the best of many, taken in turn with its peer's. The trees are trained
-briefly, since a path costs the same whatever its weights.
+briefly, since a path costs the same whatever its weights. Each model is one tree.
 """
 
 import argparse
@@ -104,7 +104,7 @@ def million() -> None:
         X = np.random.default_rng(0).standard_normal((n, 32), np.float32)
         y, start = X[:, 0] * X[:, 1] > np.sin(X[:, 2]), time.process_time()
         tracemalloc.start()
-        model = LDKLClassifier(6).fit(X, y)
+        model = LDKLClassifier(6, trees=1).fit(X, y)
         peak, seconds = tracemalloc.get_traced_memory()[1], time.process_time() - start
         tracemalloc.stop()
         ratio, accuracy = peak / X.nbytes, model.score(X, y)

@@ -57,7 +57,7 @@ class LDKLConfig(ModelConfig):
     #: Weight decay, apart from the gradient; `auto` falls with the root of the number of rows.
     decay: int | float | str = AUTO
     steps: int | str = AUTO
-    #: The share of the trees that each row leaves out in training; `auto` chooses 0 or a half by short trials.
+    #: The share of the trees that each row leaves out in training; `auto` chooses by short trials.
     tree_dropout: int | float | str = AUTO
     #: Training does not follow a branch that gets less than this share of a row.
     skip: float = 0.01

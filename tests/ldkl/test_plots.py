@@ -35,7 +35,10 @@ def test_a_sum_is_drawn_tree_by_tree_with_the_cut_of_each_root():
     edges, dots = axes.collections
     assert len(set(dots.get_offsets()[:, 0])) == 9
     assert [abs(edge[1] - edge[0]).tolist() for edge in edges.get_segments()] == [[1, 1]] * 6
-    assert sum(isinstance(part, ContourSet) for part in plot_boundaries(model, X, X[:, 0]).axes[0].collections) == 3
+    assert (
+        sum(isinstance(part, ContourSet) for part in plot_boundaries(model, X, X[:, 0]).axes[0].collections)
+        == 3
+    )
 
 
 def test_boundaries_need_two_columns():

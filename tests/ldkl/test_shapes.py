@@ -11,7 +11,9 @@ def shapes(**options):
     return [(variant.depth, variant.trees) for variant in LDKLConfig(**options).variants(50_000, 10, 1)]
 
 
-@pytest.mark.parametrize(("key", "cost"), [("max_bytes", balanced_bytes), ("max_multiplications", multiplications)])
+@pytest.mark.parametrize(
+    ("key", "cost"), [("max_bytes", balanced_bytes), ("max_multiplications", multiplications)]
+)
 @pytest.mark.parametrize("budget", [88, 300, 2048, 10**6])
 def test_a_budget_tries_shapes_that_fill_it_and_none_that_exceeds_it(key, cost, budget):
     found = shapes(**{key: budget})
@@ -27,12 +29,21 @@ def test_a_budget_keeps_the_depth_or_the_trees_that_are_given():
     assert shapes(depth=2, max_bytes=10_000)[-1] == (2, 13)
     assert shapes(trees=2, max_bytes=10_000) == [(3, 2)]
     assert shapes(depth="auto", trees=2, max_bytes=10_000)[-1] == (4, 2)
-    with pytest.raises(FsregError, match=r"2 trees of depth 3 takes 242 multiplications a row, more than model\.max_m"):
+    with pytest.raises(
+        FsregError, match=r"2 trees of depth 3 takes 242 multiplications a row, more than model\.max_m"
+    ):
         shapes(trees=2, max_multiplications=200)
 
 
 @pytest.mark.parametrize(
-    "options", [{"trees": 0}, {"trees": "many"}, {"trees": 2, "grow": 3}, {"tree_dropout": 1}, {"max_multiplications": 0}]
+    "options",
+    [
+        {"trees": 0},
+        {"trees": "many"},
+        {"trees": 2, "grow": 3},
+        {"tree_dropout": 1},
+        {"max_multiplications": 0},
+    ],
 )
 def test_a_bad_value_is_named(options):
     with pytest.raises(FsregError, match=rf"model\.{next(iter(options))}="):
@@ -52,4 +63,6 @@ def test_a_bad_value_is_named(options):
     ],
 )
 def test_how_many_trees_are_summed(options, optimiser, shape, trees):
-    assert Recipe.of(LDKLConfig(**options), Training(optimiser=Optimiser(name=optimiser)), shape).trees == trees
+    assert (
+        Recipe.of(LDKLConfig(**options), Training(optimiser=Optimiser(name=optimiser)), shape).trees == trees
+    )

@@ -7,7 +7,11 @@ from fsreg.search import large_rows
 
 
 def test_blocks_on_two_threads_give_the_same_rows(monkeypatch):
-    for module, name, value in ((large_rows, "LARGE", 1), (large_rows, "BLOCK_CELLS", 1), (threads, "MIN_WORK", 100)):
+    for module, name, value in (
+        (large_rows, "LARGE", 1),
+        (large_rows, "BLOCK_CELLS", 1),
+        (threads, "MIN_WORK", 100),
+    ):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(threads, "thread_count", lambda: 2)
     rng = np.random.default_rng(0)

@@ -29,7 +29,7 @@ PATIENCE = 2
 ERRORS, UNSEEN_MISTAKES = 2, 2
 # The whole tree is not quite right either. So a changed decision costs this much more than its probabilities say,
 # and a changed value is taken to have a correlation of half this with the residual.
-DOUBT = 0.3
+DOUBT = 0.4
 # Labels that cleared a twin say little of another tree that departs by more than so many tolerances.
 MOST_LEEWAY = 3
 # A light refit keeps the routers nearly sharp and takes small steps, so that the tree stays as it was where it can.
@@ -144,7 +144,9 @@ class Pruner:
 
     def judged(self, tree: Tree, is_refitted: bool, held: TrainSet) -> Step:
         step, rises = self.measured(tree, Step.of(tree, is_refitted)), self._rises(tree, held)
-        passes = self._cost(held, _bound(rises, ERRORS, UNSEEN_MISTAKES * self.counts_mistakes)) <= self.tolerance
+        passes = (
+            self._cost(held, _bound(rises, ERRORS, UNSEEN_MISTAKES * self.counts_mistakes)) <= self.tolerance
+        )
         if not passes and is_compiled(self.task) and step.expected_rise <= self.tolerance:
             # Held-out rows are newer to the tree than any point, and must not speak against it.
             expected = _bound(self._expected_rises(tree, held), -1)
@@ -203,10 +205,7 @@ class Pruner:
         while True:
             smaller, _ = next(self.attempts(tree, size))
             step = self.measured(smaller, Step.of(smaller))
-            if (
-                step.expected_rise > self.tolerance
-                or step.train_error > start + self.tolerance
-            ):
+            if step.expected_rise > self.tolerance or step.train_error > start + self.tolerance:
                 return tree
             if not (wanted := _fewer_nodes(step)):
                 return smaller

@@ -132,9 +132,16 @@ class Recipe:
         # Plain descent is the slides' method, which gets nothing that was not asked for.
         unset = 0.0 if is_sgd else WIDE_NOISE if is_wide else None
         noise = unset if model.noise == AUTO else float(model.noise)
-        unset = None if trees > 1 and not is_sgd else 0.0
-        dropout = unset if model.tree_dropout == AUTO else float(model.tree_dropout)
-        return cls(model, training, size, steps, noise, l2, is_wide, trees=trees, tree_dropout=dropout)
+        recipe = cls(model, training, size, steps, noise, l2, is_wide, trees=trees, tree_dropout=None)
+        if model.tree_dropout != AUTO:
+            return recipe.dropping(float(model.tree_dropout))
+        return recipe if trees > 1 and not is_sgd else recipe.dropping(0.0)
+
+    def dropping(self, share: float) -> Self:
+        """With the tree dropout that was open. Each tree still sees at least half as many rows as it would alone."""
+        recipe = dataclasses.replace(self, tree_dropout=share)
+        longer = max(self.trees / recipe.together(self.trees) / 2, 1) if self.model.steps == AUTO else 1
+        return dataclasses.replace(recipe, steps=round(self.steps * longer))
 
     @property
     def settled(self) -> dict[str, float]:

@@ -70,7 +70,9 @@ class Directions:
         ):
             return X, None
         values, vectors = self._principal
-        stays = (values > min(OVER_NOISE * noise**2, OF_MEAN)) | (np.cumsum(values[::-1])[::-1] > MOST_LOST * d)
+        stays = (values > min(OVER_NOISE * noise**2, OF_MEAN)) | (
+            np.cumsum(values[::-1])[::-1] > MOST_LOST * d
+        )
         # The bias fills the last vector.
         count = padded(int(stays.sum()) + 1) - 1
         if count > MOST_KEPT * d:

@@ -19,10 +19,11 @@ from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.ldkl.training.start import first_trees
 from fsreg.ldkl.training.subspace import MANY_FEATURES
 
-NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7)
+NOISES = (0.0, 0.03, 0.08, 0.2, 0.4, 0.7, 1.0)
 # Rows of many features lie far apart, and bear more.
 FAINT, FIRST_TRIED, FIRST_IF_WIDE = map(NOISES.index, (0.03, 0.08, 0.4))
-TREE_DROPOUT = 0.5
+# The usual dropout, and a heavier one for sums of so many trees.
+TREE_DROPOUT, HEAVY_DROPOUT, HEAVY_FROM = 0.5, 0.75, 8
 # Where capacity is what the trees lack, `auto` doubles their number if the sum stays within so many multiplications.
 DOUBLED_WITHIN = 3200
 TRIAL_LENGTH, FEWEST_STEPS = 0.04, 150
@@ -33,7 +34,13 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
     """The recipe with nothing left to choose. Without enough `held` rows, some of the train_set's are held out."""
     if recipe.noise is not None and recipe.tree_dropout is not None:
         return recipe
-    usual = dataclasses.replace(recipe, tree_dropout=TREE_DROPOUT) if recipe.tree_dropout is None else recipe
+    dropout = TREE_DROPOUT if recipe.tree_dropout is None else recipe.tree_dropout
+
+    def chosen(noise: float, dropout: float) -> Recipe:
+        return dataclasses.replace(
+            recipe.dropping(dropout) if recipe.tree_dropout is None else recipe, noise=noise
+        )
+
     rng, rows = np.random.default_rng(recipe.training.seed), None
     if held is None or len(held) < FEWEST_HELD:
         order, count = rng.permutation(len(train_set)), min(int(HELD_SHARE * len(train_set)), MOST_HELD)
@@ -41,33 +48,38 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
     if len(held) < FEWEST_HELD:
         # Too few rows to tell. Noise shrinks the outputs, which costs less where calibration follows.
         noise = NOISES[FIRST_TRIED + train_set.task.needs_calibration]
-        return dataclasses.replace(usual, noise=noise if recipe.noise is None else recipe.noise)
+        return chosen(noise if recipe.noise is None else recipe.noise, dropout)
     start = first_trees(train_set, recipe, rng)
 
     @functools.cache
-    def losses(noise: float | None, tree_dropout: float | None) -> np.ndarray:
-        trial = dataclasses.replace(recipe, noise=noise, tree_dropout=tree_dropout)
-        short, same = trial.shortened(TRIAL_LENGTH, FEWEST_STEPS), np.random.default_rng(recipe.training.seed)
+    def losses(noise: float, dropout: float) -> np.ndarray:
+        short = chosen(noise, dropout).shortened(TRIAL_LENGTH, FEWEST_STEPS)
+        same = np.random.default_rng(recipe.training.seed)
         trained = Descent(start, train_set, short, same, rows).run()
         return held_out_losses(Walker(trained)(held.X), held.targets, held.weights, train_set.task)
 
-    if recipe.noise is None:
+    if (noise := recipe.noise) is None:
         is_wide = isinstance(train_set.X, np.ndarray) and train_set.X.shape[1] >= MANY_FEATURES
-        noise = _noise(lambda index: losses(NOISES[index], usual.tree_dropout), is_wide)
-        usual = dataclasses.replace(usual, noise=noise)
-    # A short trial favours the quicker learner, so that must be clearly better.
-    if recipe.tree_dropout is None and is_worse(
-        losses(usual.noise, TREE_DROPOUT), losses(usual.noise, 0.0), 3
-    ):
-        return _with_more_trees(dataclasses.replace(usual, tree_dropout=0.0), train_set)
-    return usual
+        noise = _noise(lambda index: losses(NOISES[index], dropout), is_wide, recipe.trees > 1)
+    if recipe.tree_dropout is None:
+        # A short trial favours the quicker learner, so less dropout must be clearly better.
+        if is_worse(losses(noise, dropout), losses(noise, 0.0), errors=3):
+            return _with_more_trees(chosen(noise, 0.0), train_set)
+        if recipe.trees >= HEAVY_FROM and not is_worse(
+            losses(noise, HEAVY_DROPOUT), losses(noise, dropout), errors=1
+        ):
+            return chosen(noise, HEAVY_DROPOUT)
+    return chosen(noise, dropout)
 
 
-def _noise(losses: Callable[[int], np.ndarray], is_wide: bool) -> float:
+def _noise(losses: Callable[[int], np.ndarray], is_wide: bool, is_sum: bool) -> float:
     chosen = _walk(losses, FIRST_IF_WIDE if is_wide else FIRST_TRIED)
     # Much noise can drown a faint feature altogether, and then a little less does no better.
     if is_wide and chosen > FAINT and is_worse(losses(chosen), losses(FAINT), errors=1):
         chosen = _walk(losses, FAINT)
+    # Averaging does some of the work of noise, which a short trial does not show.
+    if is_sum and chosen == FIRST_TRIED and not is_worse(losses(FAINT), losses(chosen), errors=1):
+        chosen = FAINT
     return NOISES[chosen]
 
 
