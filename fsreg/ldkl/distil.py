@@ -17,12 +17,12 @@ from fsreg.ldkl.teachers import Committee, GivenTeacher, KernelTeacher, RbfTeach
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import is_compiled
-from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.points import mixtures, stacked
 from fsreg.ldkl.training.pruning import Pruner
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
 from fsreg.ldkl.training.start import first_trees
+from fsreg.ldkl.training.trials import completed
 from fsreg.registry import AUTO, Options
 from fsreg.search.folds import Fold
 from fsreg.search.kept_fits import HeldOut, kept_held_out
@@ -72,7 +72,7 @@ class Distilled(Outcome):
 def distil(
     space: Workspace, monitor: Monitor | None = None, options: Distillation | None = None, teacher: Any = None
 ) -> Distilled:
-    """`teacher` is a fitted scikit-learn model that takes the raw rows, or None for an RBF-SVM and a larger sum of trees."""
+    """`teacher` is a fitted scikit-learn model that takes the raw rows, or None for the default teachers."""
     monitor, options = monitor or Monitor(), options or Distillation()
     if not isinstance(space.settings.model, LDKLConfig):
         raise FsregError("distil trains an LDKL tree. Set model=ldkl.")

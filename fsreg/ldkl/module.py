@@ -60,7 +60,7 @@ class LDKL(Model):
         self.sharpness: float | None = 1.0
 
     def _index_tree(self) -> None:
-        """Level by level below the roots: each node's parent's place on the level above, and the turn that leads to it."""
+        """Below the roots, level by level: the place of each node's parent on its level, and the turn from it."""
         nodes, levels, routers = self.nodes, levels_of(self.nodes), routers_of(self.nodes)
         order, counts = np.argsort(levels, kind="stable"), np.bincount(levels)
         places, lower = np.argsort(order), order[counts[0] :]

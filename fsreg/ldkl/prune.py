@@ -18,10 +18,10 @@ from fsreg.inference.ldkl.tree import Tree
 from fsreg.inference.model import SavedModel
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training.losses import is_compiled
-from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.pruning import Pruner, Step
 from fsreg.ldkl.training.recipe import TrainSet
 from fsreg.ldkl.training.solver import recipe_of
+from fsreg.ldkl.training.trials import completed
 from fsreg.priors.prior import Prior
 from fsreg.registry import AUTO
 from fsreg.search.candidates import candidates

@@ -19,8 +19,8 @@ from fsreg.priors.similarities.configs import KnnConfig
 from fsreg.search.fold_priors import FoldPriors
 from fsreg.search.folds import Fold, InnerSplits
 from fsreg.search.knowledge import Knowledge, Mix
-from fsreg.search.unlabelled import UnlabelledRows, sampled
 from fsreg.search.large_rows import taken, transformed
+from fsreg.search.unlabelled import UnlabelledRows, sampled
 from fsreg.settings import Settings
 from fsreg.tasks.base import task_named
 from fsreg.training.problem import Examples, Problem

@@ -13,8 +13,8 @@ from fsreg.ldkl.configs import LDKLConfig, LDKLSolverConfig, balanced_bytes
 from fsreg.ldkl.training import cutting
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import SIGMOID, row_losses
-from fsreg.ldkl.training.trials import completed
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
+from fsreg.ldkl.training.trials import completed
 from fsreg.priors.prior import Prior
 from fsreg.regularisers.configs import DropoutConfig, L2Config, NoneConfig
 from fsreg.settings import Optimiser, Training

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-
 from typing import Any
 
 import numpy as np

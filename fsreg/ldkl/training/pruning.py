@@ -50,7 +50,7 @@ class Step(NamedTuple):
     passes: bool = False
     trees: int = 1
     depth: int = 0
-    #: The rise in error that is likely at the most, going by the whole tree's own outputs on points about the training rows.
+    #: The most that the error is likely to rise, going by the whole tree's outputs on points about the rows.
     expected_rise: float = np.nan
 
     @classmethod
@@ -79,7 +79,7 @@ class Pruner:
         self.whole, self.train_set, self.tolerance, self.task = whole, train_set, tolerance, train_set.task
         self.predict, rng = Walker(whole), np.random.default_rng(recipe.training.seed if recipe else 0)
         self.counts_mistakes = self.task.needs_calibration and is_compiled(self.task)
-        spread = max(SPREAD * (recipe and recipe.noise or 0), LEAST_SPREAD)
+        spread = max(SPREAD * ((recipe and recipe.noise) or 0), LEAST_SPREAD)
         most = MOST_VALUES * len(train_set) // max(train_set.X.size, 1)
         self.probes = jittered(train_set, min(PROBES, most), 2 * spread, rng)
         rows = train_set.take(rng.permutation(len(train_set))[: min(LESSONS, most)])

@@ -25,7 +25,7 @@ from fsreg.inference.ldkl.simd import (
 )
 from fsreg.ldkl.training import few_outputs, many_outputs, passes, sparse_rows, tickets
 from fsreg.ldkl.training.losses import to_slopes
-from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums, Visits
+from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums
 from fsreg.ldkl.training.updates import begin
 
 # How many rows ahead the memory is asked for.
