@@ -65,7 +65,7 @@ def _measure(
     by_target = {
         name: its | exact.get(name, {}) for name, its in task.metrics_by_target(*held_out.pooled()).items()
     }
-    scores = {"labelled_rows": tally.labelled, "metrics": figures} | (
+    scores: dict[str, Any] = {"labelled_rows": tally.labelled, "metrics": figures} | (
         {"by_target": by_target} if by_target else {}
     )
     scores |= appraisal(held_out, task, metric)

@@ -131,7 +131,7 @@ class SavedModel:
             return without_words(features)
         if not (self.featuriser.imputes and isinstance(features, np.ndarray)):
             return np.zeros(features.shape[0], dtype=bool)
-        return np.isnan(features).all(axis=1)
+        return np.asarray(np.isnan(features).all(axis=1))
 
     def scores_of_features(self, features: Matrix, batches: np.ndarray | None = None) -> np.ndarray:
         """Scores (rows, outputs) of rows that have been through the featuriser, which also gives their `batches`."""

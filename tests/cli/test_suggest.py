@@ -155,6 +155,23 @@ def test_a_table_trains_as_if_the_labels_had_been_in_its_file(fsreg, kind, pool)
     assert found.n_unlabelled == 80
 
 
+@pytest.mark.parametrize(
+    "keys", [["data.text=text"], ["data.ignore=text", "data.batch=kind", "evaluation.by=kind"]]
+)
+def test_documents_beside_columns_and_cohorts(fsreg, keys):
+    rows = TABLE.drop(columns="patient").assign(text=TEXTS.text)
+    rows[:30].assign(label=SIGN[:30]).to_csv("train.csv", index=False)
+    rows.to_csv("pool.csv", index=False)
+    assert fsreg("data=table", "data.path=train.csv", *QUICK, *keys, "out=run").code == 0
+    table, command = suggested(fsreg, "run", "pool.csv", "one")
+    table.assign(label=SIGN[rows_of(table)]).to_csv("one/suggestions.csv", index=False)
+    said = fsreg(*command)
+    assert said.code == 0, said.err
+    data, at = training_rows("run-round2"), [*range(30), *sorted(rows_of(table))]
+    assert (data.y.tolist(), data.X.a.tolist()) == (SIGN[at].tolist(), pytest.approx(rows.a[at].tolist()))
+    assert data.cohorts is None or data.cohorts.tolist() == rows.kind[at].tolist()
+
+
 def test_sparse_rows_from_a_new_file_in_each_round(fsreg):
     X, y = np.where(RNG.random((90, 40)) < 0.2, RNG.random((90, 40)), 0), np.arange(90) % 2
     X[:, -1] = 1 + y
