@@ -94,7 +94,7 @@ def distil(
             Trial.of(best.candidate, best.strength, scored, folds, results), settled=best.settled
         )
 
-    if best.candidate.is_rough and best.spec.model.steps == AUTO:
+    if best.candidate.is_rough and space.settings.model.steps == AUTO:
         # The search's fits were short, and the student's will not be.
         problems = [space.problem(best.candidate.preprocess, best.candidate.mix, fold) for fold in folds]
         best = tried(

@@ -50,10 +50,10 @@ class Committee:
 
 
 class TreesTeacher:
-    """A sum of trees that no budget limits: at least as deep as the student's, and twice as many."""
+    """A sum of trees that no budget limits: at least as deep as the student's, and at least twice as many."""
 
     def __init__(self, rows: TrainSet, student: Recipe) -> None:
-        depth, n_outputs = max(int(student.model.depth), LDKLConfig.depth), rows.targets.shape[1]
+        depth, n_outputs = max(int(student.model.depth), int(LDKLConfig.depth)), rows.targets.shape[1]
         trees = max(usual_trees(depth, rows.X.shape[1], n_outputs), min(2 * student.trees, MOST_SUMMED))
         model = LDKLConfig(depth, trees, noise=student.noise or 0, steps=student.model.steps)
         recipe = Recipe.of(model, Training(seed=student.training.seed), rows.X.shape, n_outputs=n_outputs)

@@ -112,7 +112,7 @@ class Pruner:
                 task, scale=np.ones_like(task.scale), offset=np.zeros_like(task.offset)
             )
             outputs = plain.soft_predictions(outputs)
-        return dataclasses.replace(rows, targets=np.float32(outputs), y=None)
+        return dataclasses.replace(rows, targets=outputs.astype(np.float32), y=None)
 
     def attempts(self, tree: Tree, size: Step) -> Iterator[tuple[Tree, bool]]:
         """The tree cut to this size, and then that refitted lightly and fully; each with whether it is refitted."""

@@ -39,7 +39,8 @@ def recipe_of(spec: Spec, problem: Problem) -> Recipe:
 class LDKLSolver(Solver):
     def fit(self, spec: Spec, problem: Problem) -> Fitted:
         train_set, rng = TrainSet.of(problem), np.random.default_rng(spec.training.seed)
-        held = problem.validation and TrainSet.of(dataclasses.replace(problem, train=problem.validation))
+        rows = problem.validation
+        held = TrainSet.of(dataclasses.replace(problem, train=rows)) if rows else None
         recipe = completed(recipe_of(spec, problem), train_set, held)
         if spec.is_rough and recipe.model.steps == AUTO:
             recipe = recipe.shortened(ROUGH_LENGTH)

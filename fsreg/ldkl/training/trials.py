@@ -47,8 +47,8 @@ def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None)
         held, rows = train_set.take(order[:count]), order[count:]
     if len(held) < FEWEST_HELD:
         # Too few rows to tell. Noise shrinks the outputs, which costs less where calibration follows.
-        noise = NOISES[FIRST_TRIED + train_set.task.needs_calibration]
-        return chosen(noise if recipe.noise is None else recipe.noise, dropout)
+        usual = NOISES[FIRST_TRIED + train_set.task.needs_calibration]
+        return chosen(usual if recipe.noise is None else recipe.noise, dropout)
     start = first_trees(train_set, recipe, rng)
 
     @functools.cache
