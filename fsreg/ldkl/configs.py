@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Self
 
 from fsreg.errors import FsregError
-from fsreg.ldkl.shapes import MOST_TREES, Shape, balanced_bytes, multiplications, within_budget
+from fsreg.ldkl.shapes import Shape, balanced_bytes, most_trees, multiplications, within_budget
 from fsreg.models.configs import ModelConfig
 from fsreg.registry import AUTO, register
 from fsreg.regularisers.configs import L2Config
@@ -154,7 +154,7 @@ class LDKLConfig(ModelConfig):
         return depths
 
     def _most_trees(self, depth: int, n_features: int, n_outputs: int) -> int:
-        counts = range(2, MOST_TREES + 1)
+        counts = range(2, most_trees(depth, n_features, n_outputs) + 1)
         return 1 + bisect.bisect(
             counts, False, key=lambda k: bool(self._excess(Shape(depth, k), n_features, n_outputs))
         )

@@ -122,20 +122,16 @@ def plot_tree(model: SavedModel, X: Any) -> Any:
 
 
 def plot_costs(
-    series: Mapping[str, Sequence[tuple[float, float]]],
-    cost: str,
-    quality: str,
-    axes: Axes | None = None,
-    joined: bool = True,
+    series: Mapping[str, Sequence[tuple[float, float]]], cost: str, quality: str, axes: Axes | None = None
 ) -> Any:
-    """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line unless `joined` is false."""
+    """Accuracy against cost: for each name, its pairs (cost, quality), joined by a line."""
     axes = axes or _axes()
     for (name, points), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
         axes.plot(
             *zip(*points, strict=True),
             marker=marker,
             label=name,
-            linestyle="-" if joined and len(points) > 1 else "",
+            linestyle="-" if len(points) > 1 else "",
         )
     axes.set(xscale="log", xlabel=cost, ylabel=quality)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -153,30 +149,17 @@ def plot_trade(model: SavedModel, trials: Sequence[Trial]) -> Figure | None:
             best[Shape(int(tried.depth), tried.fewest_trees)] = trial
     if len(best) < 2:
         return None
-    error = model.task.config.error
-    is_rate = error == "error"
-    costs = {shape: config.cost(shape, tree.n_features, tree.n_outputs) for shape in best}
-    points = {
-        shape: (costs[shape][1], 100 * (1 - its.error) if is_rate else its.error)
-        for shape, its in best.items()
-    }
-    name, axes, chosen = (
-        next(iter(costs.values()))[0],
-        _axes(9),
-        Shape(int(config.depth), config.fewest_trees),
-    )
-    series = {"tried": list(points.values()), "chosen": [points[chosen]] if chosen in points else []}
-    quality = "held-out accuracy, %" if is_rate else f"held-out {title_of(error)}"
+    error, axes, series = model.task.config.error, _axes(9), {}
+    is_rate, chosen = error == "error", Shape(int(config.depth), config.fewest_trees)
+    for shape, trial in sorted(best.items()):
+        name, cost = config.cost(shape, tree.n_features, tree.n_outputs)
+        label = f"{shape.trees} of depth {shape.depth}" + ", chosen" * (shape == chosen)
+        series[label] = [(cost, 100 * (1 - trial.error) if is_rate else trial.error)]
     if budget := config.max_multiplications or config.max_bytes:
         axes.axvline(budget, color="0.4", linestyle="dashed", label="budget")
-    plot_costs({name: its for name, its in series.items() if its}, name, quality, axes, joined=False)
-    for shape, point in points.items():
-        label = f"{shape.trees} of depth {shape.depth}"
-        axes.annotate(label, point, (-6, 4), textcoords="offset points", fontsize=8, ha="right")
-    axes.margins(x=0.15, y=0.1)
-    axes.set_title(
-        "The trees that were tried" + ", in short fits" * best[next(iter(best))].candidate.is_rough
-    )
+    plot_costs(series, name, "held-out accuracy, %" if is_rate else f"held-out {title_of(error)}", axes)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set_title("The trees that were tried" + ", in short fits" * trial.candidate.is_rough)
     return cast(Figure, axes.figure)
 
 

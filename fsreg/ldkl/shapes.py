@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-# The most trees that a budget buys.
 MOST_TREES = 16
 # Without a budget: shallow trees of so few multiplications are cheap, and the sum has more of them.
 CHEAP_MULTIPLICATIONS, CHEAP_DEPTH = 1000, 4
 FEW_TREES, MANY_TREES = 4, 8
-# Without a budget, trees are added only while the sum has no more weights than this.
+# `auto` adds trees only while the sum has no more weights than this.
 MOST_WEIGHTS = 5_000_000
 DEPTHS_TRIED, SMALLER_TRIED = 5, 3
 
@@ -37,6 +36,11 @@ def multiplications(depth: int, n_features: int, n_outputs: int) -> int:
     return (n_features + 1) * (depth + (depth + 1) * (1 + n_outputs))
 
 
+def most_trees(depth: int, n_features: int, n_outputs: int) -> int:
+    """The most that `auto` sums, whatever the budget."""
+    return max(min(4 * MOST_WEIGHTS // balanced_bytes(depth, n_features, n_outputs), MOST_TREES), 1)
+
+
 def usual_trees(depth: int, n_features: int, n_outputs: int) -> int:
     """How many trees are summed where there is no budget.
 
@@ -44,23 +48,22 @@ def usual_trees(depth: int, n_features: int, n_outputs: int) -> int:
     (8, 4, 4, 1)
     """
     is_cheap = depth <= CHEAP_DEPTH and multiplications(depth, n_features, n_outputs) <= CHEAP_MULTIPLICATIONS
-    room = 4 * MOST_WEIGHTS // balanced_bytes(depth, n_features, n_outputs)
-    return max(min(MANY_TREES if is_cheap else FEW_TREES, room), 1)
+    return min(MANY_TREES if is_cheap else FEW_TREES, most_trees(depth, n_features, n_outputs))
 
 
-def within_budget(most_trees: dict[int, int], cost: Callable[[Shape], float]) -> list[Shape]:
+def within_budget(room: dict[int, int], cost: Callable[[Shape], float]) -> list[Shape]:
     """Shapes to try, cheapest first, given the most trees that fit at each depth.
 
     Some spend the budget on depth and some on trees. A few cost far less, since those may do as well.
     """
-    largest = [Shape(depth, trees) for depth, trees in most_trees.items()]
+    largest = [Shape(depth, trees) for depth, trees in room.items()]
     # A shape is left out where deeper trees are as many.
     front = [a for a in largest if not any(b.depth > a.depth and b.trees >= a.trees for b in largest)]
     count = min(len(front), DEPTHS_TRIED)
     shapes = {front[round(k * (len(front) - 1) / max(count - 1, 1))] for k in range(count)}
     depth, trees = sorted(shapes)[(count - 1) // 2]
     for _ in range(SMALLER_TRIED):
-        depth = max(depth - 1 - (depth > CHEAP_DEPTH), min(most_trees))
-        trees = min(math.ceil(trees / 2), most_trees[depth])
+        depth = max(depth - 1 - (depth > CHEAP_DEPTH), min(room))
+        trees = min(math.ceil(trees / 2), room[depth])
         shapes.add(Shape(depth, trees))
     return sorted(shapes, key=lambda shape: (cost(shape), shape))

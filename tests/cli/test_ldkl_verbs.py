@@ -44,7 +44,7 @@ def test_a_budget_is_kept_and_the_report_plots_accuracy_against_cost(fsreg, key,
     assert 40 < size_of(load("a"))[key] <= 150
     assert result("a")["metrics"]["test"]["error"] < 0.06
     page = Path("a/report.html").read_text()
-    assert all(f">{words}<" in page for words in (label, "held-out accuracy, %", "budget", "chosen"))
+    assert all(f"{words}</text>" in page for words in (label, "held-out accuracy, %", "budget", ", chosen"))
 
 
 def test_train_prune_export_and_predict(fsreg):
