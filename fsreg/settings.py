@@ -108,7 +108,7 @@ class Unlabelled(Options):
     #: At most so many of their leading directions join the prior.
     directions: int = 200
     #: How much a pseudo-labelled row counts in the student. 0 makes no pseudo-labels.
-    weight: int | float = 0.7
+    weight: int | float = 1.0
     #: The student's share of the saved model. The rest is the model of the labelled rows.
     share: int | float | str = AUTO
     #: With more unlabelled rows, a random sample of this size is used.

@@ -16,8 +16,10 @@ UNLABELLED, TITLE = "unlabelled", "unlabelled rows"
 MOST_ROWS = 20_000
 # The first few directions get a term of their own, and the first half describe the features.
 FIRST_SHARE, DESCRIBING_SHARE = 0.15, 0.5
-# A word that fewer rows have says nothing of the company that it keeps.
-FEWEST_ROWS = 3
+# A word that fewer rows have than the first says nothing of the company that it keeps. From the second on, it says all.
+FEWEST_ROWS, ENOUGH_ROWS = 3, 20
+# Words also get this share of as many directions again, in which the commonest words count for less.
+TOPICS_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class LeadingDirections(Form):
 
     #: A row for each feature. Features that occur together have similar rows.
     cooccurrences: np.ndarray
+    #: For sparse rows, the directions after each column is divided by the root of its sum, as in spectral clustering.
+    topics: np.ndarray | None = None
 
     @classmethod
     def of(cls, rows: Matrix, free: np.ndarray, most: int) -> Self | None:
@@ -35,8 +39,6 @@ class LeadingDirections(Form):
         >>> np.abs(LeadingDirections.of(rows, np.zeros(3, bool), 200).values).round(2).ravel().tolist()
         [0.6, 0.0, 0.8]
         """
-        from sklearn.utils.extmath import randomized_svd
-
         rows = rows[:MOST_ROWS]
         count = min(most, rows.shape[0] // 4, int((~free).sum()) // 2)
         if not count:
@@ -48,24 +50,34 @@ class LeadingDirections(Form):
         used = np.flatnonzero(present > 1)
         if not len(used):
             return None
-        _, sizes, found = randomized_svd(
-            rows[:, used], min(count, len(used)), n_iter=2, power_iteration_normalizer="LU", random_state=0
-        )
-        vectors = np.zeros((len(free), len(sizes)), rows.dtype)
-        vectors[used] = found.T
+        vectors, sizes = _leading(rows, used, count)
         if not is_sparse:
             return cls(vectors, vectors * sizes)
         # The first direction of sparse rows is their mean, which only says how common each word is.
-        profiles = (
-            vectors[:, 1 : max(round(DESCRIBING_SHARE * len(sizes)), 2)] * (present >= FEWEST_ROWS)[:, None]
+        profiles = vectors[:, 1 : max(round(DESCRIBING_SHARE * len(sizes)), 2)]
+        lengths = (present >= FEWEST_ROWS) * np.minimum(np.log1p(present) / np.log(ENOUGH_ROWS), 1)
+        profiles = profiles * (lengths / np.linalg.norm(profiles, axis=1).clip(1e-12))[:, None].astype(
+            rows.dtype
         )
-        return cls(vectors, profiles / np.linalg.norm(profiles, axis=1, keepdims=True).clip(1e-12))
+        sums = abs(rows).sum(axis=0)
+        scale = (sums + sums[used].mean()) ** -0.5
+        topics = _leading(rows @ sparse.diags_array(scale), used, max(round(TOPICS_SHARE * count), 1))[0]
+        return cls(vectors, profiles, topics * scale[:, None])
 
     def terms(self) -> list[Directions]:
         """Its covariances. They come from the data, so they are no side-information."""
         first = self.values[:, : max(round(FIRST_SHARE * self.values.shape[1]), 1)]
-        return [
-            Directions(np.ascontiguousarray(first)),
-            Directions(self.values),
-            Directions(self.cooccurrences),
-        ]
+        each = np.ascontiguousarray(first), self.values, self.cooccurrences, self.topics
+        return [Directions(vectors) for vectors in each if vectors is not None]
+
+
+def _leading(rows: Matrix, used: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading directions among the columns `used`, with a row for every column, and their singular values."""
+    from sklearn.utils.extmath import randomized_svd
+
+    _, sizes, found = randomized_svd(
+        rows[:, used], min(count, len(used)), n_iter=5, power_iteration_normalizer="LU", random_state=0
+    )
+    vectors = np.zeros((rows.shape[1], len(sizes)), rows.dtype)
+    vectors[used] = found.T
+    return vectors, sizes

@@ -47,6 +47,9 @@ def student_of(space: Workspace, preprocess: PreprocessConfig, mix: Mix | None, 
     problem, X = space.problem(preprocess, mix, space.everything), space.with_unlabelled(preprocess)
     # The graph's term is left out. It costs most of the time, and the unlabelled rows do the same work.
     terms = [term.covariance for term in terms_of(problem.prior, problem.is_sparse)]
+    if problem.prior.rarity is not None:
+        # That term would also have given rare words more variance.
+        terms.append(Diagonal(problem.prior.rarity**4 * ~problem.prior.free))
     keywords, guess, teachers_guess = problem.prior.other.get(KEYWORDS), None, None
     weight = _weight(space, mix)
     views = [cluster_features(_points(X, problem.prior))] if weight and isinstance(X, np.ndarray) else []

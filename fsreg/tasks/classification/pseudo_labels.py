@@ -6,7 +6,7 @@ from scipy import special
 from fsreg.tasks.classification.scores import class_logits
 
 # As a share of the outputs' spread.
-TEMPERATURE = 0.3
+TEMPERATURE = 0.15
 STEPS = 20
 
 
