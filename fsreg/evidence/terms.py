@@ -10,9 +10,10 @@ from scipy import sparse
 from fsreg.data.dataset import Matrix
 from fsreg.priors.covariances import Diagonal, Directions
 from fsreg.priors.diffusion import Diffusion
+from fsreg.priors.names import UNLABELLED
 from fsreg.priors.prior import Prior
 from fsreg.priors.relevance import Column
-from fsreg.priors.unlabelled import UNLABELLED, LeadingDirections
+from fsreg.priors.unlabelled import LeadingDirections
 
 # A score gives variance to these shares of the features at each of its ends, and most to the outermost.
 SCORE_TAILS = (0.5, 0.08)

@@ -9,9 +9,6 @@ import numpy as np
 from fsreg.priors.covariances import Diagonal, Directions
 from fsreg.priors.forms import Form
 
-#: The name of this form in a prior.
-KEYWORDS = "keywords"
-
 
 @dataclass(frozen=True, eq=False)
 class Keywords(Form):

@@ -8,12 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from fsreg.priors.forms import Form, Graph, Rarity, Sets, Vectors
-from fsreg.priors.unlabelled import UNLABELLED
+from fsreg.priors.names import FROM_THE_DATA
 from fsreg.store import digest
 
 T = TypeVar("T")
-#: The forms that come with the data, and so are no side-information.
-FROM_THE_DATA = frozenset({"blocks", UNLABELLED})
 # The forms that are also attributes of a prior.
 _ATTRIBUTES: dict[str, type[Form]] = {"graph": Graph, "vectors": Vectors, "sets": Sets, "rarity": Rarity}
 

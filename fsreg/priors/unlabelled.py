@@ -10,8 +10,8 @@ from fsreg.data.dataset import Matrix
 from fsreg.priors.covariances import Directions
 from fsreg.priors.forms import Form
 
-#: The name of this form in a prior, and the name under which reports show its share.
-UNLABELLED, TITLE = "unlabelled", "unlabelled rows"
+#: The name under which reports show its share of the prior.
+TITLE = "unlabelled rows"
 # The directions are found from at most so many rows.
 MOST_ROWS = 20_000
 # The first few directions get a term of their own, and the first half describe the features.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from fsreg.errors import FsregError
-from fsreg.priors.prior import FROM_THE_DATA
+from fsreg.priors.names import FROM_THE_DATA
 from fsreg.registry import AUTO, Combinable, register
 
 #: The built-in forms of a prior that a regulariser or a model can need.

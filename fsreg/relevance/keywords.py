@@ -14,7 +14,8 @@ from fsreg.data.reading.cells import examples, find_column
 from fsreg.data.reading.tables import read_cells
 from fsreg.data.targets.values import has_no_label
 from fsreg.errors import FsregError
-from fsreg.priors.keywords import KEYWORDS, Keywords
+from fsreg.priors.keywords import Keywords
+from fsreg.priors.names import KEYWORDS
 from fsreg.side.configs import KeywordsConfig
 from fsreg.side.info import SideInfo
 from fsreg.side.named import NamedSource

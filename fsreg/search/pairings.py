@@ -10,7 +10,7 @@ from scipy import sparse
 from fsreg.errors import FsregError
 from fsreg.evidence.terms import gives_terms
 from fsreg.models.configs import ModelConfig
-from fsreg.priors.unlabelled import UNLABELLED
+from fsreg.priors.names import UNLABELLED
 from fsreg.registry import AUTO
 from fsreg.regularisers.configs import COVARIANCES, FORMS, EvidenceConfig, RegConfig, Situation
 from fsreg.search.knowledge import Mix

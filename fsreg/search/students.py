@@ -7,9 +7,10 @@ from fsreg.data.targets.labels import respelled
 from fsreg.errors import FsregError, suggest
 from fsreg.evidence.terms import terms_of
 from fsreg.priors.covariances import Diagonal, Directions
-from fsreg.priors.keywords import KEYWORDS, Keywords
+from fsreg.priors.keywords import Keywords
+from fsreg.priors.names import KEYWORDS, UNLABELLED
 from fsreg.priors.prior import Prior
-from fsreg.priors.unlabelled import UNLABELLED, LeadingDirections
+from fsreg.priors.unlabelled import LeadingDirections
 from fsreg.search.knowledge import Mix
 from fsreg.search.monitor import Monitor
 from fsreg.search.workspace import Workspace

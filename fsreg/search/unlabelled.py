@@ -10,8 +10,9 @@ from scipy import sparse
 from fsreg.data.dataset import Dataset, Matrix
 from fsreg.data.preprocessing.featurisers import Featuriser
 from fsreg.data.preprocessing.pipeline import Preprocessing
+from fsreg.priors.names import UNLABELLED
 from fsreg.priors.prior import Prior
-from fsreg.priors.unlabelled import UNLABELLED, LeadingDirections
+from fsreg.priors.unlabelled import LeadingDirections
 from fsreg.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -135,8 +135,8 @@ class Workspace:
             X = self.X if fold is self.everything else taken(self.X, fold.train)
             batches = self._batches(fold.train)
             # How rare a word is shows far better among the unlabelled documents.
-            has_more = self.data.has_documents and batches is None
-            seen = sparse.vstack([X, self.unlabelled.X], format="csr") if self.unlabelled and has_more else X
+            more = self.unlabelled if self.data.has_documents else None
+            seen = sparse.vstack([X, more.X], format="csr") if more else X
             steps = Preprocessing.fit(seen, config, self.free, self.featuriser.imputes, self.blocks, batches)
             train, held = (
                 Examples(

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 
 MOST_ANCHORS, ROWS_AN_ANCHOR, NEAREST = 500, 5, 4
 # The steps of the random walk between rows and anchors, and the number of its slowest directions that are kept.
@@ -17,6 +16,8 @@ def cluster_features(points: np.ndarray) -> np.ndarray:
     >>> bool(likeness[:50].min() > likeness[50:].max())
     True
     """
+    from sklearn.neighbors import NearestNeighbors
+
     n = len(points)
     anchors = points[np.random.default_rng(0).permutation(n)[: min(MOST_ANCHORS, n // ROWS_AN_ANCHOR)]]
     distances, nearest = (
