@@ -11,7 +11,7 @@ from typing import Any
 
 import devices
 import numpy as np
-from ldkl_tasks import TASKS, record, recorded
+from ldkl_tasks import BINARY, TASKS, record, record_mean, recorded
 from printing import show
 from small_boosting import best_within
 
@@ -19,7 +19,6 @@ from fsreg import LDKLClassifier
 from fsreg.inference.export.integer.model import IntegerModel, quantised
 from fsreg.inference.export.integer.source import Footprint
 
-BINARY = ("banana", "magic04", "ijcnn1", "usps", "letter", "mnist")
 BITS, BUDGETS = (8, 16), (2048, 16384)
 EMULATED_ROWS = 2000
 
@@ -54,7 +53,7 @@ def run(task: str, parts: list[str], seeds: int) -> None:
         models = [LDKLClassifier(TASKS[task].depth, random_state=seed).fit(X, y) for seed in range(seeds)]
         for bits in BITS:
             runs = [measured(quantised(model.model_, X, bits), X_test, y_test) for model in models]
-            record(task, f"integer_{bits}", seeds=runs)
+            record_mean(task, f"integer_{bits}", runs)
     for budget in BUDGETS if "budgets" in parts else ():
         runs = []
         for seed in range(seeds):
@@ -63,7 +62,7 @@ def run(task: str, parts: list[str], seeds: int) -> None:
             runs.append(measured(quantised(model.model_, X, 8), X_test, y_test) | shape)
             if runs[-1]["bytes"] > budget:
                 raise SystemExit(f"{runs[-1]['bytes']} bytes are over the budget.")
-        record(task, f"integer_within_{budget}", seeds=runs)
+        record_mean(task, f"integer_within_{budget}", runs)
     for budget in BUDGETS if "boosting" in parts else ():
         record(task, f"boosted_{budget}", **best_within(budget, X, y, X_test, y_test))
 

@@ -91,6 +91,15 @@ def test_a_budget_counts_the_tables_with_little_to_spare(case, config, shape, bi
     assert 0 <= counted - model.table_bytes <= 32
 
 
+def test_a_budget_gives_up_a_few_bits_to_do_without_the_table_of_scales():
+    X = PIXELS[:, :100] * ([1] * 99 + [1 / 16])
+    sizes = [
+        quantised(*model_of(LDKLConfig(depth=0, bits=8, max_bytes=budget), X=X), 8).table_bytes
+        for budget in (None, 272)
+    ]
+    assert sizes == [372, 272]
+
+
 def test_only_uneven_trees_store_links():
     stores = {case: "links" in integer(case, 8).tables for case in ("balanced", "balanced sum", "uneven sum")}
     assert stores == {"balanced": False, "balanced sum": False, "uneven sum": True}

@@ -18,7 +18,9 @@ HEADROOM, OUTLIER = 2, 16
 # An input gives up at most this many of its bits, so that its 8-bit weights become as large as the others.
 SPARE_BITS = 4
 # Over this many features share one scale, which needs no table, if that makes errors at most this much larger.
-MANY_FEATURES, SHARING = 64, 2.0
+MANY_FEATURES, SHARING = 64, 2
+# The same, for a model whose budget has left no room for that table.
+SHARING_ON_A_BUDGET = 16
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Inputs:
         bits: int,
         decimals: np.ndarray | None,
         names: Sequence[str],
+        has_budget: bool,
     ) -> Self:
         """Choose the scales from some rows, and from the planes that will read them."""
         X = np.where(np.isnan(rows), fills, rows)
@@ -61,7 +64,8 @@ class Inputs:
         if len(reach) <= MANY_FEATURES or not can_share or reach.max() * 10.0**most > READING_MAX:
             return own
         shared = cls._covering(origin, np.full_like(reach, reach.max()), np.full_like(places, most), fills)
-        return shared if shared._noise(X, planes, bits) <= SHARING * own._noise(X, planes, bits) else own
+        allowed = SHARING_ON_A_BUDGET if has_budget else SHARING
+        return shared if shared._noise(X, planes, bits) <= allowed * own._noise(X, planes, bits) else own
 
     @classmethod
     def _covering(

@@ -139,7 +139,8 @@ def quantised(
     given = None if decimals is None else np.full(len(names), decimals)
     sample = _dense(X[np.sort(np.random.default_rng(0).permutation(X.shape[0])[: _most_rows(X)])])
     first, head_of = _forest(model) if model.config.name == "ldkl" else _network(model)
-    inputs = Inputs.fit(sample, _fills(model), first, bits, given, names)
+    has_budget = bool(getattr(model.config, "max_bytes", None)) and model.config.bits == bits
+    inputs = Inputs.fit(sample, _fills(model), first, bits, given, names, has_budget)
     rows = inputs.of_values(sample)
 
     # Logits are compared with each other and with one threshold, so they share their unit.
