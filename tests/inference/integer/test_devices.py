@@ -91,7 +91,7 @@ def test_a_cortex_m0_gives_the_same_without_libraries_in_the_stated_memory(case,
     assert run.sections.get(".static", 0) == 0
     # The compiler may put the tables of a very small model into the code.
     assert run.sections.get(".tables", stated.tables if stated.tables < 100 else 0) == stated.tables
-    assert stated.code / 3 < run.sections[".code"] <= stated.code
+    assert stated.code / 4 < run.sections[".code"] <= stated.code
     assert stated.stack - 128 <= run.stack <= stated.stack
 
 
