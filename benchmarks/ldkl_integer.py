@@ -1,4 +1,4 @@
-"""LDKL's integer export: python benchmarks/ldkl_integer.py [TASK ...] [--parts agreement budgets boosting]
+"""LDKL's integer export: python benchmarks/ldkl_integer.py [TASK ...] [--parts agreement budgets ...]
 
 It prints the tables of docs/microcontrollers.md from all the results that have been kept. It needs the tools that
 .ci/devices installs, and ends with an error if the emulator and the host ever differ.
@@ -12,6 +12,7 @@ from typing import Any
 import devices
 import numpy as np
 from ldkl_tasks import BINARY, TASKS, record, record_mean, recorded
+from lightgbm import LGBMClassifier
 from printing import show
 from small_boosting import best_within
 
@@ -21,6 +22,8 @@ from fsreg.inference.export.integer.source import Footprint
 
 BITS, BUDGETS = (8, 16), (2048, 16384)
 EMULATED_ROWS = 2000
+# The part `columns` keeps this many of a wider task's columns, and pays 2 bytes for the number of each.
+COLUMNS = 64
 
 
 def measured(model: IntegerModel, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -47,6 +50,23 @@ def measured(model: IntegerModel, X: np.ndarray, y: np.ndarray) -> dict[str, flo
     }
 
 
+def within(
+    budget: int, seed: int, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, y_test: np.ndarray
+) -> dict[str, float]:
+    model = LDKLClassifier(max_bytes=budget, bits=8, random_state=seed).fit(X, y)
+    figures = measured(quantised(model.model_, X, 8), X_test, y_test)
+    if figures["bytes"] > budget:
+        raise SystemExit(f"{figures['bytes']} bytes are over the budget of {budget}.")
+    return figures | {"depth": model.tree_.depth, "trees": len(model.tree_.roots)}
+
+
+def best_columns(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Those with the most gain in a few boosted trees."""
+    shape = {"n_estimators": 50, "num_leaves": 16, "learning_rate": 0.5, "max_bin": 16}
+    model = LGBMClassifier(**shape, importance_type="gain", n_jobs=1, verbose=-1).fit(X[:15_000], y[:15_000])
+    return np.sort(np.argsort(-model.feature_importances_)[:COLUMNS])
+
+
 def run(task: str, parts: list[str], seeds: int) -> None:
     X, y, X_test, y_test = TASKS[task].load()
     if "agreement" in parts:
@@ -55,14 +75,12 @@ def run(task: str, parts: list[str], seeds: int) -> None:
             runs = [measured(quantised(model.model_, X, bits), X_test, y_test) for model in models]
             record_mean(task, f"integer_{bits}", runs)
     for budget in BUDGETS if "budgets" in parts else ():
-        runs = []
-        for seed in range(seeds):
-            model = LDKLClassifier(max_bytes=budget, bits=8, random_state=seed).fit(X, y)
-            shape = {"depth": model.tree_.depth, "trees": len(model.tree_.roots)}
-            runs.append(measured(quantised(model.model_, X, 8), X_test, y_test) | shape)
-            if runs[-1]["bytes"] > budget:
-                raise SystemExit(f"{runs[-1]['bytes']} bytes are over the budget.")
+        runs = [within(budget, seed, X, y, X_test, y_test) for seed in range(seeds)]
         record_mean(task, f"integer_within_{budget}", runs)
+    if "columns" in parts and X.shape[1] > COLUMNS:
+        kept, budget = best_columns(X, y), BUDGETS[0] - 2 * COLUMNS
+        runs = [within(budget, seed, X[:, kept], y, X_test[:, kept], y_test) for seed in range(seeds)]
+        record_mean(task, "integer_columns", [run | {"bytes": run["bytes"] + 2 * COLUMNS} for run in runs])
     for budget in BUDGETS if "boosting" in parts else ():
         record(task, f"boosted_{budget}", **best_within(budget, X, y, X_test, y_test))
 
@@ -107,10 +125,15 @@ def show_tables() -> None:
     }
     rows = [[task, *(with_size(runs_of(task, method)) for method in columns.values())] for task in BINARY]
     show(["Accuracy, % (bytes)", *columns], rows)
+    rows = [[task, with_size(runs)] for task in BINARY if (runs := runs_of(task, "integer_columns"))]
+    show(["Accuracy, % (bytes)", f"LDKL on {COLUMNS} columns, 2 kB"], rows)
 
 
 if __name__ == "__main__":
-    parser, known = argparse.ArgumentParser(description=__doc__), ["agreement", "budgets", "boosting"]
+    parser, known = (
+        argparse.ArgumentParser(description=__doc__),
+        ["agreement", "budgets", "columns", "boosting"],
+    )
     parser.add_argument("tasks", nargs="*", default=BINARY)
     parser.add_argument("--parts", nargs="*", default=known, choices=known)
     parser.add_argument("--seeds", type=int, default=3)
