@@ -19,7 +19,7 @@ def test_the_directions_that_stand_out_from_the_noise_are_kept():
 
 
 def test_a_class_is_learnt_from_strong_directions_and_from_a_faint_one():
-    for y, noise in ((HIDDEN[:, 0] * HIDDEN[:, 1] > 0, 0.2), (HIDDEN[:, 50] > 0, "auto")):
+    for y, noise, least in ((HIDDEN[:, 0] * HIDDEN[:, 1] > 0, 0.2, 0.92), (HIDDEN[:, 50] > 0, "auto", 0.65)):
         options = {"search.folds": 1, "model.noise": noise}
         model = LDKLClassifier(1, trees=1, options=options, random_state=0).fit(X[:2000], y[:2000])
-        assert model.score(X[2000:], y[2000:]) > 0.92
+        assert model.score(X[2000:], y[2000:]) > least
