@@ -10,6 +10,7 @@ from scipy import sparse
 from fsreg.inference.ldkl.tree import Tree, balanced, routers_of
 from fsreg.ldkl.configs import LDKLConfig
 from fsreg.ldkl.training import descent as descents
+from fsreg.ldkl.training import tickets
 from fsreg.ldkl.training.descent import Descent
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
 from fsreg.settings import Optimiser, Training
@@ -116,6 +117,22 @@ def test_shards_change_only_the_rounding_and_threads_nothing(m, monkeypatch):
         sharded.advance(800)
         found.append(sharded.tree.planes)
     np.testing.assert_array_equal(found[1:], [found[0]] * 2)
+
+
+def test_a_helper_leaves_after_stalls_and_the_first_thread_does_its_share(monkeypatch):
+    def stalled():
+        counters = tickets.new_counters()
+        counters[tickets.STALLS] = 1000
+        return counters
+
+    for name, value in (("SHARD_ROWS", 1), ("SHARD_WORK", 1), ("thread_count", lambda: 2)):
+        monkeypatch.setattr(descents, name, value)
+    wanted = adam_steps(1)[0].tree.planes
+    monkeypatch.setattr(descents, "new_counters", stalled)
+    monkeypatch.setattr(descents, "together", lambda calls: [call() for call in reversed(calls)])
+    crowded = adam_steps(1)[0]
+    assert crowded.calls_alone == descents.CALLS_ALONE
+    np.testing.assert_array_equal(crowded.tree.planes, wanted)
 
 
 def test_under_dropout_each_row_trains_its_share_of_the_trees():

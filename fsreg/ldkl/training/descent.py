@@ -16,13 +16,15 @@ from fsreg.ldkl.training.recipe import ROUTER_DECAY, Recipe, TrainSet
 from fsreg.ldkl.training.state import Batch, Nodes, Rule, Sums, Visits
 from fsreg.ldkl.training.steps import take_steps
 from fsreg.ldkl.training.subspace import one_blas_thread
-from fsreg.ldkl.training.tickets import new_counters
+from fsreg.ldkl.training.tickets import new_counters, was_crowded
 from fsreg.registry import AUTO
 from fsreg.training.problem import Diverged
 
 NOISE_STARTS = 2**14
 # Rows that one call of the compiled loop takes. Python can be interrupted between calls.
 ROWS_IN_A_CALL = 2**18
+# After the helpers have left a crowded machine, so many calls go without them, and more each time.
+CALLS_ALONE = 4
 # Shuffling costs as much as a tenth of a small tree's step, so in a long run an order serves several epochs.
 EPOCHS_IN_AN_ORDER, LONG_RUN = 8, 1000
 # From so many outputs on, dense rows take the layout of `many_outputs`.
@@ -68,6 +70,7 @@ class Descent:
         self.together = recipe.together(len(tree.roots))
         self.rows = np.arange(len(train_set)) if rows is None else rows
         self.step, self.queue = 0, self.rows[:0]
+        self.calls_alone, self.next_rest = 0, CALLS_ALONE
         X = train_set.X
         self.is_dense = isinstance(X, np.ndarray)
         self.is_many = self.is_dense and tree.n_outputs >= MANY_OUTPUTS
@@ -105,9 +108,13 @@ class Descent:
             rows = self._next_rows(len(steps) * batch).reshape(len(steps), self.shards, self.size)
             draws = self.rng.integers(NOISE_STARTS, size=rows.shape, dtype=np.uint16)
             rates = self.recipe.rates(steps).astype(np.float32)
-            plan = steps, rates, self.recipe.sharpness(steps), rows, draws, new_counters()
+            plan = steps, rates, self.recipe.sharpness(steps), rows, draws, (counters := new_counters())
             shared = *self.inputs, plan, self.nodes, self.rule, self.sums
-            together([functools.partial(take_steps, *shared, own) for own in self.own])
+            crew = self.own[:1] if self.calls_alone else self.own
+            together([functools.partial(take_steps, *shared, own, k > 0) for k, own in enumerate(crew)])
+            self.calls_alone = max(self.calls_alone - 1, 0)
+            if was_crowded(counters):
+                self.calls_alone, self.next_rest = self.next_rest, 4 * self.next_rest
             self.step += len(steps)
         loss = float(self.sums.losses.sum())
         if not (math.isfinite(loss) and np.isfinite(self.nodes.planes).all()):

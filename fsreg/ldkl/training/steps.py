@@ -151,9 +151,18 @@ def _update(few: Any, many: Any, tree: Nodes, node: int, rule: Rule, sums: Sums,
 
 @kernel
 def take_steps(
-    few: Any, many: Any, sparse: Any, labels: Any, plan: Any, tree: Nodes, rule: Rule, sums: Sums, own: Any
+    few: Any,
+    many: Any,
+    sparse: Any,
+    labels: Any,
+    plan: Any,
+    tree: Nodes,
+    rule: Rule,
+    sums: Sums,
+    own: Any,
+    is_helper: bool,
 ) -> None:
-    """Several threads may call this at once, each with its `own` batch and visits.
+    """Several threads may call this at once, each with its `own` batch and visits. One must not be a helper.
 
     `plan` holds, for each step, its number, rate and sharpness, its shards' rows and where each row's noise
     starts, and then the threads' counters.
@@ -162,7 +171,7 @@ def take_steps(
     n_shards, count = len(sums.losses), len(tree.children)
     stages = min(n_shards, 2)
     while True:
-        number, shard = tickets.take(counters, n_shards, stages * len(steps))
+        number, shard = tickets.take(counters, n_shards, stages * len(steps), is_helper)
         t, stage = divmod(number, stages)
         if t >= len(steps):
             return
