@@ -35,17 +35,17 @@ def fitted(train: pd.DataFrame, side: str) -> Outcome:
     return search(Workspace(data, settings, Knowledge.of(settings, data)))
 
 
-def plot(table: pd.DataFrame, labels: int, path: str) -> None:
-    """`table` has a row for each corpus."""
+def plot(table: pd.DataFrame, labels: int, path: str, bars: dict[str, tuple[str, str]] = BARS) -> None:
+    """`table` has a row for each corpus, and `bars` a title and a colour for each column to show."""
     figure = Figure(figsize=(8, 2.7), dpi=110, layout="constrained")
     axes, table = figure.subplots(), pd.concat([table, table.mean().to_frame("mean").T])
-    shown = [column for column in BARS if column in table]
-    table[shown].rename(columns=lambda column: BARS[column][0]).plot.bar(
-        ax=axes, rot=0, width=0.8, color=[BARS[column][1] for column in shown]
+    shown = [column for column in bars if column in table]
+    table[shown].rename(columns=lambda column: bars[column][0]).plot.bar(
+        ax=axes, rot=0, width=0.8, color=[bars[column][1] for column in shown]
     )
     axes.set(xlabel="", ylabel="% test error", title=f"{labels} labelled documents")
-    axes.legend(frameon=False, loc="upper left", ncols=3, fontsize=9)
-    axes.set_ylim(0, 1.25 * table[shown].max(axis=None))
+    axes.legend(frameon=False, loc="upper left", ncols=2, fontsize=9)
+    axes.set_ylim(0, 1.35 * table[shown].max(axis=None))
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path)
 

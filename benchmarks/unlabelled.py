@@ -1,6 +1,6 @@
 """What unlabelled documents add to a few labels, beside a tuned SVM and logistic regression on sentence embeddings.
 
-    python benchmarks/unlabelled.py --labels 300 --sides none vectors encoder --plot docs/few-labels.png
+    python benchmarks/unlabelled.py --labels 300 --sides vectors encoder --plot docs/unlabelled.png
     python benchmarks/unlabelled.py --labels 100 --sides encoder --brief
     python benchmarks/unlabelled.py --corpora qc subjectivity sentence_polarity    # text that no tuning has seen
 
@@ -23,6 +23,14 @@ from fsreg.search.search import search
 from fsreg.search.workspace import Workspace
 from fsreg.settings import Settings
 from fsreg.tasks.labelled import labelled
+
+BARS = {
+    "SVM": ("SVM", "#8c8c8c"),
+    "SVM, 4 x the labels": ("SVM, four times the labels", "#d0d0d0"),
+    "logistic on embeddings": ("logistic regression on embeddings", "#e8c590"),
+    "vectors + unlabelled": ("fsreg, word2vec and unlabelled documents", "#7fb2dc"),
+    "encoder + unlabelled": ("fsreg, encoder and unlabelled documents", "#1b5c96"),
+}
 
 
 @functools.cache
@@ -81,7 +89,7 @@ def main() -> None:
     table = pd.DataFrame(rows).groupby("corpus", sort=False).mean()
     print(table.T.assign(mean=table.mean()).round(2).to_string())
     if arguments.plot:
-        plot(table, arguments.labels, arguments.plot)
+        plot(table, arguments.labels, arguments.plot, BARS)
 
 
 if __name__ == "__main__":
