@@ -61,8 +61,8 @@ def verdict(result: dict[str, Any]) -> list[str]:
             sentences.append(f"The smallest gain {shown}{share}.{error}")
     if unlabelled and not unlabelled["is_the_prior"]:
         sentences.append(
-            f"All three learn from {unlabelled['rows']:,} unlabelled rows. With the side-information, those lower the "
-            f"{loss} by {with_interval(unlabelled['gain']['loss'])}."
+            f"All three learn from {unlabelled['rows']:,} unlabelled rows. With the side-information, "
+            f"their gain in {loss} is {with_interval(unlabelled['gain']['loss'])}."
         )
     # A result that an earlier release saved has no references.
     references = against_references(result, "With the prior, the model") if "references" in result else []

@@ -56,7 +56,9 @@ class Teacher:
                 space.settings.model or base.spec.model.is_linear
             ):
                 raise FsregError(f"unlabelled.share cannot be used with {obstacle}. Leave one of them out.")
-            logger.info("With %s there is no self-training, and no guess from keywords.", obstacle)
+            logger.info(
+                "With %s there is no student, which would learn from pseudo-labels or keywords.", obstacle
+            )
             return None
         student = student_of(space, base.candidate.preprocess, mix, monitor)
         return cls(space, base, mix, student)

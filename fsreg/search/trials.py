@@ -115,10 +115,9 @@ class Trial:
         }
         if not (teaching := self.teaching):
             return values
-        penalty = teaching.title if teaching.share == 1 else f"{values['penalty']} + {teaching.title}"
         return values | {
             "reg": f"student(share={teaching.share})",
-            "penalty": penalty,
+            "penalty": teaching.title,
         }
 
 
