@@ -33,8 +33,8 @@ class Workspace:
     """`data` holds labelled training rows alone, and `settings.task` is not `auto`."""
 
     def __init__(self, data: Dataset, settings: Settings, knowledge: Knowledge) -> None:
-        assert data.y is not None
         data = sampled(data, settings)
+        assert data.y is not None
         self.data, self.settings, self.knowledge = data, settings, knowledge
         widens = data.has_documents and (
             settings.reg is None

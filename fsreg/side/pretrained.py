@@ -71,7 +71,7 @@ def _has_bfloat16() -> bool:
     import torch
 
     # Older versions of PyTorch cannot tell.
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    return bool(hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @contextlib.contextmanager
