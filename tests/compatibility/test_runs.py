@@ -9,9 +9,6 @@ from tests.compatibility.records import IS_EXACT, RELEASES, differences, read
 #: Results that have changed on purpose: a corrected error, or a better choice by `auto`. Each entry gives the
 #: patterns of the paths that may differ in a run, under a comment that says why. Their keys must still exist.
 CHANGED = {
-    # LDKL's passes add in another order, and in these fits the rounding sends a row down another branch.
-    "ldkl-targets": ("/losses*",),
-    "ldkl-grown": ("/decision_function/*", "/proba/*"),
     # `prune` takes away trees and levels before nodes, and is more cautious. `distil` prunes, and has a second teacher.
     **dict.fromkeys(("prune", "stored-prune", "distil", "python-distil-prune"), ("*",)),
     # On few rows `auto` now takes reg=evidence. The arm without a prior always uses `auto`.

@@ -1,7 +1,7 @@
 """The compiled walk down an LDKL tree.
 
 A block of rows goes down together, a level at a time, each row on its own path. A visit is one row at one
-node: `rows[i]` and `nodes[i]`. Sixteen visits share the additions that end their dot products, and one tanh.
+node: `rows[i]` and `nodes[i]`. A vector of visits shares the additions that end their dot products, and one tanh.
 Rows never mix, so a score does not depend on its batch.
 """
 
@@ -24,12 +24,14 @@ from fsreg.inference.ldkl.simd import (
     total,
     totals,
 )
-from fsreg.inference.ldkl.tables import GROUP, LEVELS, to_columns, walk_group
+from fsreg.inference.ldkl.tables import GROUP, LEVELS, to_columns, walk_tables
 from fsreg.inference.ldkl.tree import THETA, V, W
 
 BLOCK = 256
 # From this many features on, it pays to sort the visits by node, so that four rows share each load of a plane.
 SORT_FROM = 48
+# The floats that hold one unit's folds for a vector of visits.
+FOLDED = LANES * LANES // 4
 
 
 @inlined
@@ -58,8 +60,8 @@ def _multiply(X: Any, whole: int, rest: Any, x: Any, planes: Any, p: Any, folds:
         d = _add_products(d, load(X, x[3] + j), planes, p[3] + j)
         j += LANES
     store(folds, target, fold(a[0], b[0], c[0], d[0]))
-    store(folds, target + 4 * LANES, fold(a[1], b[1], c[1], d[1]))
-    store(folds, target + 8 * LANES, fold(a[2], b[2], c[2], d[2]))
+    store(folds, target + FOLDED, fold(a[1], b[1], c[1], d[1]))
+    store(folds, target + 2 * FOLDED, fold(a[2], b[2], c[2], d[2]))
 
 
 @inlined
@@ -78,7 +80,7 @@ def project(
 ) -> None:
     """Set `units[u, i]` to plane u of `nodes[i]` times row `rows[i]`, for i from `start` to `stop`.
 
-    Up to three visits after `stop` are read, and must be in range; up to fifteen are written.
+    Up to three visits after `stop` are read, and must be in range; up to a vector are written.
     """
     rows, nodes, units, folds = visits
     _, n_units, width = planes.shape
@@ -90,20 +92,19 @@ def project(
             first = i
             while i < min(first + LANES, stop):
                 x, p = _four(rows, i, X.shape[1], 0), _four(nodes, i, n_units * width, unit * width)
+                target = LANES // 4 * (i - first)
+                # As constants, since setting up a loop costs more than so few iterations.
                 if whole == LANES:
-                    # As a constant, since setting up a loop costs more than its single iteration.
-                    _multiply(X, LANES, rest, x, planes, p, folds, 4 * (i - first))
+                    _multiply(X, LANES, rest, x, planes, p, folds, target)
+                elif whole == 2 * LANES:
+                    _multiply(X, 2 * LANES, rest, x, planes, p, folds, target)
                 elif is_sorted and p[0] == p[3] and i + 3 < stop:
-                    _multiply(X, whole, rest, x, planes, (p[0], p[0], p[0], p[0]), folds, 4 * (i - first))
+                    _multiply(X, whole, rest, x, planes, (p[0], p[0], p[0], p[0]), folds, target)
                 else:
-                    _multiply(X, whole, rest, x, planes, p, folds, 4 * (i - first))
+                    _multiply(X, whole, rest, x, planes, p, folds, target)
                 i += 4
             for k in range(3):
-                at = 4 * LANES * k
-                sums = totals(
-                    load(folds, at), load(folds, at + 16), load(folds, at + 32), load(folds, at + 48)
-                )
-                store(units, (unit + k) * units.shape[1] + first, sums)
+                store(units, (unit + k) * units.shape[1] + first, totals(folds, k * FOLDED))
         unit += 3
 
 
@@ -178,17 +179,6 @@ def _walk_block(X: Any, planes: Any, children: Any, depth: int, visits: Any, sum
     return bool(total(zero) == 0)
 
 
-@inlined
-def _walk_tables(tables: Any, columns: Any, count: int, sums: Any, ways: Any) -> bool:
-    zero = splat(0)
-    for first in range(0, count, GROUP):
-        if count - first > LANES:
-            zero += walk_group(tables, columns[first // GROUP], sums, first, ways, True)
-        else:
-            zero += walk_group(tables, columns[first // GROUP], sums, first, ways, False)
-    return bool(total(zero) == 0)
-
-
 @compiled()
 def walk_dense(X: Any, planes: Any, children: Any, trees: Any, tables: Any, affine: Any, scores: Any) -> bool:
     """Fill `scores` with f(X) * affine[0] + affine[1]. False if X holds a value that is not finite.
@@ -216,7 +206,7 @@ def walk_dense(X: Any, planes: Any, children: Any, trees: Any, tables: Any, affi
         for k in range(len(trees)):
             depth = trees[k, 1]
             if tables is not None:
-                if not _walk_tables(tables[k, : depth + 1], columns, len(block), sums, ways):
+                if not walk_tables(tables[k, : depth + 1], columns, len(block), sums, ways, depth < LEVELS):
                     return False
                 depth -= LEVELS
             if depth < 0:

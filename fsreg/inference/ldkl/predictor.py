@@ -11,7 +11,7 @@ import numpy as np
 from fsreg.data.dataset import Matrix
 from fsreg.errors import FsregError
 from fsreg.inference.ldkl.kernels import SORT_FROM, walk_dense, walk_sparse
-from fsreg.inference.ldkl.simd import HAS_AVX512, LANES
+from fsreg.inference.ldkl.simd import HAS_AVX2, LANES
 from fsreg.inference.ldkl.tables import LEVELS, WIDEST_IN_TABLES, tables_of
 from fsreg.inference.ldkl.threads import in_parts
 from fsreg.inference.ldkl.tree import Tree, V, balanced
@@ -27,8 +27,8 @@ def _for_kernel(X: np.ndarray) -> np.ndarray:
 def _suits_tables(tree: Tree) -> bool:
     """Whether the top levels are quicker with one row in each lane."""
     if tree.n_features < SORT_FROM:
-        return HAS_AVX512
-    return HAS_AVX512 and tree.depth < LEVELS and tree.n_features <= WIDEST_IN_TABLES
+        return HAS_AVX2
+    return HAS_AVX2 and tree.depth < LEVELS and tree.n_features <= WIDEST_IN_TABLES
 
 
 class Walker:

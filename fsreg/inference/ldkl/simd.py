@@ -1,8 +1,8 @@
-"""Vectors of 16 float32 lanes for numba, which has no such type of its own.
+"""Vectors of float32 lanes for numba, which has no such type of its own.
 
-LLVM maps them onto whatever registers the processor has. Numba's own vectoriser is not enough: it gives up
-on short rows, and may add in another order from one loop to the next. Positions count the elements of a
-C-contiguous array as if it were flat, and are not checked.
+There are 16 lanes with AVX-512 and 8 without, so that a kernel's twelve running sums stay in registers.
+Numba's own vectoriser is not enough: it gives up on short rows, and may add in another order from one loop to the
+next. Positions count the elements of a C-contiguous array as if it were flat, and are not checked.
 
 Numba renews a cached kernel only when the kernel's own file changes. After editing a function that kernels
 in other files call, delete the `*.nbi` files.
@@ -19,22 +19,24 @@ from numba import config, extending, njit, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-LANES = 16
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
-INDICES = ir.VectorType(ir.IntType(32), LANES)
 
-
-def _has_avx512() -> bool:
-    """Whether numba compiles for this very processor, and it has AVX-512."""
+def _has(feature: str) -> bool:
+    """Whether numba compiles for this very processor, and it has this kind of AVX."""
     if getattr(config, "CPU_NAME", None) or getattr(config, "CPU_FEATURES", None):
         return False
     try:
-        return bool(getattr(config, "ENABLE_AVX", True) and binding.get_host_cpu_features().get("avx512f"))
+        return bool(getattr(config, "ENABLE_AVX", True) and binding.get_host_cpu_features().get(feature))
     except RuntimeError:
         return False
 
 
-HAS_AVX512 = _has_avx512()
+HAS_AVX2, HAS_AVX512 = _has("avx2"), _has("avx512f")
+# The floats in a cache line, and in a vector.
+LINE, LANES = 16, 16 if HAS_AVX512 else 8
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+INDICES = ir.VectorType(ir.IntType(32), LANES)
+# The halvings that take a vector down to one lane.
+SPANS = (8, 4, 2, 1) if LANES == 16 else (4, 2, 1)
 
 
 def private_options(**options: bool) -> dict[str, Any]:
@@ -90,8 +92,8 @@ def padded(n: int, multiple: int = LANES) -> int:
 def aligned_zeros(*shape: int) -> np.ndarray:
     """Float32 zeros that begin on a cache line: a vector that straddles two takes twice as long to load."""
     size = int(np.prod(shape))
-    memory = np.zeros(size + LANES, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % LANES
+    memory = np.zeros(size + LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LINE
     return memory[start : start + size].reshape(shape)
 
 
@@ -125,7 +127,7 @@ def splat(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, position: Any) -> Any:
-    """The 16 floats from `position` on, rounded to float32."""
+    """The vector of floats from `position` on, rounded to float32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = builder.load(_address(context, builder, array, *args), align=4)
@@ -208,7 +210,7 @@ def total(typing: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
-        for span in (8, 4, 2, 1):
+        for span in SPANS:
             sums = _add_halves(builder, sums, sums, span)
         return builder.extract_element(sums, ir.IntType(32)(0))
 
@@ -222,19 +224,22 @@ def _fold(builder: Any, vectors: Any, span: int) -> Any:
 
 @intrinsic
 def fold(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Four vectors in one, each summed down to four lanes."""
-    return lanes(lanes, lanes, lanes, lanes), lambda _, builder, __, args: _fold(builder, args, 8)
+    """Four vectors in one, each summed down to a quarter of the lanes."""
+    return lanes(lanes, lanes, lanes, lanes), lambda _, builder, __, args: _fold(builder, args, SPANS[0])
 
 
 @intrinsic
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sums of the 16 vectors in four folds, one in each lane: 15 additions in place of 64."""
+def totals(typing: Any, folds: Any, position: Any) -> Any:
+    """The sum of each of the LANES vectors in the folds from `position` on, in one lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = _fold(builder, args, 2)
-        return builder.shuffle_vector(sums, sums, INDICES([i % 4 * 4 + i // 4 for i in range(LANES)]))
+        count = LANES // 4
+        places = (builder.add(args[1], args[1].type(k * LANES)) for k in range(count))
+        parts = [builder.load(_address(context, builder, folds, args[0], at), align=4) for at in places]
+        sums = _fold(builder, parts, 2) if count == 4 else _add_halves(builder, parts[0], parts[1], 1)
+        return builder.shuffle_vector(sums, sums, INDICES([i % 4 * count + i // 4 for i in range(LANES)]))
 
-    return lanes(lanes, lanes, lanes, lanes), emit
+    return lanes(folds, types.intp), emit
 
 
 @intrinsic
@@ -255,25 +260,22 @@ def one_at(typing: Any, lane: Any) -> Any:
     return lanes(types.int32), emit
 
 
-@intrinsic
-def pick(typing: Any, table: Any, places: Any) -> Any:
-    """In each lane, the lane of `table` that `places` names. It is one instruction only with AVX-512."""
+def _picking(instruction: str) -> Any:
+    def emit(builder: Any, table: Any, places: Any) -> Any:
+        return call(builder, f"llvm.x86.{instruction}", VECTOR, table, builder.fptosi(places, INDICES))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        indices, result = builder.fptosi(args[1], INDICES), VECTOR(ir.Undefined)
-        if HAS_AVX512:
-            return call(builder, "llvm.x86.avx512.permvar.sf.512", VECTOR, args[0], indices)
-        for lane in map(ir.IntType(32), range(LANES)):
-            value = builder.extract_element(args[0], builder.extract_element(indices, lane))
-            result = builder.insert_element(result, value, lane)
-        return result
+    return _lanewise(emit)
 
-    return lanes(lanes, lanes), emit
+
+#: In each lane, the lane of `table` that `places` names. It needs AVX2.
+pick = _picking("avx512.permvar.sf.512" if LANES == 16 else "avx2.permps")
+#: The same, and quicker, for a table that repeats its first four lanes.
+pick_of_four = _picking("avx512.permvar.sf.512" if LANES == 16 else "avx.vpermilvar.ps.256")
 
 
 @intrinsic
 def transpose(typing: Any, source: Any, places: Any, shape: Any, target: Any, targets: Any) -> Any:
-    """Copy a block of `shape`, at most 16 x 16, so that its rows become the columns of a whole such block.
+    """Copy a block of `shape`, at most LANES x LANES, so that its rows become the columns of a whole such block.
 
     `places` and `targets` are each a first position and a stride. Missing columns give zeros, and missing rows
     repeat the last.
@@ -288,9 +290,10 @@ def transpose(typing: Any, source: Any, places: Any, shape: Any, target: Any, ta
         for row in map(number, range(LANES)):
             at = builder.mul(builder.select(builder.icmp_signed("<", row, last), row, last), stride)
             vectors.append(_load_first(context, builder, source, args[0], builder.add(first, at), width))
-        halves = [INDICES([half + i // 2 + LANES * (i % 2) for i in range(LANES)]) for half in (0, 8)]
-        for _ in range(4):
-            vectors = [builder.shuffle_vector(*vectors[i::8], half) for i in range(8) for half in halves]
+        half = LANES // 2
+        halves = [INDICES([start + i // 2 + LANES * (i % 2) for i in range(LANES)]) for start in (0, half)]
+        for _ in SPANS:
+            vectors = [builder.shuffle_vector(*vectors[i::half], mix) for i in range(half) for mix in halves]
         for column, vector in enumerate(vectors):
             at = builder.add(to, builder.mul(number(column), step))
             builder.store(vector, _address(context, builder, target, args[3], at), align=4)

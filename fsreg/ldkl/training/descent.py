@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fsreg.inference.ldkl.simd import LANES, aligned_zeros, padded
+from fsreg.inference.ldkl.simd import LANES, LINE, aligned_zeros, padded
 from fsreg.inference.ldkl.threads import thread_count, together
 from fsreg.inference.ldkl.tree import THETA, Tree, V, W, levels_of
 from fsreg.ldkl.pace import paces
@@ -193,8 +193,8 @@ class Descent:
         tree, skip = self.start, self.recipe.skip
         most = len(tree.roots) * (1 / skip + 1) if skip else np.inf
         on_a_level = np.minimum(np.bincount(levels_of(tree.nodes)), most)
-        # An odd number of vectors, or a visit's values in all the arrays would compete for one set of the cache.
-        room = ((self.size * int(on_a_level.sum()) // LANES + tree.depth + 4) | 1) * LANES
+        # An odd number of lines, or a visit's values in all the arrays would compete for one set of the cache.
+        room = ((self.size * int(on_a_level.sum()) // LINE + tree.depth + 4) | 1) * LINE
         rows, nodes, parents = np.zeros((3, room), np.uint32)
         reach, right, sharpness, worth, spare = aligned_zeros(5, room)
         return Visits(
@@ -237,5 +237,5 @@ class Descent:
             penalised=penalised,
             lambdas=lambdas + np.float32(recipe.l2),
             decays=decays,
-            normals=self.rng.standard_normal(NOISE_STARTS + self.width, np.float32),
+            normals=self.rng.standard_normal(NOISE_STARTS + padded(self.width, LINE), np.float32),
         )

@@ -1,8 +1,8 @@
 """The arrays that the compiled passes share.
 
 A node's planes are laid out in one of two ways. With few outputs, or sparse rows, they are (units, features), as
-`Tree.packed` has them. With many outputs and dense rows they are (features, units), so that one vector holds 16
-units. Either way the last axis is padded to whole vectors, and the bias follows the features.
+`Tree.packed` has them. With many outputs and dense rows they are (features, units), so that one vector holds
+several units. Either way the last axis is padded to whole vectors, and the bias follows the features.
 """
 
 from typing import NamedTuple

@@ -30,19 +30,18 @@ def adam(gradient: Any, first: Any, second: Any) -> Any:
 
 @inlined
 def begin(tree: Nodes, node: int, mass: Any, size: Any) -> Any:
-    """Count a node's update. Returns Adam's correction, and the weight of one row in the running means."""
-    correction = CORRECTIONS[min(tree.updates[node], len(CORRECTIONS) - 1)]
+    """Count a node's update. Returns Adam's correction, and the weight of one row in the node's centre."""
+    earlier, usual = tree.updates[node], tree.router_size[node]
     tree.updates[node] += 1
-    share = np.float32(1) / (mass + np.float32(min(MEMORY, tree.updates[node])))
-    tree.router_size[node] = max(
-        tree.router_size[node] + (size - mass * tree.router_size[node]) * share, 1e-6
-    )
-    return correction, share
+    change = (size - mass * usual) / (mass + np.float32(min(MEMORY, earlier)))
+    tree.router_size[node] = max(usual + change, 1e-6)
+    share = np.float32(1) / (mass + np.float32(min(MEMORY, earlier + 1)))
+    return CORRECTIONS[min(earlier, len(CORRECTIONS) - 1)], share
 
 
 @inlined
 def move(tree: Nodes, at: int, slope: Any, penalised: Any, rates: Any, unit: Any, is_adam: bool) -> Any:
-    """Change the 16 weights from `at` on, and return how far they fell."""
+    """Change the vector of weights from `at` on, and return how far they fell."""
     pace, pull, decay = unit
     weight = load(tree.planes, at)
     held = weight * penalised

@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 
 from fsreg import FsregError, LDKLClassifier, load
-from fsreg.inference.ldkl import threads
+from fsreg.inference.ldkl import simd, threads
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree, balanced
 from fsreg.ldkl.configs import LDKLConfig
@@ -19,6 +19,7 @@ from tests.problems import module_of
 SHAPES = {
     "root": balanced(0),
     "balanced": balanced(4),
+    "shallow": balanced(3)[:-3],
     "lopsided": np.array([0, 1, 2, 4, 5, 6, 9, 13, 14, 20]),
     "deep": np.r_[balanced(5)[:-3], 63, 64, 90, 127],
 }
@@ -57,20 +58,20 @@ def test_every_kind_of_row_agrees_with_the_formula_and_with_pytorch(shape, d, m)
 @pytest.mark.parametrize(("d", "m"), [(3, 1), (70, 2)])
 def test_a_sum_of_trees_is_saved_as_one_layer_and_adds_their_outputs(d, m):
     whole, X = random_tree(np.concatenate([*SHAPES.values(), balanced(1)]), d, m), rows(280, d)
-    assert [len(part) for part in whole.parts] == [1, 31, 10, 64, 3]
+    assert [len(part) for part in whole.parts] == [1, 31, 12, 10, 64, 3]
     wanted = sum(np.array([walked(part, x) for x in X]) for part in whole.parts)
     walker = Walker(Tree.from_weights(Tree.summed(whole.parts).to_weights(), whole.sigma))
     for given in (X, sparse.csr_array(X)):
         np.testing.assert_allclose(walker(given), wanted, atol=2e-5)
 
 
-@pytest.mark.parametrize("has_avx512", [False, True])
-@pytest.mark.parametrize(("shape", "d", "m"), [("deep", 17, 1), ("deep", 3, 6), ("lopsided", 64, 3)])
-def test_tables_change_only_the_rounding(shape, d, m, has_avx512, monkeypatch):
-    monkeypatch.setattr("fsreg.inference.ldkl.predictor.HAS_AVX512", has_avx512)
+@pytest.mark.parametrize("has_avx2", sorted({False, simd.HAS_AVX2}))
+@pytest.mark.parametrize(("shape", "d", "m"), [("deep", 17, 1), ("deep", 3, 6), ("shallow", 64, 3)])
+def test_tables_change_only_the_rounding(shape, d, m, has_avx2, monkeypatch):
+    monkeypatch.setattr("fsreg.inference.ldkl.predictor.HAS_AVX2", has_avx2)
     tree, X = random_tree(SHAPES[shape], d, m), rows(333, d)
     walker = Walker(tree)
-    assert (walker.layout[-1] is not None) == has_avx512
+    assert (walker.layout[-1] is not None) == has_avx2
     np.testing.assert_allclose(walker(X), [walked(tree, x) for x in X], atol=1e-5)
 
 
