@@ -34,7 +34,8 @@ GROUP = 2 * LANES
 def tables_of(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """The weights as (trees, levels, features + 1, units, LANES), with v times sigma, and the nodes below them.
 
-    A level's nodes are repeated to fill the lanes. The second array has, for each tree and each way out of its tables, a position in `tree.nodes`.
+    A level's nodes are repeated to fill the lanes. The second array has, for each tree and each way out of its
+    tables, a position in `tree.nodes`.
     """
     owners, levels = np.cumsum(tree.nodes == 0) - 1, levels_of(tree.nodes)
     lanes, (_, n_units, width) = tree.nodes + 1 - 2**levels, tree.planes.shape

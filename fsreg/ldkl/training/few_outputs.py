@@ -90,10 +90,11 @@ def sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any) -> None:
     width, unit = gradient.shape[1], 0
     while unit < len(visits.units):
         j = 0
-        while j + 4 * LANES <= width:
+        # Four vectors need 16 sums, which only AVX-512 has the registers for.
+        while LANES == 16 and j + 4 * LANES <= width:
             _sum_columns(batch, visits, run, gradient, unit, j, 4)
             j += 4 * LANES
-        if j + 2 * LANES <= width:
+        while j + 2 * LANES <= width:
             _sum_columns(batch, visits, run, gradient, unit, j, 2)
             j += 2 * LANES
         if j < width:

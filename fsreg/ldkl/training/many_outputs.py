@@ -15,6 +15,12 @@ from fsreg.ldkl.training.updates import move
 
 
 @inlined
+def _paired(width: int) -> int:
+    """The units that are taken two vectors at a time. That needs 16 sums, which only AVX-512 has the registers for."""
+    return width & -2 * LANES if LANES == 16 else 0
+
+
+@inlined
 def _plus(sums: Any, vector: Any, x: Any) -> Any:
     return sums[0] + vector * x[0], sums[1] + vector * x[1], sums[2] + vector * x[2], sums[3] + vector * x[3]
 
@@ -73,13 +79,14 @@ def _multiply_eight(planes: Any, first: int, X: Any, visits: Visits, place: Any,
 def multiply(planes: Any, batch: Batch, visits: Visits, runs: Any, n_features: int) -> None:
     """Eight visits at a time. What is written beyond a run, the next one overwrites."""
     _, height, width = planes.shape
+    paired = _paired(width)
     for run in runs:
         first = node_of(visits, run) * height * width
         for i in range(visits.runs[run, 0], visits.runs[run, 1], 8):
-            for unit in range(0, width - LANES, 2 * LANES):
+            for unit in range(0, paired, 2 * LANES):
                 _multiply_eight(planes, first, batch.dense, visits, (i, unit, n_features), True)
-            if width & LANES:
-                _multiply_eight(planes, first, batch.dense, visits, (i, width - LANES, n_features), False)
+            for unit in range(paired, width, LANES):
+                _multiply_eight(planes, first, batch.dense, visits, (i, unit, n_features), False)
         for visit in span(visits.runs, run):
             visits.units[THETA, visit] = visits.by_visit[visit, THETA]
             visits.units[V, visit] = visits.by_visit[visit, V]
@@ -161,10 +168,10 @@ def sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any, n_features: 
         by_visit[i, THETA], by_visit[i, V] = visits.units[THETA, i], visits.units[V, i]
         by_visit[i, np.uint64(width - 1)] = visits.reach[i]
     for j in range(0, n_features, 8):
-        for unit in range(0, width - LANES, 2 * LANES):
+        for unit in range(0, _paired(width), 2 * LANES):
             _sum_eight(batch.dense, visits, run, gradient, j, unit, True)
-        if width & LANES:
-            _sum_eight(batch.dense, visits, run, gradient, j, width - LANES, False)
+        for unit in range(_paired(width), width, LANES):
+            _sum_eight(batch.dense, visits, run, gradient, j, unit, False)
     for unit in range(0, width, LANES):
         bias = splat(0)
         for i in span(visits.runs, run):

@@ -164,7 +164,9 @@ class Recipe:
         return max(math.ceil(round(trees * (1 - (self.tree_dropout or 0)), 6)), 1)
 
     def shortened(self, share: float, fewest: int = FEWEST_STEPS) -> Self:
-        return dataclasses.replace(self, steps=max(round(self.steps * share), min(self.steps, fewest)))
+        """`fewest` counts steps of the usual batch."""
+        least = min(self.steps, fewest / self.enlargement)
+        return dataclasses.replace(self, steps=round(max(self.steps * share, least)))
 
     def resumed(self, share: float) -> Self:
         """For a tree that has been trained, and has since lost or gained nodes."""
