@@ -13,11 +13,8 @@ from fsreg.ldkl.training.passes import node_of, span
 from fsreg.ldkl.training.state import Batch, Nodes, Rule, Visits
 from fsreg.ldkl.training.updates import move
 
-
-@inlined
-def _paired(width: int) -> int:
-    """The units that are taken two vectors at a time. That needs 16 sums, which only AVX-512 has the registers for."""
-    return width & -2 * LANES if LANES == 16 else 0
+# A block is one vector of units by eight numbers, or two vectors by as many as there are registers for.
+PAIRED = 8 if LANES == 16 else 4
 
 
 @inlined
@@ -38,12 +35,15 @@ def _outer(sums: Any, array: Any, at: int, low: Any, high: Any, is_pair: bool) -
 
 @inlined
 def _put(array: Any, at: int, sums: Any, is_pair: bool) -> None:
+    """The compiler leaves out the sums that are not stored."""
     (a, b, c, d), width = sums, array.shape[1]
     for k in range(4):
         store(array, at + k * width, a[k])
-        store(array, at + (k + 4) * width, b[k])
         if is_pair:
             store(array, at + k * width + LANES, c[k])
+        if PAIRED == 8 or not is_pair:
+            store(array, at + (k + 4) * width, b[k])
+        if PAIRED == 8 and is_pair:
             store(array, at + (k + 4) * width + LANES, d[k])
 
 
@@ -61,7 +61,7 @@ def _starts(rows: Any, i: int, width: int) -> Any:
 
 
 @inlined
-def _multiply_eight(planes: Any, first: int, X: Any, visits: Visits, place: Any, is_pair: bool) -> None:
+def _multiply_block(planes: Any, first: int, X: Any, visits: Visits, place: Any, is_pair: bool) -> None:
     (i, unit, n_features), width = place, planes.shape[2]
     low, high = _starts(visits.rows, i, X.shape[1]), _starts(visits.rows, i + 4, X.shape[1])
     bias = load(planes, first + n_features * width + unit)
@@ -77,16 +77,16 @@ def _multiply_eight(planes: Any, first: int, X: Any, visits: Visits, place: Any,
 
 @inlined
 def multiply(planes: Any, batch: Batch, visits: Visits, runs: Any, n_features: int) -> None:
-    """Eight visits at a time. What is written beyond a run, the next one overwrites."""
+    """A block of visits at a time. What is written beyond a run, the next one overwrites."""
     _, height, width = planes.shape
-    paired = _paired(width)
     for run in runs:
-        first = node_of(visits, run) * height * width
-        for i in range(visits.runs[run, 0], visits.runs[run, 1], 8):
-            for unit in range(0, paired, 2 * LANES):
-                _multiply_eight(planes, first, batch.dense, visits, (i, unit, n_features), True)
-            for unit in range(paired, width, LANES):
-                _multiply_eight(planes, first, batch.dense, visits, (i, unit, n_features), False)
+        first, start, stop = node_of(visits, run) * height * width, visits.runs[run, 0], visits.runs[run, 1]
+        for unit in range(0, width - LANES, 2 * LANES):
+            for i in range(start, stop, PAIRED):
+                _multiply_block(planes, first, batch.dense, visits, (i, unit, n_features), True)
+        if width & LANES:
+            for i in range(start, stop, 8):
+                _multiply_block(planes, first, batch.dense, visits, (i, width - LANES, n_features), False)
         for visit in span(visits.runs, run):
             visits.units[THETA, visit] = visits.by_visit[visit, THETA]
             visits.units[V, visit] = visits.by_visit[visit, V]
@@ -150,7 +150,7 @@ def take_slopes(batch: Batch, visits: Visits, n_levels: int) -> None:
 
 
 @inlined
-def _sum_eight(X: Any, visits: Visits, run: int, gradient: Any, j: int, unit: int, is_pair: bool) -> None:
+def _sum_block(X: Any, visits: Visits, run: int, gradient: Any, j: int, unit: int, is_pair: bool) -> None:
     zeros, width = (splat(0), splat(0), splat(0), splat(0)), gradient.shape[1]
     sums, four = (zeros, zeros, zeros, zeros), (np.uint64(0), np.uint64(1), np.uint64(2), np.uint64(3))
     for i in span(visits.runs, run):
@@ -162,16 +162,17 @@ def _sum_eight(X: Any, visits: Visits, run: int, gradient: Any, j: int, unit: in
 
 @inlined
 def sum_rows(batch: Batch, visits: Visits, run: int, gradient: Any, n_features: int) -> None:
-    """Eight features at a time. The last unit is spare, and gets the rows weighted by their reach."""
+    """A block of features at a time. The last unit is spare, and gets the rows weighted by their reach."""
     by_visit, width = visits.by_visit, gradient.shape[1]
     for i in span(visits.runs, run):
         by_visit[i, THETA], by_visit[i, V] = visits.units[THETA, i], visits.units[V, i]
         by_visit[i, np.uint64(width - 1)] = visits.reach[i]
-    for j in range(0, n_features, 8):
-        for unit in range(0, _paired(width), 2 * LANES):
-            _sum_eight(batch.dense, visits, run, gradient, j, unit, True)
-        for unit in range(_paired(width), width, LANES):
-            _sum_eight(batch.dense, visits, run, gradient, j, unit, False)
+    for j in range(0, n_features, PAIRED):
+        for unit in range(0, width - LANES, 2 * LANES):
+            _sum_block(batch.dense, visits, run, gradient, j, unit, True)
+    if width & LANES:
+        for j in range(0, n_features, 8):
+            _sum_block(batch.dense, visits, run, gradient, j, width - LANES, False)
     for unit in range(0, width, LANES):
         bias = splat(0)
         for i in span(visits.runs, run):
