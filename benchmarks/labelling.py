@@ -6,17 +6,21 @@ Each draw has a pool of up to 5,000 training documents, of which 100 random ones
 more, and the rest are `data.unlabelled`. The fits use word2vec and the defaults. Test documents are only predicted.
 
 MAPIE's split method calibrates the same fitted model on 300 more labels (at most half of the test documents), which
-fsreg does without. Both are measured on the other test documents, over 20 such splits.
+fsreg does without. Both are measured on the other test documents, over 20 such splits. Its CV+ has fsreg's
+own labels, and refits fsreg in 5 folds.
 """
 
 import argparse
+import functools
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from corpora import CORPORA, corpus, drawn, percent_wrong, word2vec
-from mapie.classification import SplitConformalClassifier
+from mapie.classification import CrossConformalClassifier, SplitConformalClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import KFold
 
 from fsreg.data.dataset import Dataset
 from fsreg.evaluation.suggestions import suggestions
@@ -48,6 +52,16 @@ class Predicted(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.predict_proba(X).argmax(axis=1)
+
+
+class Refitted(Predicted):
+    """Lets MAPIE choose the labelled rows. `learn` takes their numbers, and returns every row's probabilities."""
+
+    def __init__(self, learn: Callable[[tuple[int, ...]], np.ndarray]) -> None:
+        self.learn = learn
+
+    def fit(self, X: np.ndarray, y: None = None) -> "Predicted":
+        return super().fit(self.learn(tuple(sorted(X[:, 0].astype(int).tolist()))))
 
 
 def fitted(
@@ -92,6 +106,26 @@ def sets(model: SavedModel, test: pd.DataFrame, way: str) -> dict[str, float]:
     return dict(zip(names, np.mean(figures, axis=0).ravel(), strict=True))
 
 
+def cross_sets(
+    model: SavedModel, pool: pd.DataFrame, known: np.ndarray, test: pd.DataFrame, knowledge: Knowledge
+) -> dict[str, float]:
+    """The figures of `sets` for MAPIE's CV+. `model` is that of all the `known` rows."""
+    rows = pd.concat([pool.loc[known], test[test["label"].isin(model.classes_)]])
+    y, numbers = np.searchsorted(model.classes_, rows["label"].to_numpy(str)), np.arange(len(rows))[:, None]
+
+    @functools.cache
+    def learn(some: tuple[int, ...]) -> np.ndarray:
+        its = model if len(some) == len(known) else fitted(pool, known[list(some)], knowledge)
+        found = pd.DataFrame(its.predict_proba(list(rows["text"])), columns=its.classes_)
+        return found.reindex(columns=model.classes_, fill_value=0.0).to_numpy()
+
+    old, new = np.split(numbers, [len(known)])
+    peer = CrossConformalClassifier(Refitted(learn), COVERAGE, cv=KFold(5, shuffle=True, random_state=0))
+    found = peer.fit_conformalize(old, y[old[:, 0]]).predict_set(new)[1][..., 0]
+    covered = 100 * found[np.arange(len(new)), y[new[:, 0]]].mean()
+    return {"random: CV+, % covered": covered, "random: CV+, size": found.sum(axis=1).mean()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
@@ -114,6 +148,7 @@ def main() -> None:
             row = {f"{way}: % error": percent_wrong(model, test) for way, model in models.items()}
             for way, model in models.items():
                 row |= sets(model, test, way)
+            row |= cross_sets(models["random"], pool, np.append(first, more), test, knowledge)
             print(name, draw, np.round(list(row.values()), 3).tolist(), flush=True)
             rows.append({"corpus": name} | row)
     table = pd.DataFrame(rows).groupby("corpus", sort=False).mean()

@@ -7,6 +7,7 @@ booster. Chosen and compiled boosters are kept, so a second run only times them.
 """
 
 import argparse
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from ldkl_tasks import BINARY, RESULTS, TASKS, record
+from ldkl_tasks import BINARY, RESULTS, TASKS, record, row_ns
 
 from fsreg import LDKLClassifier
 
@@ -71,6 +72,8 @@ def run(task: str, python: str) -> None:
     command = [python, Path(__file__).with_name("ldkl_lleaves.py"), model, rows]
     timed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     accuracy = 100 * np.mean(timed["labels"] == y_test)
+    plain = functools.partial(lightgbm.Booster(model_file=model).predict, num_threads=1)
+    record(task, "lightgbm_matched", accuracy=accuracy, row_ns=row_ns(plain, X_test[:20_000]))
     record(task, "lleaves", accuracy=accuracy, row_ns=timed["row_ns"], **json.loads(notes.read_text()))
 
 

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fsreg.api import arguments, inspection, rows
+from fsreg.api import arguments, inspection, rows, tables
 from fsreg.api.options import joined
 from fsreg.api.results import Explanation, Report
 from fsreg.data.dataset import Dataset
@@ -309,7 +309,7 @@ class _Estimator(BaseEstimator):
         has_names = hasattr(self, "feature_names_in_")
         if is_plain and len(X) and not has_names:
             return X
-        table = rows.as_rows(X)
+        table = tables.as_rows(X)
         # The model matches a frame's columns by name, where scikit-learn would insist on their order.
         if not hasattr(table, "iloc"):
             validate_data(self, X if hasattr(X, "columns") else table, reset=False, skip_check_array=True)

@@ -2,8 +2,6 @@
 
 import dataclasses
 import numbers
-import os
-import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,17 +9,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 
+from fsreg.api.tables import as_rows, is_text
+from fsreg.api.unlabelled import with_given_rows
 from fsreg.data.batches import with_batches
-from fsreg.data.configs import PreprocessConfig, TableConfig, TextConfig, listed
+from fsreg.data.configs import listed
 from fsreg.data.dataset import Dataset, concatenated, default_names
 from fsreg.data.patterns import require_apart, select, with_layout, with_text
-from fsreg.data.preprocessing.featurisers import fit_featuriser
 from fsreg.data.reading.cells import clean, column_as_text, require_column
-from fsreg.data.reading.roles import guess_column
-from fsreg.data.reading.text import TEXT_NAMES
 from fsreg.data.targets.events import from_records
 from fsreg.data.targets.values import is_missing
-from fsreg.data.unlabelled import with_unlabelled
 from fsreg.errors import FsregError, suggest
 
 _FOR_COLUMNS = ("data.covariates", "data.blocks")
@@ -56,7 +52,7 @@ def dataset(
     if _SUGGESTIONS in options:
         data = _with_suggestions(data, np.asarray(options[_SUGGESTIONS]))
     if data.is_text:
-        return _with_unlabelled(data, options)
+        return with_given_rows(data, options.get(_UNLABELLED, ()))
     names = getattr(X, "columns", default_names(rows.shape[1])) if feature_names is None else feature_names
     if len(names) != rows.shape[1]:
         raise FsregError(f"feature_names has {len(names):,} names, but X has {rows.shape[1]:,} columns.")
@@ -65,7 +61,8 @@ def dataset(
         data = _with_roles(data, options)
     covariates = select(listed(options.get("data.covariates")), data.names, "data.covariates", "X", data.text)
     require_apart(data.text, {"data.covariates": covariates})
-    return _with_unlabelled(with_layout(data, covariates, listed(options.get("data.blocks")), "X"), options)
+    data = with_layout(data, covariates, listed(options.get("data.blocks")), "X")
+    return with_given_rows(data, options.get(_UNLABELLED, ()))
 
 
 def with_test_rows(data: Dataset, X: Any, y: Any, options: Mapping[str, Any], feature_names: Any) -> Dataset:
@@ -90,28 +87,6 @@ def pair(held_out: Any) -> tuple[Any, Any]:
     if not isinstance(held_out, tuple | list) or len(held_out) != 2:
         raise FsregError("held_out must be a pair, as in held_out=(X_test, y_test).")
     return held_out[0], held_out[1]
-
-
-def is_text(X: Any) -> bool:
-    """True for a list, a series or a one-dimensional array of documents."""
-    is_flat = isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and not sparse.issparse(X))
-    return is_flat and any(isinstance(item, str) for item in X)
-
-
-def as_rows(X: Any, least: int = 1) -> Any:
-    """A pandas frame as it is, since it may hold categories, and any other table as an array or a CSR matrix."""
-    if hasattr(X, "iloc") and X.ndim == 2 and X.shape[0] >= least and X.shape[1]:
-        return X
-    # The featuriser refuses what is not finite, with its row and column.
-    rows = check_array(
-        X,
-        accept_sparse="csr",
-        dtype=[np.float64, np.float32],
-        ensure_all_finite=False,
-        ensure_min_samples=least,
-        input_name="X",
-    )
-    return sparse.csr_array(rows) if sparse.issparse(rows) else rows
 
 
 def _check_keys(options: Mapping[str, Any], data: Dataset) -> None:
@@ -142,51 +117,6 @@ def _with_suggestions(data: Dataset, at: np.ndarray) -> Dataset:
     return dataclasses.replace(
         data, labelled_in=np.where(np.isin(np.arange(len(data)), at), _SUGGESTIONS, "")
     )
-
-
-def _with_unlabelled(data: Dataset, options: Mapping[str, Any]) -> Dataset:
-    """Add the rows of `data.unlabelled`, which is a file or has the form of X."""
-    given = options.get(_UNLABELLED, ())
-    if isinstance(given, str | os.PathLike):
-        featuriser = None if data.is_text else fit_featuriser(data, PreprocessConfig())
-        config = (TextConfig if data.is_text else TableConfig)(
-            os.fspath(given), label_type="text", **data.settled
-        )
-        parts = [
-            Dataset(part.X, names=part.names)
-            for part in pkgutil.resolve_name(config.streamer)(config, featuriser, 8192)
-        ]
-        return with_unlabelled(data, concatenated(parts), config.file) if parts else data
-    if data.is_text:
-        return with_unlabelled(data, Dataset(_documents(given)))
-    if not (given.shape[0] if hasattr(given, "shape") else len(given)):
-        return data
-    if is_text(given):
-        raise FsregError("data.unlabelled holds documents, and X a table. Give rows with the columns of X.")
-    rows = as_rows(given)
-    if hasattr(rows, "iloc"):
-        names = tuple(clean(str(name)) for name in rows.columns)
-        return with_unlabelled(data, Dataset(rows.set_axis(names, axis=1), names=names))
-    if rows.shape[1] != len(data.names):
-        raise FsregError(
-            f"data.unlabelled has {rows.shape[1]:,} columns, and X has {len(data.names):,} features. Give the same."
-        )
-    return with_unlabelled(data, Dataset(rows, names=data.names))
-
-
-def _documents(given: Any) -> np.ndarray:
-    """The documents in a list, or in the only column of a frame or the one called `text`."""
-    if hasattr(given, "columns"):
-        given = (
-            given.iloc[:, 0]
-            if given.shape[1] == 1
-            else given.get(guess_column(TEXT_NAMES, list(map(str, given))), [0])
-        )
-    if not is_text(documents := list(given)) and documents:
-        raise FsregError(
-            "data.unlabelled must be a list of documents, a data frame with a column `text`, or a file."
-        )
-    return np.array([text for text in documents if isinstance(text, str)], dtype=object)
 
 
 def _with_roles(data: Dataset, options: Mapping[str, Any]) -> Dataset:

@@ -58,7 +58,7 @@ class Trial:
     held_out: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
     #: The student that joins the candidate, if one does.
     teaching: Teaching | None = None
-    #: The options of the model that the solver chose: the median over the folds.
+    #: The options of the model that the solver chose: the median over the folds, and of two the lower.
     settled: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -79,9 +79,7 @@ class Trial:
             history=tuple(fits[0].history),
             converged=all(fit.converged for fit in fits),
             held_out=_sample(folds, fits),
-            settled={
-                key: statistics.median_high(fit.settled[key] for fit in fits) for key in fits[0].settled
-            },
+            settled={key: statistics.median_low(fit.settled[key] for fit in fits) for key in fits[0].settled},
         )
 
     @property

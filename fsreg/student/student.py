@@ -116,21 +116,20 @@ class Student:
     ) -> np.ndarray:
         """Self-training. A row's next pseudo-label comes from the other rows, so that it cannot confirm itself."""
         n, rows, targets = len(self.labelled), variances.rows, targets.copy()
-        first = (offset + self._solved(variances, self._weights(train, 0, variances), targets - offset)[0])[
-            n:
-        ]
+        taught, _ = self._solved(variances, self._weights(train, 0, variances), targets - offset)
+        first = (offset + taught)[n:]
         label = self.task.pseudo_labeller(targets[rows] - variances.errors, self.labelled.y[rows], first)
         targets[n:] = label(first)
+        if not (self.task.needs_calibration and len(variances.blocks)):
+            return targets[n:]
         features = self._features(variances)
         if isinstance(self.X, np.ndarray) and self.X.shape[1] <= NARROW:
-            features = np.hstack(
-                [features, (self.X - self._means) * variances.diagonal**0.5], dtype=np.float32
-            )
-        if self.task.needs_calibration and len(variances.blocks):
-            ridge = Ridge(features, self._weights(train, self.weight, variances))
-            for _ in range(ROUNDS):
-                others = (offset + ridge.left_out(targets - offset))[n:]
-                targets[n:] = label(standardised(others) + ANCHOR * standardised(first))
+            own = (self.X - self._means) * variances.diagonal**0.5
+            features = np.hstack([features, own], dtype=np.float32)
+        ridge = Ridge(features, self._weights(train, self.weight, variances))
+        for _ in range(ROUNDS):
+            others = (offset + ridge.left_out(targets - offset))[n:]
+            targets[n:] = label(standardised(others) + ANCHOR * standardised(first))
         return targets[n:]
 
     def _weights(self, train: np.ndarray, weight: float, variances: _Variances) -> np.ndarray:

@@ -10,7 +10,7 @@ from fsreg.errors import FsregError
 from fsreg.inference.ldkl.predictor import Walker
 from fsreg.inference.ldkl.tree import Tree
 from fsreg.ldkl.configs import LDKLConfig, LDKLSolverConfig, balanced_bytes
-from fsreg.ldkl.training import cutting
+from fsreg.ldkl.training import cutting, trials
 from fsreg.ldkl.training.growing import grow
 from fsreg.ldkl.training.losses import SIGMOID, row_losses
 from fsreg.ldkl.training.recipe import Recipe, TrainSet
@@ -99,6 +99,15 @@ def test_divergence_is_named():
 def test_trials_choose_little_noise_for_a_fine_boundary():
     train_set = TrainSet.of(problem(X, (X[:, 0] // 0.15 % 2).astype(int)))
     assert completed(Recipe.of(LDKLConfig(depth=4), Training(), X.shape), train_set).noise <= 0.03
+
+
+@pytest.mark.parametrize(("rows", "wanted"), [(60, 0.08), (200, 1.0)])
+def test_few_held_out_rows_need_less_evidence_against_more_noise(rows, wanted):
+    def losses(index):
+        """Above the first noise tried, each is worse than that by half a standard error."""
+        return (np.resize([1.0, -1.0], rows) + 0.5 / rows**0.5) * (index > trials.FIRST_TRIED)
+
+    assert trials.NOISES[trials._walk(losses, trials.FIRST_TRIED)] == wanted
 
 
 def test_sparse_rows_stay_sparse():

@@ -28,6 +28,8 @@ TREE_DROPOUT, HEAVY_DROPOUT, HEAVY_FROM = 0.5, 0.75, 8
 DOUBLED_WITHIN = 3200
 TRIAL_LENGTH, FEWEST_STEPS = 0.04, 150
 HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 10_000, 40
+# On fewer held-out rows even harmful noise is seldom worse by a standard error, so a part of one counts as clear.
+ENOUGH_HELD, ERRORS_IF_FEW = 150, 0.3
 
 
 def completed(recipe: Recipe, train_set: TrainSet, held: TrainSet | None = None) -> Recipe:
@@ -86,10 +88,11 @@ def _noise(losses: Callable[[int], np.ndarray], is_wide: bool, is_sum: bool) -> 
 def _walk(losses: Callable[[int], np.ndarray], first: int) -> int:
     """The most noise that is not clearly worse on held-out rows. A full run bears more than a short trial."""
     chosen = best = first
-    while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors=1):
+    errors = 1 if len(losses(first)) >= ENOUGH_HELD else ERRORS_IF_FEW
+    while chosen + 1 < len(NOISES) and not is_worse(losses(chosen + 1), losses(best), errors):
         chosen += 1
         best = min(best, chosen, key=lambda index: losses(index).sum())
-    while 0 < chosen <= first and is_worse(losses(chosen), losses(chosen - 1), errors=1):
+    while 0 < chosen <= first and is_worse(losses(chosen), losses(chosen - 1), errors):
         chosen -= 1
     return chosen
 
