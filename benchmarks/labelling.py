@@ -121,7 +121,8 @@ def cross_sets(
 
     old, new = np.split(numbers, [len(known)])
     peer = CrossConformalClassifier(Refitted(learn), COVERAGE, cv=KFold(5, shuffle=True, random_state=0))
-    found = peer.fit_conformalize(old, y[old[:, 0]]).predict_set(new)[1][..., 0]
+    peer.fit_conformalize(old, y[old[:, 0]])
+    found = peer.predict_set(new, agg_scores="crossval")[1][..., 0]
     covered = 100 * found[np.arange(len(new)), y[new[:, 0]]].mean()
     return {"random: CV+, % covered": covered, "random: CV+, size": found.sum(axis=1).mean()}
 

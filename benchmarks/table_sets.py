@@ -3,7 +3,7 @@
     python benchmarks/table_sets.py
 
 `inner` is an estimator's `fit`, which has only the inner folds. `outer` is `fsreg train` without a test set. `MAPIE`
-is its CV+ around the same estimator, with 5 folds. Each figure pools the test rows of 5 folds.
+is its cross-conformal method around the same estimator, with 5 folds. Each figure pools the test rows of 5 folds.
 """
 
 import argparse

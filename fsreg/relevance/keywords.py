@@ -39,6 +39,8 @@ class KeywordSource(NamedSource[KeywordsConfig]):
     @functools.cached_property
     def texts(self) -> dict[str, str]:
         """Each class's text. Without a file or a text, it is the class's name."""
+        if not (self.config.path or self.class_names):
+            raise FsregError("side=keywords needs a file where the target has no name. Set side.path=FILE.")
         rows = _read(self.config.path) if self.config.path else [(name, "") for name in self.class_names]
         texts: dict[str, list[str]] = {}
         for label, text in rows:

@@ -120,6 +120,7 @@ def test_the_encoder_reads_each_document_once_and_can_be_skipped(monkeypatch):
     monkeypatch.setattr(Pretrained, "__init__", lambda self, model: None)
     monkeypatch.setattr(Pretrained, "words", lambda self: [])
     monkeypatch.setattr(Pretrained, "embed", embed)
+    monkeypatch.setattr(Pretrained, "embed_documents", embed)
     texts, y, _ = documents()
     options = {"search.folds": 2, "evaluation.folds": 2, "evaluation.repeats": 1}
     result = fsreg.compare(texts, y, "encoder", options=options | {"compare.skip": "encoder"})

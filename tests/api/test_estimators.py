@@ -125,9 +125,13 @@ def test_texts_give_what_their_counts_give():
     estimator = FSRegClassifier(
         "linear", "l2", options={"search.folds": 2, "preprocess.tfidf": True, "preprocess.log": False}
     )
-    wanted = make_pipeline(CountVectorizer(), clone(estimator)).fit(texts, y).predict_proba(["good", "new"])
+    wanted = (
+        make_pipeline(CountVectorizer(), clone(estimator)).fit(texts, y).predict_proba(["good", "new plot"])
+    )
     for rows in (texts, pd.Series(texts).replace("", None), np.array(texts)):
-        np.testing.assert_allclose(estimator.fit(rows, y).predict_proba(["good", "new"]), wanted, atol=1e-5)
+        np.testing.assert_allclose(
+            estimator.fit(rows, y).predict_proba(["good", "new plot"]), wanted, atol=1e-5
+        )
 
 
 def test_rows_of_one_group_are_held_out_together():

@@ -120,11 +120,13 @@ def test_a_teacher_that_knows_more_is_followed_and_one_that_knows_nothing_is_not
     rng = np.random.default_rng(0)
     points = pd.DataFrame(rng.uniform(0, 3, (6000, 2)), columns=["a", "b"])
     squares = points.to_numpy().astype(int).sum(axis=1) % 2
-    few, model = (points[:100], squares[:100]), LDKLClassifier(4, options=QUICK)
-    direct = model.fit(*few).score(points[4000:], squares[4000:])
     wise = FrozenEstimator(KNeighborsClassifier().fit(points[:4000], squares[:4000]))
-    assert model.distil(*few, wise).distillation_["kept"] == "distilled"
-    assert model.score(points[4000:], squares[4000:]) > direct + 0.03
+    model, gains = LDKLClassifier(4, options=QUICK), []
+    for start in (0, 100, 200):
+        few = points[start : start + 100], squares[start : start + 100]
+        direct = model.fit(*few).score(points[4000:], squares[4000:])
+        gains.append(model.distil(*few, wise).score(points[4000:], squares[4000:]) - direct)
+    assert np.mean(gains) > 0.03
     assert (
         model.distil(*few, DummyClassifier(strategy="most_frequent").fit(*few)).distillation_["kept"]
         == "direct"

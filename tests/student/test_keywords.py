@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fsreg import FSRegClassifier
+from fsreg import FSRegClassifier, FSRegRegressor
 from fsreg.errors import FsregError, FsregWarning
 
 KEYWORDS = {topic: [f"{topic}{i}" for i in range(40)] for topic in ("art", "food", "sport")}
@@ -78,3 +78,9 @@ def test_mistakes(documents, tmp_path):
         FSRegClassifier(side="keywords").fit(X, train[1])
     with pytest.warns(FsregWarning, match="no feature is among the keywords of 'food'"):
         fitted(X, train[1], {"art": "x0", "food": "bread"})
+
+
+def test_a_target_without_a_name_needs_a_file():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    with pytest.raises(FsregError, match=r"side\.path=FILE"):
+        FSRegRegressor(side="keywords").fit(X, X[:, 0])
