@@ -115,7 +115,9 @@ def cross_sets(
 
     @functools.cache
     def learn(some: tuple[int, ...]) -> np.ndarray:
-        its = model if len(some) == len(known) else fitted(pool, known[list(some)], knowledge)
+        # Among the unlabelled documents, the held-out ones would be trained on.
+        held = np.delete(known, some)
+        its = fitted(pool.drop(held), known[list(some)], knowledge) if len(held) else model
         found = pd.DataFrame(its.predict_proba(list(rows["text"])), columns=its.classes_)
         return found.reindex(columns=model.classes_, fill_value=0.0).to_numpy()
 

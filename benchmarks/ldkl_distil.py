@@ -1,6 +1,7 @@
 """One tree of depth 3, trained directly and by `distil`: python benchmarks/ldkl_distil.py [TASK ...] [--rows N]
 
-Each seed takes its own rows of the training set.
+Each seed takes its own rows of the training set. Two more figures show how much there is to gain: the accuracy of the
+default sum of trees, which is like one of the teachers, and the direct tree's accuracy on its own training rows.
 """
 
 import argparse
@@ -20,8 +21,10 @@ def run(task: str, rows: int | None, seeds: int) -> None:
         model = LDKLClassifier(trees=1, random_state=seed)
         for name, method in (("direct", model.fit), ("distil", model.distil)):
             method(X[some], y[some])
+            figures[f"{name}_train"] = 100 * model.score(X[some], y[some])
             figures[name] = 100 * model.score(X_test, y_test)
             figures[f"{name}_loss"] = log_loss(y_test, model.predict_proba(X_test))
+        figures["sum"] = 100 * LDKLClassifier(random_state=seed).fit(X[some], y[some]).score(X_test, y_test)
         runs.append(figures | {"kept": model.distillation_["kept"] == "distilled"})
     record_mean(task, f"ldkl_distil_{rows or 'all'}", runs)
 

@@ -37,8 +37,9 @@ POINTS_FOR_A_ROW, MOST_POINTS, MOST_VALUES = 30, 500_000, 50_000_000
 # The share of the points that the student does not see, and is pruned by.
 HELD_SHARE = 0.1
 # Generated points are spread already, so they get less of the noise that the rows alone would.
-NOISE_SHARE = 0.8
-LENGTH = 2
+NOISE_SHARE = 0.5
+# The student's run, beside the direct one. A short run is too short for all the points, and is stretched further.
+LENGTH, LENGTH_IF_SHORT, ENOUGH_STEPS = 2, 8, 12_000
 
 
 @dataclass
@@ -168,7 +169,9 @@ def _student(
     cut = int(HELD_SHARE * count)
     train_set, held = train_set.take(np.arange(cut, len(train_set))), train_set.take(np.arange(cut))
     recipe = completed(recipe, real)
-    recipe = dataclasses.replace(recipe, steps=LENGTH * recipe.steps, noise=NOISE_SHARE * (recipe.noise or 0))
+    stretched = min(LENGTH_IF_SHORT * recipe.steps, ENOUGH_STEPS) if recipe.model.steps == AUTO else 0
+    steps_wanted = max(LENGTH * recipe.steps, stretched)
+    recipe = dataclasses.replace(recipe, steps=steps_wanted, noise=NOISE_SHARE * (recipe.noise or 0))
     if recipe.model.grow:
         return list(grow(train_set, recipe, recipe.model.grow, rng))[-1]
     tree = Descent(first_trees(train_set, recipe, rng), train_set, recipe, rng).run()

@@ -12,7 +12,7 @@ from fsreg.ldkl.training.recipe import TrainSet
 
 NEIGHBOURS, MIXED = 20, 3
 # Wider moves spend the tree on places where no row lies.
-SPREAD = 0.15
+SPREAD = 0.3
 # Neighbours are looked for among this many rows, so that the search takes time in proportion to the rows.
 MOST_SEARCHED = 20_000
 
