@@ -126,6 +126,7 @@ def test_a_teacher_that_knows_more_is_followed_and_one_that_knows_nothing_is_not
         few = points[start : start + 100], squares[start : start + 100]
         direct = model.fit(*few).score(points[4000:], squares[4000:])
         gains.append(model.distil(*few, wise).score(points[4000:], squares[4000:]) - direct)
+        assert model.distillation_["kept"] == "distilled"
     assert np.mean(gains) > 0.03
     assert (
         model.distil(*few, DummyClassifier(strategy="most_frequent").fit(*few)).distillation_["kept"]
